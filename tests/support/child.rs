@@ -86,6 +86,15 @@ impl Child {
         }
     }
 
+    /// The next line of its standard error, without the line end.
+    #[track_caller]
+    pub fn read_error_line(&mut self) -> String {
+        match self.stderr.recv_timeout(TIMEOUT) {
+            Ok(line) => line.trim_end_matches('\n').to_owned(),
+            Err(error) => self.fail(&error.to_string()),
+        }
+    }
+
     /// Writes a line to it, and reads the number that it answers with.
     #[track_caller]
     pub fn ask(&mut self, line: &str) -> u64 {

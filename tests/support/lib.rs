@@ -4,6 +4,7 @@
 
 mod build;
 mod child;
+mod exporter;
 mod log;
 mod report;
 mod scratch;
@@ -11,6 +12,7 @@ mod smbd;
 
 pub use build::{Link, c_program, compiler, release, repository};
 pub use child::{Child, Launch, Output, wait_until};
+pub use exporter::{Exporter, Procedure};
 pub use log::{Definition, Log, Run, Transaction};
 pub use report::Table;
 pub use scratch::Scratch;

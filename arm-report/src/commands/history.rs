@@ -21,7 +21,7 @@ pub(super) struct HistoryArgs {
     table: TableArgs,
 }
 
-fn length_ns(text: &str) -> anyhow::Result<i64> {
+pub(super) fn length_ns(text: &str) -> anyhow::Result<i64> {
     let ns = arm_log::duration::parse_ns(text).filter(|&ns| ns > 0);
     Ok(ns.context("expected a length of time above 0, such as 10s or 1m")? as i64)
 }

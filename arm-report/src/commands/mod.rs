@@ -9,7 +9,9 @@ mod list;
 mod reading;
 mod recover;
 mod run;
+mod serve;
 mod slowest;
+mod stat;
 mod tables;
 mod top;
 mod why;
@@ -60,6 +62,10 @@ enum Command {
     Unfinished(TableArgs),
     /// A live view: rates, percentiles and what is in flight
     Top(top::TopArgs),
+    /// Follows logs, and answers queries about them over the network
+    Serve(serve::ServeArgs),
+    /// Asks a stat exporter for its NFS requests' counts and times
+    Stat(stat::StatArgs),
     /// Records a command into a fresh log, then reports on it
     Run(run::RunArgs),
     /// Prints, as a log, what dead processes left unwritten in their ARM_SPOOL
@@ -85,6 +91,8 @@ impl Cli {
             Some(Command::Why(args)) => why::why(&args),
             Some(Command::Unfinished(args)) => tables::unfinished(&args),
             Some(Command::Top(args)) => top::top(&args),
+            Some(Command::Serve(args)) => serve::serve(&args),
+            Some(Command::Stat(args)) => stat::stat(&args),
             Some(Command::Run(args)) => run::run(args),
             Some(Command::Recover(args)) => recover::recover(&args),
             Some(Command::Html(args)) => html::html(&args),

@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::reading::Logs;
 use crate::input::follow::Begin;
+use crate::live::now_ns;
 use crate::pairing::Health;
 use crate::top::{Monitor, terminal};
 
@@ -26,8 +27,7 @@ pub(super) struct TopArgs {
 pub(super) fn top(args: &TopArgs) -> anyhow::Result<ExitCode> {
     let Logs { paths, reading } = &args.logs;
     let begin = if args.from_end { Begin::AtEnd } else { Begin::AtStart };
-    let mut monitor =
-        Monitor::new(paths, begin, reading.pairing(), &reading.selection, terminal::now_ns())?;
+    let mut monitor = Monitor::new(paths, begin, reading.pairing(), &reading.selection, now_ns())?;
     monitor.group_by(args.by.iter().map(|key| key.trim().to_owned()).collect());
     if io::stdout().is_terminal() {
         terminal::show(&mut monitor)?;

@@ -53,8 +53,21 @@ impl<V: View> Pairing<V> {
     /// Call it about once a second. Such a tree comes once, as a root, with the labels that its
     /// likely parent has so far. It still lowers that parent's self time.
     pub fn sweep(&mut self, now_unix_ns: i64) -> anyhow::Result<()> {
+        self.sweep_with(now_unix_ns, true)
+    }
+
+    /// Gives the view all that has finished, however briefly it has waited.
+    pub fn stop_waiting(&mut self, now_unix_ns: i64) -> anyhow::Result<()> {
+        self.swept = Swept { held: usize::MAX, awaited: self.trees.anchors.awaited_count() };
+        self.sweep_with(now_unix_ns, false)?;
+        self.swept.held = 0;
+        self.trees.emit_held_while(|_| true, &mut self.view)
+    }
+
+    fn sweep_with(&mut self, now_unix_ns: i64, is_patient: bool) -> anyhow::Result<()> {
         let Some((_, latest_ns)) = self.trees.health.span_unix_ns else { return Ok(()) };
         let due_ns = now_unix_ns.max(latest_ns).saturating_sub(PATIENCE_NS);
+        let due_ns = if is_patient { due_ns } else { i64::MAX };
         self.end_silent_runs(due_ns, latest_ns.min(now_unix_ns))?;
 
         let Self { trees, swept, view, .. } = self;

@@ -12,11 +12,10 @@ use crate::analysis::groups::{GROUPS, Groups};
 use crate::analysis::recent::{COMBINATIONS, Recent, WINDOW_SECONDS};
 use crate::analysis::unfinished::{self, Unfinished};
 use crate::catalog::Catalog;
-use crate::input::follow::{Begin, Follower, Progress};
-use crate::pairing::live::PATIENCE_NS;
-use crate::pairing::{Health, Options, Pairing};
+use crate::input::follow::{Begin, Progress};
+use crate::live::Live;
+use crate::pairing::{Health, Options};
 use crate::render::{notes, units};
-use crate::selection::names::{check_class, check_label};
 use crate::selection::{Selected, Selection};
 
 const SECOND_NS: i64 = 1_000_000_000;
@@ -26,15 +25,10 @@ const LISTED_OPEN: usize = 1000;
 
 /// The logs that `top` shows.
 pub struct Monitor {
-    follower: Follower,
-    pairing: Pairing<Selected<Recent>>,
-    selection: Selection,
-    roots: Vec<String>,
+    live: Live<Recent>,
     progress: Progress,
-    has_caught_up: bool,
     /// Nothing before this is in the figures.
     from_ns: i64,
-    swept_ns: i64,
 }
 
 /// The time that the figures cover.
@@ -56,65 +50,51 @@ impl Monitor {
     ) -> anyhow::Result<Self> {
         let since_ns = selection.since.map_or(i64::MIN, |since| since.0);
         Ok(Self {
-            roots: options.roots.clone(),
-            pairing: Pairing::new(options, selection.apply(Recent::default())?),
-            follower: Follower::new(logs, begin)?,
-            selection: selection.clone(),
+            live: Live::new(logs, begin, options, selection, Recent::default(), now_ns)?,
             progress: Progress::Behind,
-            has_caught_up: false,
             from_ns: if begin == Begin::AtEnd { since_ns.max(now_ns) } else { since_ns },
-            swept_ns: now_ns,
         })
     }
 
     /// Splits the rows by these keys.
     pub fn group_by(&mut self, keys: Vec<String>) {
-        self.pairing.so_far().0.view.keys = keys;
+        self.live.pairing.so_far().0.view.keys = keys;
     }
 
     /// Reads on for a moment.
     pub fn poll(&mut self, now_ns: i64) -> anyhow::Result<Progress> {
-        self.progress = self.follower.poll(&mut self.pairing)?;
-        let is_behind = self.progress == Progress::Behind;
-        let first_catch_up = !is_behind && !std::mem::replace(&mut self.has_caught_up, true);
-        // While behind, a parent that seems late is more likely just not read yet.
-        let interval_ns = if is_behind { 10 * SECOND_NS } else { SECOND_NS };
-        if first_catch_up || now_ns.abs_diff(self.swept_ns) >= interval_ns as u64 {
-            self.swept_ns = now_ns;
-            self.pairing.sweep(now_ns)?;
-        }
+        self.progress = self.live.poll(now_ns)?;
         Ok(self.progress)
     }
 
     /// Lets nothing wait any longer, for a last snapshot.
     pub fn stop_waiting(&mut self, now_ns: i64) -> anyhow::Result<()> {
-        // What waits for other files goes at the second sweep that finds it.
-        (0..2).try_for_each(|_| self.pairing.sweep(now_ns.saturating_add(PATIENCE_NS)))
+        self.live.pairing.stop_waiting(now_ns)
     }
 
     /// How long to wait before the next poll, once caught up.
     pub fn rest(&self) -> Duration {
-        self.follower.rest()
+        self.live.follower.rest()
     }
 
     /// Lines that got a warning and were left out.
     pub fn skipped_lines(&self) -> u64 {
-        self.follower.warnings().skipped_lines
+        self.live.follower.warnings().skipped_lines
     }
 
     /// The names of the logs that do not exist now.
     pub fn missing(&self) -> Vec<String> {
-        self.follower.missing()
+        self.live.follower.missing()
     }
 
     /// What there is to show when the wall clock says `now_ns`.
     pub fn snapshot(&mut self, now_ns: i64) -> anyhow::Result<Snapshot> {
-        let keys = self.pairing.so_far().0.view.keys.clone();
-        let mut open = self.selection.apply(Unfinished::new(Groups::new(&keys, GROUPS)))?;
-        self.pairing.list_open(&mut open)?;
+        let keys = self.live.pairing.so_far().0.view.keys.clone();
+        let mut open = self.live.selection.apply(Unfinished::new(Groups::new(&keys, GROUPS)))?;
+        self.live.pairing.list_open(&mut open)?;
         let window = self.window(now_ns);
         let (status, notes) = (self.status(window.as_ref(), now_ns), self.notes(window.as_ref()));
-        let (Selected { view: recent, .. }, catalog, health) = self.pairing.so_far();
+        let (Selected { view: recent, .. }, catalog, health) = self.live.pairing.so_far();
 
         let (mut groups, open) = (open.view.groups.clone(), open.view.rows());
         let seconds = window.as_ref().map(|window| window.seconds.clone());
@@ -150,9 +130,9 @@ impl Monitor {
     }
 
     fn window(&mut self, now_ns: i64) -> Option<Window> {
-        let (Selected { view: recent, .. }, _, health) = self.pairing.so_far();
+        let (Selected { view: recent, .. }, _, health) = self.live.pairing.so_far();
         let (first_ns, last_ns) = health.span_unix_ns?;
-        let until_ns = self.selection.until.map_or(i64::MAX, |until| until.0);
+        let until_ns = self.live.selection.until.map_or(i64::MAX, |until| until.0);
         let is_live = self.progress != Progress::Ended
             && now_ns.saturating_sub(last_ns.min(until_ns)) < WINDOW_SECONDS * SECOND_NS;
         let end_ns = match recent.latest_second() {
@@ -175,7 +155,7 @@ impl Monitor {
     }
 
     fn status(&mut self, window: Option<&Window>, now_ns: i64) -> String {
-        let span = self.pairing.so_far().2.span_unix_ns;
+        let span = self.live.pairing.so_far().2.span_unix_ns;
         let (Some(window), Some((_, last_ns))) = (window, span) else {
             return match (self.progress, self.missing().first()) {
                 (Progress::Ended, _) => "the input has ended with no records".to_owned(),
@@ -186,7 +166,7 @@ impl Monitor {
         let quiet_ns = now_ns.saturating_sub(last_ns);
         let quiet = units::duration(quiet_ns as f64);
         let state = match self.progress {
-            Progress::Behind if !self.has_caught_up || quiet_ns > 5 * SECOND_NS => {
+            Progress::Behind if !self.live.has_caught_up || quiet_ns > 5 * SECOND_NS => {
                 "catching up".to_owned()
             }
             Progress::Ended => "input ended".to_owned(),
@@ -199,28 +179,22 @@ impl Monitor {
     }
 
     fn notes(&mut self, window: Option<&Window>) -> Vec<String> {
-        let (Selected { view: recent, .. }, catalog, health) = self.pairing.so_far();
-        let warnings = self.follower.warnings();
+        let keys = self.live.pairing.so_far().0.view.keys.clone();
+        let unknown_names = self.live.unknown_names(&keys);
+        let (Selected { view: recent, .. }, catalog, health) = self.live.pairing.so_far();
+        let warnings = self.live.follower.warnings();
         let health = Health { skipped_lines: warnings.skipped_lines, ..health.clone() };
         let mut notes = notes::sentences(&health, catalog);
         if let Some(window) = window {
-            // No errors, as the name may yet come.
-            let keys = recent.keys.iter().map(String::as_str).chain(self.selection.keys());
-            let labels = keys.map(|key| check_label(key, catalog));
-            let is_unmatched = |glob: &&String| {
-                let only = Selection { globs: vec![(*glob).clone()], ..Selection::default() };
-                !catalog.classes().any(|(_, class)| only.has_class(&class.name))
-            };
-            let names = self.selection.globs.iter().filter(is_unmatched).chain(&self.roots);
-            let unknown = labels.chain(names.map(|name| check_class(name, catalog)));
-            notes.extend(unknown.filter_map(Result::err).map(|error| format!("So far {error}.")));
+            notes.extend(unknown_names);
             if !recent.keys.is_empty() && recent.is_coarse(window.seconds.clone()) {
                 notes.push(format!(
                     "Past {} sets of labels in a second, some transactions may lack their group.",
                     units::count(COMBINATIONS as u64)
                 ));
             }
-            notes.extend(self.follower.missing().iter().map(|it| format!("Waiting for {it}.")));
+            notes
+                .extend(self.live.follower.missing().iter().map(|it| format!("Waiting for {it}.")));
         }
         if health.thinned {
             notes.push(

@@ -1,7 +1,7 @@
 //! Runs the view on a terminal, and leaves that as it was found. Without one, prints one frame.
 
 use std::io::{self, Write};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use anyhow::{Context, bail};
@@ -12,13 +12,9 @@ use signal_hook::iterator::Signals;
 
 use super::{Monitor, Reaction, Screen};
 use crate::input::follow::Progress;
+use crate::live::now_ns;
 
 const REFRESH: Duration = Duration::from_secs(1);
-
-/// The wall clock.
-pub fn now_ns() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as i64)
-}
 
 /// Prints what the logs hold now. With `to_end`, what they hold once they have ended.
 pub fn print_once(monitor: &mut Monitor, to_end: bool) -> anyhow::Result<()> {

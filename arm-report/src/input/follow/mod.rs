@@ -145,6 +145,11 @@ impl Follower {
         self.rest
     }
 
+    /// For how long no open pipe has had anything.
+    pub fn pipe_silence(&self) -> Duration {
+        self.pipes.iter().map(|pipe| pipe.heard_at.elapsed()).min().unwrap_or(Duration::MAX)
+    }
+
     /// What went wrong so far.
     pub fn warnings(&self) -> &Warnings {
         &self.warnings

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
 use std::thread;
+use std::time::Instant;
 
 use anyhow::{Context, ensure};
 
@@ -21,6 +22,8 @@ pub(super) struct Pipe {
     unread: Vec<u8>,
     cursor: Cursor,
     is_open: bool,
+    /// When it last had something, or else when it was opened.
+    pub(super) heard_at: Instant,
 }
 
 impl Pipe {
@@ -38,7 +41,7 @@ impl Pipe {
         })?;
         let mut cursor = Cursor::default();
         cursor.name = name;
-        Ok(Self { chunks, unread: Vec::new(), cursor, is_open: true })
+        Ok(Self { chunks, unread: Vec::new(), cursor, is_open: true, heard_at: Instant::now() })
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -62,6 +65,9 @@ impl Pipe {
                 Err(TryRecvError::Disconnected) => self.is_open = false,
             }
             chunks += 1;
+        }
+        if chunks > 0 {
+            self.heard_at = Instant::now();
         }
         let is_busy = self.unread.len() >= POLL_BYTES || chunks >= QUEUED_CHUNKS / 2;
         let taken = self.cursor.take(&self.unread, sink, warnings)?;

@@ -1,0 +1,78 @@
+//! Growing logs, followed, paired and filtered into a view: what `top` and `serve` stand on.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use crate::input::follow::{Begin, Follower, Progress};
+use crate::pairing::{Options, Pairing};
+use crate::selection::names::{check_class, check_label};
+use crate::selection::{Selected, Selection};
+use crate::stream::View;
+
+const SECOND_NS: u64 = 1_000_000_000;
+
+/// The wall clock.
+pub fn now_ns() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as i64)
+}
+
+/// Keeps the view `V` up to date with some logs.
+pub struct Live<V> {
+    pub(crate) follower: Follower,
+    pub(crate) pairing: Pairing<Selected<V>>,
+    pub(crate) selection: Selection,
+    pub(crate) has_caught_up: bool,
+    roots: Vec<String>,
+    swept_ns: i64,
+}
+
+impl<V: View> Live<V> {
+    /// Begins to follow `logs` when the wall clock says `now_ns`.
+    pub fn new(
+        logs: &[PathBuf],
+        begin: Begin,
+        options: Options,
+        selection: &Selection,
+        view: V,
+        now_ns: i64,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            roots: options.roots.clone(),
+            pairing: Pairing::new(options, selection.apply(view)?),
+            follower: Follower::new(logs, begin)?,
+            selection: selection.clone(),
+            has_caught_up: false,
+            swept_ns: now_ns,
+        })
+    }
+
+    /// Reads on for a moment.
+    pub fn poll(&mut self, now_ns: i64) -> anyhow::Result<Progress> {
+        let progress = self.follower.poll(&mut self.pairing)?;
+        let is_behind = progress == Progress::Behind;
+        let first_catch_up = !is_behind && !std::mem::replace(&mut self.has_caught_up, true);
+        // While behind, a parent that seems late is more likely just not read yet.
+        let interval_ns = if is_behind { 10 * SECOND_NS } else { SECOND_NS };
+        if first_catch_up || now_ns.abs_diff(self.swept_ns) >= interval_ns {
+            self.swept_ns = now_ns;
+            self.pairing.sweep(now_ns)?;
+        }
+        Ok(progress)
+    }
+
+    /// A sentence for each of `keys`, and each name in the flags, that the logs lack so far.
+    ///
+    /// These are no errors, as the name may yet come.
+    pub fn unknown_names(&mut self, keys: &[String]) -> Vec<String> {
+        let catalog = self.pairing.so_far().1;
+        let keys = keys.iter().map(String::as_str).chain(self.selection.keys());
+        let labels = keys.map(|key| check_label(key, catalog));
+        let is_unmatched = |glob: &&String| {
+            let only = Selection { globs: vec![(*glob).clone()], ..Selection::default() };
+            !catalog.classes().any(|(_, class)| only.has_class(&class.name))
+        };
+        let names = self.selection.globs.iter().filter(is_unmatched).chain(&self.roots);
+        let unknown = labels.chain(names.map(|name| check_class(name, catalog)));
+        unknown.filter_map(Result::err).map(|error| format!("So far {error}.")).collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! Follows the logs, posts their figures when asked, and tells the operator what they lack.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::board::Board;
+use super::{Figures, tell};
+use crate::input::follow::Progress;
+use crate::live::{Live, now_ns};
+use crate::render::units::counted;
+use crate::stream::View;
+
+/// A pipe does not say where its backlog ends. It is taken to end at a silence this long…
+const PIPE_SILENCE: Duration = Duration::from_millis(500);
+
+/// …or, if none comes for this long, as soon as reading has caught up.
+const PIPE_BACKLOG: Duration = Duration::from_secs(5);
+
+/// Losses are told no more often than this.
+const LOSS_INTERVAL: Duration = Duration::from_secs(60);
+
+/// The logs behind a [`Board`].
+pub struct Feed {
+    live: Live<Figures>,
+    told_warnings: u64,
+    told_lost: u64,
+    told_lost_at: Option<Instant>,
+}
+
+impl Feed {
+    /// Reads what the logs already hold.
+    pub fn after_backlog(live: Live<Figures>) -> anyhow::Result<Self> {
+        let began = Instant::now();
+        let mut feed = Self { live, told_warnings: 0, told_lost: 0, told_lost_at: None };
+        for path in feed.live.follower.missing() {
+            tell(format_args!("waiting for {path}, which does not exist"));
+        }
+        feed.catch_up()?;
+        while feed.live.follower.pipe_silence() < PIPE_SILENCE && began.elapsed() < PIPE_BACKLOG {
+            thread::sleep(Duration::from_millis(10));
+            feed.catch_up()?;
+        }
+        feed.live.pairing.stop_waiting(now_ns())?;
+        feed.live.unknown_names(&[]).iter().for_each(tell);
+        Ok(feed)
+    }
+
+    /// Rests until there is a question or it is time to look again, and then reads all that is new.
+    pub fn turn(&mut self, board: &Board) -> anyhow::Result<()> {
+        let is_asked = board.wait_for_question(self.live.follower.rest());
+        let moment = Instant::now();
+        self.catch_up()?;
+        if is_asked {
+            let pairing = &mut self.live.pairing;
+            // Waiting for a parent brings nothing but its labels.
+            if !pairing.so_far().0.wants_labels() {
+                pairing.stop_waiting(now_ns())?;
+            }
+            board.post(pairing.so_far().0.view.clone(), moment);
+        }
+        Ok(())
+    }
+
+    /// Lines that got a warning and were left out.
+    pub fn skipped_lines(&self) -> u64 {
+        self.live.follower.warnings().skipped_lines
+    }
+
+    fn catch_up(&mut self) -> anyhow::Result<()> {
+        while self.live.poll(now_ns())? == Progress::Behind {}
+        self.tell_warnings();
+        self.tell_losses();
+        Ok(())
+    }
+
+    fn tell_warnings(&mut self) {
+        let warnings = self.live.follower.warnings();
+        let new = warnings.count - std::mem::replace(&mut self.told_warnings, warnings.count);
+        let kept = new.min(warnings.latest.len() as u64);
+        if new > kept {
+            tell(format_args!("{} left out before these", counted(new - kept, "warning")));
+        }
+        warnings.latest.iter().skip(warnings.latest.len() - kept as usize).for_each(tell);
+    }
+
+    fn tell_losses(&mut self) {
+        let lost = self.live.pairing.so_far().2.lost;
+        let is_due = self.told_lost_at.is_none_or(|at| at.elapsed() >= LOSS_INTERVAL);
+        if lost > self.told_lost && is_due {
+            (self.told_lost, self.told_lost_at) = (lost, Some(Instant::now()));
+            let lost = counted(lost, "transaction");
+            tell(format_args!("{lost} lost by the recorder so far, and in no figure"));
+        }
+    }
+}

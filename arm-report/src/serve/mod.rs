@@ -1,0 +1,39 @@
+//! Answers queries about growing logs.
+//!
+//! One thread follows the logs into the [`Figures`] (`feed`). Each port has a thread of its own
+//! (`listener`), which lets clients in by their address (`access`), speaks one protocol with them
+//! (`stat`), and asks the first thread for current figures (`board`).
+
+pub mod access;
+pub mod board;
+pub mod endpoint;
+pub mod feed;
+pub mod listener;
+pub mod stat;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use crate::catalog::Catalog;
+use crate::render::text::printable;
+use crate::stream::{Item, View};
+
+/// All that the listeners answer from.
+#[derive(Clone, Debug, Default)]
+pub struct Figures {
+    /// For the stat exporter.
+    pub requests: stat::Requests,
+}
+
+impl View for Figures {
+    fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
+        self.requests.item(item, catalog)
+    }
+}
+
+/// Tells the operator, in one line on standard error.
+pub fn tell(message: impl Display) {
+    let line = format!("arm-report: {}\n", printable(&message.to_string()));
+    // With standard error closed there is nobody to tell.
+    let _ = io::stderr().write_all(line.as_bytes());
+}

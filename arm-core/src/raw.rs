@@ -14,7 +14,7 @@ pub use crate::buffer::handles::Handle;
 use crate::buffer::handles::{CUT, LINKED, Open, SHARED, Slot};
 use crate::clock::Counter;
 use crate::lane::{Lane, Nested};
-pub use crate::os::process::monotonic_ns;
+pub use crate::os::process::{monotonic_ns, unix_ns};
 use crate::os::thread::{KeepErrno, Undisturbed};
 use crate::registry::{self, Definitions, Registry};
 use crate::run::Run;
@@ -107,7 +107,7 @@ fn note(run: &'static Run, kind: Kind, value: u32, claim: Claim) {
     });
 }
 
-#[inline]
+#[unsafe(link_section = ".text.hot")]
 fn push(
     run: &Run,
     lane: &Lane,
@@ -171,6 +171,7 @@ pub fn refuse() -> Handle {
 }
 
 /// Like [`start`], with more to say.
+#[unsafe(link_section = ".text.hot")]
 pub fn start_with(class: u32, start: &Start<'_>) -> Handle {
     let Some(run) = Run::current() else { return Handle::UNRECORDED };
     Lane::with(run, Nested::Refuse, |lane| start_in(run, lane, class, start)).unwrap_or_else(refuse)
@@ -323,6 +324,7 @@ fn stop_slowly(handle: Handle, status: Status) -> bool {
 }
 
 /// Like [`stop`], with attributes, and with its time if that was before this call.
+#[inline]
 pub fn stop_with(
     handle: Handle,
     status: Status,
@@ -337,6 +339,7 @@ pub fn discard(handle: Handle) -> bool {
     close(handle, Draft::new(Kind::Discard, 0))
 }
 
+#[unsafe(link_section = ".text.hot")]
 fn close(handle: Handle, mut draft: Draft) -> bool {
     let found = Run::current().and_then(|run| Some((run, Target::find(run, handle)?)));
     let Some((run, target)) = found.filter(|(_, target)| target.slot.try_close(handle)) else {
@@ -366,6 +369,7 @@ fn close(handle: Handle, mut draft: Draft) -> bool {
 }
 
 /// Whether `handle` is a transaction that is being recorded.
+#[inline]
 pub fn is_open(handle: Handle) -> bool {
     Run::current().is_some_and(|run| Target::find(run, handle).is_some())
 }

@@ -23,13 +23,19 @@ impl LazyClass {
     /// Starts a transaction of the class called `name`.
     pub(crate) fn start(&self, name: impl FnOnce() -> String, start: &Start<'_>) -> Handle {
         if self.0.load(Relaxed) == 0 {
-            let class = raw::class(APPLICATION.load(Relaxed), name().as_bytes(), b"");
-            self.0.store(class.unwrap_or(0), Relaxed);
+            self.define(name);
         }
         match self.0.load(Relaxed) {
             0 => raw::refuse(),
             class => raw::start_with(class, start),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn define(&self, name: impl FnOnce() -> String) {
+        let class = raw::class(APPLICATION.load(Relaxed), name().as_bytes(), b"");
+        self.0.store(class.unwrap_or(0), Relaxed);
     }
 }
 

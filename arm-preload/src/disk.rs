@@ -38,6 +38,7 @@ pub(crate) fn set_owner(owner: Option<Owner>) -> Option<Owner> {
 }
 
 /// Starts a transaction for a file call that ends at `end_offset`, if it is a request's.
+#[unsafe(link_section = ".text.hot")]
 pub(crate) fn begin(operation: Operation, end_offset: Option<u64>) -> Option<Handle> {
     const NAMES: [&str; 3] = ["disk_read", "disk_write", "disk_sync"];
     static CLASSES: [LazyClass; 3] = [const { LazyClass::new() }; 3];
@@ -58,6 +59,7 @@ pub(crate) fn begin(operation: Operation, end_offset: Option<u64>) -> Option<Han
 }
 
 /// Stops it, with the bytes that were moved or the `errno`.
+#[unsafe(link_section = ".text.hot")]
 pub(crate) fn end(call: Handle, operation: Operation, result: Result<usize, i32>) {
     match result {
         Ok(_) if operation == Operation::Sync => raw::stop(call, Status::Good),

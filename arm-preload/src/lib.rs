@@ -6,6 +6,10 @@
 //! ```
 //!
 //! Its Rust API is internal.
+//!
+//! A server's own work empties the processor's caches between two requests, so what a hook costs
+//! is the pages that it touches. What every request runs is kept together in `.text.hot`, and what
+//! few do is kept out of it as `#[cold]`.
 
 // A test program must not take over its own `read` and `write`, so tests leave the hooks out.
 #![cfg_attr(test, allow(dead_code))]

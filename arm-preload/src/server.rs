@@ -30,6 +30,9 @@ pub(crate) trait Server: Sync {
     /// The requests that are still open on `socket` end with `status`.
     fn closed(&self, socket: RawFd, status: Status);
 
+    /// The descriptor that `closed` named has now been closed.
+    fn parted(&self) {}
+
     /// The process is exiting: no open request will be answered.
     fn exiting(&self);
 }
@@ -101,6 +104,7 @@ pub(crate) fn follow(socket: RawFd, client: IpAddr) -> bool {
 }
 
 /// Stops following `descriptor`, if it was followed.
+#[cold]
 pub(crate) fn forget(descriptor: RawFd, status: Status) {
     if is_client(descriptor) {
         IS_CLIENT[descriptor as usize].store(false, Relaxed);

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -182,7 +183,10 @@ int main(int count, char **arguments)
         serve();
     else if (strcmp(arguments[1], "reuse") == 0)
         reuse();
-    else
+    else if (strcmp(arguments[1], "killed") == 0) {
+        serve();
+        raise(SIGTERM);
+    } else
         cancel();
     return 0;
 }

@@ -1,6 +1,6 @@
 //! Programs that are no known smbd. These need no Samba.
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 
 use arm_tests::{Launch, Link, Scratch, c_program, release};
 
@@ -50,4 +50,14 @@ fn a_thread_that_is_cancelled_inside_a_hook_ends_as_usual() {
         let (_, said) = unchanged(name, "cancel", warning);
         assert_eq!(said, "cleaned up\ncancelled\n".repeat(3));
     }
+}
+
+#[test]
+fn a_process_that_is_killed_after_its_last_client_has_written_everything() {
+    let scratch = Scratch::default();
+    let mut mock = scratch.command(c_program("tests/c/mock_smbd.c", Link::None));
+    mock.arg0("smbd").arg("killed").env("LD_PRELOAD", release("libarm_preload.so"));
+    let ended = mock.env("ARM_FLUSH", "1m").output().unwrap();
+    assert_eq!(ended.status.signal(), Some(libc::SIGTERM));
+    assert_eq!(Rows::read(&scratch).columns("smb2.read", &["status"]), ["good"; 5]);
 }

@@ -82,9 +82,6 @@ impl Smbd {
     #[track_caller]
     pub fn stop(&mut self) {
         let Some(pid) = self.pid else { return };
-        // The signal can kill a connection's process that is already exiting, which like any kill
-        // loses the last `ARM_FLUSH` of its records.
-        std::thread::sleep(std::time::Duration::from_millis(600));
         kill(pid as i32, libc::SIGTERM);
         wait_until("smbd has ended", || !group_is_alive(pid));
         self.pid = None;

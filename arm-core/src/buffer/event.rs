@@ -173,7 +173,7 @@ impl Draft<'_> {
     }
 
     /// Fills `room`, which has the size that [`fit`](Self::fit) gave.
-    #[inline]
+    #[unsafe(link_section = ".text.hot")]
     pub(crate) fn encode(&self, ticks: u64, number: u64, room: &[AtomicU64]) {
         let header = Header::new(self.kind, room.len(), self.value).0
             | self.flags
@@ -220,8 +220,19 @@ fn pack(bytes: &[u8], put: &mut impl FnMut(u64)) {
     let (whole, rest) = bytes.as_chunks();
     whole.iter().for_each(|word| put(u64::from_le_bytes(*word)));
     if !rest.is_empty() {
-        put(rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
+        put(short_word(rest));
     }
+}
+
+/// One to seven bytes as a little-endian word. Loads that overlap need no loop.
+#[inline]
+fn short_word(bytes: &[u8]) -> u64 {
+    let last = bytes.len() - 1;
+    if let Some((&low, &high)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        let [low, high] = [low, high].map(|half| u64::from(u32::from_le_bytes(half)));
+        return low | high << (8 * (last - 3));
+    }
+    [0, last / 2, last].into_iter().fold(0, |word, at| word | u64::from(bytes[at]) << (8 * at))
 }
 
 /// A record as it lies in a ring.

@@ -76,6 +76,7 @@ impl Slot {
     }
 
     /// What the slot holds, if `handle` is open.
+    #[inline]
     pub(crate) fn get(&self, handle: Handle) -> Option<Open> {
         // Acquire pairs with `Lease::open`. The second look shows that the slot was not reused.
         let key = self.key.load(Acquire);

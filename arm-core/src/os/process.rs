@@ -11,6 +11,7 @@ unsafe extern "C" {
     static program_invocation_short_name: *const c_char;
 }
 
+#[inline]
 fn clock_ns(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a live local.
@@ -19,11 +20,14 @@ fn clock_ns(clock: libc::clockid_t) -> u64 {
 }
 
 /// `CLOCK_MONOTONIC`, the log's clock.
+#[inline]
 pub fn monotonic_ns() -> u64 {
     clock_ns(libc::CLOCK_MONOTONIC)
 }
 
-pub(crate) fn unix_ns() -> u64 {
+/// `CLOCK_REALTIME`, the clock of the kernel's arrival stamps.
+#[inline]
+pub fn unix_ns() -> u64 {
     clock_ns(libc::CLOCK_REALTIME)
 }
 

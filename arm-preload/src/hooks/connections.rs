@@ -54,7 +54,7 @@ fn listening(listener: RawFd, result: c_int) -> c_int {
     result
 }
 
-#[inline]
+#[inline(always)]
 fn closing(descriptor: RawFd) {
     if server::is_client(descriptor) {
         aside(|| server::forget(descriptor, Status::Aborted));
@@ -76,9 +76,13 @@ hooks! {
         real => adopt(real(listener, peer, size));
     fn accept4(listener: RawFd, peer: *mut sockaddr, size: *mut socklen_t, flags: c_int) -> RawFd,
         real => adopt(real(listener, peer, size, flags));
+    #[unsafe(link_section = ".text.hot")]
     fn close(descriptor: RawFd) -> c_int, real => {
+        let server = server::of(descriptor);
         closing(descriptor);
-        real(descriptor)
+        let result = real(descriptor);
+        server.and_then(|server| aside(|| server.parted()));
+        result
     };
     fn dup2(source: RawFd, target: RawFd) -> RawFd, real => replaced(source, real(source, target));
     fn dup3(source: RawFd, target: RawFd, flags: c_int) -> RawFd,

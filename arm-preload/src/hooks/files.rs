@@ -23,10 +23,12 @@ fn end_of(offset: impl Into<i64>, size: usize) -> Option<u64> {
 }
 
 hooks! {
+    #[unsafe(link_section = ".text.hot")]
     fn pread(file: RawFd, buffer: *mut c_void, size: usize, offset: off_t) -> isize,
         real => measured(Operation::Read, end_of(offset, size), || real(file, buffer, size, offset));
     fn pread64(file: RawFd, buffer: *mut c_void, size: usize, offset: off64_t) -> isize,
         real => measured(Operation::Read, end_of(offset, size), || real(file, buffer, size, offset));
+    #[unsafe(link_section = ".text.hot")]
     fn pwrite(file: RawFd, buffer: *const c_void, size: usize, offset: off_t) -> isize,
         real => measured(Operation::Write, end_of(offset, size), || real(file, buffer, size, offset));
     fn pwrite64(file: RawFd, buffer: *const c_void, size: usize, offset: off64_t) -> isize,

@@ -8,8 +8,8 @@
 ///
 /// They are `C-unwind` because a thread may be cancelled inside the real call.
 macro_rules! hooks {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty, $real:ident => $body:expr;)*) => {
-        $(hooks!(@one $name($($argument: $type),*) -> $result, $real => $body);)*
+    ($($(#[$attribute:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty, $real:ident => $body:expr;)*) => {
+        $(hooks!(@one $(#[$attribute])* $name($($argument: $type),*) -> $result, $real => $body);)*
 
         /// Looks up the real functions, which must not first happen in a signal handler.
         #[allow(dead_code)]
@@ -17,13 +17,14 @@ macro_rules! hooks {
             $($name::REAL.find();)*
         }
     };
-    (@one $name:ident($($argument:ident: $type:ty),*) -> $result:ty, $real:ident => $body:expr) => {
+    (@one $(#[$attribute:meta])* $name:ident($($argument:ident: $type:ty),*) -> $result:ty, $real:ident => $body:expr) => {
         mod $name {
             pub(super) static REAL: $crate::hooks::real::Real =
                 $crate::hooks::real::Real::new(concat!(stringify!($name), "\0"));
         }
 
         #[unsafe(no_mangle)]
+        $(#[$attribute])*
         unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $result {
             type Function = unsafe extern "C-unwind" fn($($type),*) -> $result;
             // SAFETY: the real function has this signature.
@@ -48,11 +49,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::server;
 
+#[inline]
 fn errno() -> i32 {
-    std::io::Error::last_os_error().raw_os_error().unwrap_or(0)
+    // SAFETY: the location is valid for as long as the thread lives.
+    unsafe { *libc::__errno_location() }
 }
 
 /// Runs our own code inside a hook: it leaves `errno` alone, and no panic leaves it.
+#[inline]
 fn aside<T>(ours: impl FnOnce() -> T) -> Option<T> {
     let saved = errno();
     let result = catch_unwind(AssertUnwindSafe(ours)).map_err(|_| server::give_up());

@@ -80,6 +80,7 @@ static JOB_FUNCTIONS: [AtomicUsize; 8] = [const { AtomicUsize::new(0) }; 8];
 
 type Job = extern "C-unwind" fn(usize);
 
+#[unsafe(link_section = ".text.hot")]
 extern "C-unwind" fn trampoline<const SLOT: usize>(data: usize) {
     // SAFETY: `trampoline_for` stored a job function before it gave this one out.
     let job: Job = unsafe { std::mem::transmute(JOB_FUNCTIONS[SLOT].load(Relaxed)) };
@@ -123,6 +124,7 @@ hooks! {
         });
         status
     };
+    #[unsafe(link_section = ".text.hot")]
     fn smbd_smb2_request_dispatch(request: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
         let outer = disk::set_owner(if_known(|samba| samba.dispatching(request)).flatten());
         let status = real(request, b, c, d, e, f);
@@ -130,18 +132,21 @@ hooks! {
         if_known(Tracker::dispatched);
         status
     };
+    #[unsafe(link_section = ".text.hot")]
     fn set_current_user_info(smb_name: usize, unix_name: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
         // SAFETY: in the known versions, it is NULL or a string.
         let name = || unsafe { CStr::from_ptr(with_exposed_provenance(unix_name)) };
         if_known(|samba| (unix_name != 0).then(|| samba.user_is(name().to_bytes())));
         real(smb_name, unix_name, c, d, e, f)
     };
+    #[unsafe(link_section = ".text.hot")]
     fn pthreadpool_tevent_job_send(a: usize, b: usize, c: usize, job: usize, data: usize, f: usize) -> usize, real => {
         let queued = if_known(|_| Some((jobs::queued(data)?, trampoline_for(job)?))).flatten();
         let waiter = real(a, b, c, queued.map_or(job, |queued| queued.1), data, f);
         queued.and_then(|(owner, _)| aside(|| jobs::awaited(waiter, owner)));
         waiter
     };
+    #[unsafe(link_section = ".text.hot")]
     fn pthreadpool_tevent_job_recv(waiter: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
         if_known(|_| jobs::collected(waiter));
         real(waiter, b, c, d, e, f)

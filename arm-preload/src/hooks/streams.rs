@@ -2,9 +2,8 @@
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::os::fd::RawFd;
-use std::time::{Duration, SystemTime};
 
-use arm_core::Status;
+use arm_core::{Status, raw};
 use libc::{iovec, msghdr, off64_t};
 
 use super::{aside, connections};
@@ -33,19 +32,30 @@ impl Memory {
             // SAFETY: the call has succeeded with this list.
             Self::Many(list, count) => unsafe { std::slice::from_raw_parts(list, count) },
         };
-        let mut left = bytes;
-        look(&mut buffers.iter().filter_map(|buffer| {
-            let length = buffer.iov_len.min(left);
-            left -= length;
-            (length > 0).then(|| {
-                // SAFETY: the call has just read or written these bytes.
-                Piece::Seen(unsafe { std::slice::from_raw_parts(buffer.iov_base.cast(), length) })
-            })
-        }));
+        look(&mut Moved { buffers: buffers.iter(), left: bytes });
     }
 }
 
-#[inline]
+/// The first `left` bytes of buffers that a call has just read or written.
+struct Moved<'a> {
+    buffers: std::slice::Iter<'a, iovec>,
+    left: usize,
+}
+
+impl<'a> Iterator for Moved<'a> {
+    type Item = Piece<'a>;
+
+    #[unsafe(link_section = ".text.hot")]
+    fn next(&mut self) -> Option<Piece<'a>> {
+        let buffer = self.buffers.find(|buffer| buffer.iov_len.min(self.left) > 0)?;
+        let length = buffer.iov_len.min(self.left);
+        self.left -= length;
+        // SAFETY: the call has just read or written these bytes.
+        Some(Piece::Seen(unsafe { std::slice::from_raw_parts(buffer.iov_base.cast(), length) }))
+    }
+}
+
+#[unsafe(link_section = ".text.hot")]
 fn received(
     socket: RawFd,
     memory: Memory,
@@ -61,7 +71,7 @@ fn received(
     result
 }
 
-#[inline]
+#[unsafe(link_section = ".text.hot")]
 fn sent(socket: RawFd, memory: Memory, result: isize) -> isize {
     if let Some(server) = server::of(socket).filter(|_| result > 0) {
         aside(|| memory.show(result as usize, |pieces| server.sent(socket, pieces)));
@@ -96,9 +106,8 @@ fn wait_ns(message: &msghdr) -> Option<u64> {
     let stamp = control_messages(message)
         .find(|it| (it.0, it.1) == (libc::SOL_SOCKET, libc::SCM_TIMESTAMPNS))?;
     let &[seconds, nanos] = stamp.2.as_chunks().0 else { return None };
-    let arrival = Duration::from_secs(usize::from_ne_bytes(seconds) as u64)
-        + Duration::from_nanos(usize::from_ne_bytes(nanos) as u64);
-    Some(SystemTime::UNIX_EPOCH.elapsed().ok()?.checked_sub(arrival)?.as_nanos() as u64)
+    let [seconds, nanos] = [seconds, nanos].map(|part| usize::from_ne_bytes(part) as u64);
+    raw::unix_ns().checked_sub(seconds.checked_mul(1_000_000_000)?.checked_add(nanos)?)
 }
 
 /// Receives on a client's connection with a control buffer of our own, for the arrival's stamp.
@@ -183,6 +192,7 @@ fn sent_message(socket: RawFd, message: *const msghdr, result: isize) -> isize {
 }
 
 hooks! {
+    #[unsafe(link_section = ".text.hot")]
     fn read(socket: RawFd, buffer: *mut c_void, size: usize) -> isize,
         real => received(socket, Memory::One(buffer), 0, None, real(socket, buffer, size));
     fn __read_chk(socket: RawFd, buffer: *mut c_void, size: usize, room: usize) -> isize,
@@ -193,15 +203,18 @@ hooks! {
         real => receive_plain(socket, buffer, size, flags, || real(socket, buffer, size, flags));
     fn __recv_chk(socket: RawFd, buffer: *mut c_void, size: usize, room: usize, flags: c_int) -> isize,
         real => received(socket, Memory::One(buffer), flags, None, real(socket, buffer, size, room, flags));
+    #[unsafe(link_section = ".text.hot")]
     fn recvmsg(socket: RawFd, message: *mut msghdr, flags: c_int) -> isize,
         real => receive_message(socket, message, flags, |message| real(socket, message, flags));
 
+    #[unsafe(link_section = ".text.hot")]
     fn write(socket: RawFd, buffer: *const c_void, size: usize) -> isize,
         real => sent(socket, Memory::One(buffer), real(socket, buffer, size));
     fn writev(socket: RawFd, list: *const iovec, count: c_int) -> isize,
         real => sent(socket, Memory::Many(list, count as usize), real(socket, list, count));
     fn send(socket: RawFd, buffer: *const c_void, size: usize, flags: c_int) -> isize,
         real => sent(socket, Memory::One(buffer), real(socket, buffer, size, flags));
+    #[unsafe(link_section = ".text.hot")]
     fn sendmsg(socket: RawFd, message: *const msghdr, flags: c_int) -> isize,
         real => sent_message(socket, message, real(socket, message, flags));
     fn sendfile(socket: RawFd, file: RawFd, offset: *mut c_void, size: usize) -> isize,

@@ -49,6 +49,7 @@ impl Requests {
         }
     }
 
+    #[unsafe(link_section = ".text.hot")]
     pub(super) fn arrived(&mut self, message: Message<'_>, sessions: &Sessions) {
         if self.open.len().max(self.undispatched.len()) >= OPEN_REQUESTS {
             raw::refuse();
@@ -89,16 +90,19 @@ impl Requests {
     }
 
     /// A reply with no request is an oplock break, or answers what another process received.
+    #[inline(never)]
+    #[unsafe(link_section = ".text.hot")]
     pub(super) fn frame_has_left(&mut self, sessions: &mut Sessions) {
         for reply in self.leaving.drain(..) {
-            let request =
-                self.open.remove(&reply.key).or_else(|| self.open.remove(&reply.other_key()?));
+            let mut keys = [Some(reply.key), reply.other_key()].into_iter().flatten();
+            let request = keys.find_map(|key| self.open.remove(&key));
             if let Some(request) = request {
                 request.answer(reply, sessions);
             }
         }
     }
 
+    #[cold]
     pub(super) fn end_all(mut self, status: Status) {
         self.count_sealed_as_lost();
         self.open.into_values().for_each(|request| request.end(status));

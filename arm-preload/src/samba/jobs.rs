@@ -1,32 +1,35 @@
 //! Carries a request to the pool thread that does its file calls.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use arm_core::raw;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::disk::{self, Owner};
 
 /// A cancelled job never starts, so its entry stays until its address is used again.
 const JOBS: usize = 65_536;
 
+type Jobs = FxHashMap<usize, Owner>;
+
 /// By the address of the job's data.
-static QUEUED: Mutex<BTreeMap<usize, Owner>> = Mutex::new(BTreeMap::new());
+static QUEUED: Mutex<Jobs> = Mutex::new(Jobs::with_hasher(FxBuildHasher));
 
 /// Writes, by the address of what the main thread waits on.
-static AWAITED: Mutex<BTreeMap<usize, Owner>> = Mutex::new(BTreeMap::new());
+static AWAITED: Mutex<Jobs> = Mutex::new(Jobs::with_hasher(FxBuildHasher));
 
 thread_local! {
     /// The write whose result was collected last. If it is to be synced, that job comes next.
     static JUST_WRITTEN: Cell<Option<Owner>> = const { Cell::new(None) };
 }
 
-fn lock(map: &Mutex<BTreeMap<usize, Owner>>) -> MutexGuard<'_, BTreeMap<usize, Owner>> {
+fn lock(map: &Mutex<Jobs>) -> MutexGuard<'_, Jobs> {
     map.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn remember(map: &Mutex<BTreeMap<usize, Owner>>, address: usize, owner: Owner) {
+#[unsafe(link_section = ".text.hot")]
+fn remember(map: &Mutex<Jobs>, address: usize, owner: Owner) {
     let mut map = lock(map);
     if map.len() >= JOBS {
         map.clear();
@@ -44,6 +47,7 @@ pub(crate) fn queued(data: usize) -> Option<Owner> {
 }
 
 /// On the pool thread: whom the job with this `data` serves.
+#[unsafe(link_section = ".text.hot")]
 pub(crate) fn started(data: usize) -> Option<Owner> {
     lock(&QUEUED).remove(&data)
 }

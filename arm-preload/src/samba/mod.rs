@@ -28,22 +28,42 @@ use sessions::Sessions;
 /// The most encrypted frames that wait to be sent, and the most compounds under way.
 const BACKLOG: usize = 16_384;
 
+type Sealed = VecDeque<([u8; 16], Vec<Reply>)>;
+
 struct Connection {
     incoming: Stream,
     outgoing: Stream,
     requests: Requests,
 }
 
+/// A process has one, or a few with multichannel, so a search touches less memory than a hash.
+#[derive(Default)]
+struct Connections(Vec<(RawFd, Connection)>);
+
+impl Connections {
+    #[inline]
+    fn get(&mut self, socket: RawFd) -> Option<&mut Connection> {
+        self.0.iter_mut().find(|entry| entry.0 == socket).map(|entry| &mut entry.1)
+    }
+
+    fn remove(&mut self, socket: RawFd) -> Option<Connection> {
+        let at = self.0.iter().position(|entry| entry.0 == socket)?;
+        Some(self.0.swap_remove(at).1)
+    }
+}
+
 #[derive(Default)]
 struct State {
-    connections: FxHashMap<RawFd, Connection>,
+    connections: Connections,
     sessions: Sessions,
     /// The connection that was read last: the one whose frame smbd now decrypts and dispatches.
     latest: RawFd,
+    /// False in the parent, which only accepts connections.
+    has_served: bool,
     plaintext: Messages,
     /// The replies that are being encrypted, and those that have been, by their frame's signature.
     sealing: Vec<Reply>,
-    sealed: VecDeque<([u8; 16], Vec<Reply>)>,
+    sealed: Sealed,
     /// By the address of smbd's request: the rest of a compound.
     compounds: FxHashMap<usize, (RawFd, VecDeque<Key>)>,
     /// The session of the request that is being dispatched, until smbd names its user.
@@ -73,11 +93,24 @@ fn wants_file_names() -> bool {
     }
 }
 
+/// Moves the replies of the encrypted frame with this `signature` to `leaving`.
+#[inline(never)]
+fn take_sealed(sealed: &mut Sealed, signature: [u8; 16], leaving: &mut Vec<Reply>) {
+    let found = sealed.iter().position(|frame| frame.0 == signature);
+    leaving.extend(found.and_then(|at| sealed.remove(at)).into_iter().flat_map(|frame| frame.1));
+}
+
 impl State {
+    #[inline]
     fn check(&mut self, socket: RawFd, followed: Result<(), Unreadable>) {
-        if followed.is_err()
-            && let Some(connection) = self.connections.remove(&socket)
-        {
+        if followed.is_err() {
+            self.leave_alone(socket);
+        }
+    }
+
+    #[cold]
+    fn leave_alone(&mut self, socket: RawFd) {
+        if let Some(connection) = self.connections.remove(socket) {
             count_unreadable_stream(&connection.requests.client);
             connection.requests.end_all(Status::Unknown);
         }
@@ -92,7 +125,7 @@ impl Tracker {
     /// Takes the plaintext of the frame that has just arrived.
     pub(crate) fn decrypted(&self, bytes: usize, mut pieces: Pieces<'_, '_>) {
         let state = &mut *self.state();
-        let Some(Connection { requests, .. }) = state.connections.get_mut(&state.latest) else {
+        let Some(Connection { requests, .. }) = state.connections.get(state.latest) else {
             return;
         };
         requests.is_sealed = false;
@@ -126,11 +159,13 @@ impl Tracker {
     }
 
     /// smbd begins the next part of its request at `address`. Gives whose file calls follow.
+    #[unsafe(link_section = ".text.hot")]
     pub(crate) fn dispatching(&self, address: usize) -> Option<Owner> {
         let state = &mut *self.state();
-        let compound = state.compounds.remove(&address);
+        let compound =
+            (!state.compounds.is_empty()).then(|| state.compounds.remove(&address)).flatten();
         // A compound may go on while a long frame is arriving, whose turn has not come.
-        let latest = (state.connections.get_mut(&state.latest))
+        let latest = (state.connections.get(state.latest))
             .filter(|it| compound.is_none() || !it.requests.is_arriving)
             .map(|it| &mut it.requests.undispatched);
         let (socket, key) = match latest.filter(|keys| !keys.is_empty()) {
@@ -146,7 +181,7 @@ impl Tracker {
                 (socket, key)
             }
         };
-        let request = state.connections.get(&socket)?.requests.get(key)?;
+        let request = state.connections.get(socket)?.requests.get(key)?;
         state.unnamed_session = Some(request.scope.session).filter(|&session| session != 0);
         request.disk_owner()
     }
@@ -156,6 +191,7 @@ impl Tracker {
     }
 
     /// smbd names a request's user before `force user` may name another.
+    #[unsafe(link_section = ".text.hot")]
     pub(crate) fn user_is(&self, name: &[u8]) {
         let State { sessions, unnamed_session, .. } = &mut *self.state();
         name.clone_into(&mut sessions.latest_user);
@@ -169,13 +205,14 @@ impl Server for Tracker {
     fn connected(&self, socket: RawFd, client: IpAddr) {
         let (incoming, outgoing) = Default::default();
         let requests = Requests::new(client.to_string());
-        self.state().connections.insert(socket, Connection { incoming, outgoing, requests });
+        self.state().connections.0.push((socket, Connection { incoming, outgoing, requests }));
     }
 
+    #[unsafe(link_section = ".text.hot")]
     fn received(&self, socket: RawFd, mut pieces: Pieces<'_, '_>, wait_ns: Option<u64>) {
         let state = &mut *self.state();
-        state.latest = socket;
-        let Some(Connection { incoming, requests, .. }) = state.connections.get_mut(&socket) else {
+        (state.latest, state.has_served) = (socket, true);
+        let Some(Connection { incoming, requests, .. }) = state.connections.get(socket) else {
             return;
         };
         let mut take = |event: Event<'_>| match event {
@@ -187,22 +224,17 @@ impl Server for Tracker {
         state.check(socket, followed);
     }
 
+    #[unsafe(link_section = ".text.hot")]
     fn sent(&self, socket: RawFd, mut pieces: Pieces<'_, '_>) {
         let state = &mut *self.state();
-        let Some(Connection { outgoing, requests, .. }) = state.connections.get_mut(&socket) else {
+        let Some(Connection { outgoing, requests, .. }) = state.connections.get(socket) else {
             return;
         };
         let mut take = |event: Event<'_>| match event {
             Event::FrameBegins => {}
             Event::Message(message) => match kind(message.head) {
                 Some(Kind::Encrypted(signature)) => {
-                    let found = state.sealed.iter().position(|sealed| sealed.0 == signature);
-                    requests.leaving.extend(
-                        found
-                            .and_then(|at| state.sealed.remove(at))
-                            .into_iter()
-                            .flat_map(|it| it.1),
-                    );
+                    take_sealed(&mut state.sealed, signature, &mut requests.leaving);
                 }
                 _ => requests.leaving.extend(Reply::of(message)),
             },
@@ -213,15 +245,27 @@ impl Server for Tracker {
     }
 
     fn closed(&self, socket: RawFd, status: Status) {
-        if let Some(connection) = self.state().connections.remove(&socket) {
+        if let Some(connection) = self.state().connections.remove(socket) {
             connection.requests.end_all(status);
+        }
+    }
+
+    /// A connection's process exits after its last client, and on the way gives up its handler for
+    /// SIGTERM. A server that is stopped just then would kill it before the usual flush.
+    fn parted(&self) {
+        let is_leaving = {
+            let state = self.state();
+            state.has_served && state.connections.0.is_empty()
+        };
+        if is_leaving {
+            arm_core::flush();
         }
     }
 
     fn exiting(&self) {
         // A signal handler may have called `exit` while this thread held the lock.
         if let Ok(mut state) = self.0.try_lock() {
-            state.connections.drain().for_each(|(_, it)| it.requests.end_all(Status::Aborted));
+            state.connections.0.drain(..).for_each(|(_, it)| it.requests.end_all(Status::Aborted));
         }
     }
 }

@@ -66,6 +66,7 @@ pub(super) struct Reply {
 
 impl Reply {
     /// `None` for what ends no request.
+    #[unsafe(link_section = ".text.hot")]
     pub(super) fn of(message: Message<'_>) -> Option<Self> {
         let (length, session, tree, created_file) = (message.length, 0, None, None);
         let reply = match kind(message.head)? {
@@ -123,6 +124,17 @@ fn start(
     )
 }
 
+/// The share that is being connected, or the file that is being opened.
+#[cold]
+#[inline(never)]
+fn name_in(message: Smb2<'_>) -> Option<Box<[u8]>> {
+    let path = message.path()?;
+    Some(match message.command() {
+        smb2::TREE_CONNECT => path.rsplit('\\').next()?.as_bytes().into(),
+        _ => path.replace('\\', "/").into_bytes().into(),
+    })
+}
+
 impl Request {
     pub(super) fn start_smb2(
         message: Smb2<'_>,
@@ -145,11 +157,8 @@ impl Request {
                 Scope { session, tree: message.tree(), file, name: name.map(Box::from) }
             }
         };
-        if command == smb2::TREE_CONNECT {
-            scope.name =
-                message.path().and_then(|path| Some(path.rsplit('\\').next()?.as_bytes().into()));
-        } else if command == smb2::CREATE && sessions.files.is_some() {
-            scope.name = message.path().map(|path| path.replace('\\', "/").into_bytes().into());
+        if command == smb2::TREE_CONNECT || (command == smb2::CREATE && sessions.files.is_some()) {
+            scope.name = name_in(message);
         }
         let (share, file) = match command {
             smb2::TREE_CONNECT => (scope.name.as_deref(), None),
@@ -187,6 +196,8 @@ impl Request {
         Self { handle, command: Some(command), question, scope, needs_user, end_offset }
     }
 
+    #[cold]
+    #[inline(never)]
     pub(super) fn start_smb1(message: Smb1<'_>, length: usize, arrival: Arrival<'_>) -> Self {
         static CLASSES: [LazyClass; 256] = [const { LazyClass::new() }; _];
         let (command, sub_command) = (message.command(), message.sub_command());
@@ -246,27 +257,30 @@ impl Request {
             sessions.users.set(reply.session, &sessions.latest_user);
         }
         let user = match self.command {
+            _ if !self.needs_user => None,
             Some(smb2::SESSION_SETUP) => sessions.users.get(reply.session),
             Some(_) => sessions.users.get(self.scope.session),
             None => Some(&sessions.latest_user[..]),
         };
         let error = (verdict != Status::Good).then(|| status::name(reply.status));
         let mut attributes = ArrayVec::<_, 4>::new();
-        attributes.extend(
-            user.filter(|user| self.needs_user && !user.is_empty())
-                .map(|it| Attribute::Label(b"user", it)),
-        );
+        attributes
+            .extend(user.filter(|user| !user.is_empty()).map(|it| Attribute::Label(b"user", it)));
         attributes.extend(error.as_ref().map(|it| Attribute::Label(b"error", it.as_bytes())));
         attributes
             .extend(reply.bytes_moved.map(|bytes| Attribute::Quantity(b"bytes", bytes.into())));
         attributes.push(Attribute::Quantity(b"bytes_out", reply.length as i64));
         raw::stop_with(self.handle, verdict, None, &attributes);
         drop(attributes);
-        if reply.status == 0 {
+        let may_name = sessions.files.is_some()
+            || matches!(self.command, Some(smb2::LOGOFF..=smb2::TREE_DISCONNECT));
+        if reply.status == 0 && may_name {
             self.learn_names(reply, sessions);
         }
     }
 
+    #[cold]
+    #[inline(never)]
     fn learn_names(&self, reply: Reply, sessions: &mut Sessions) {
         let Scope { session, tree, file, ref name } = self.scope;
         match (self.command, name, &mut sessions.files) {

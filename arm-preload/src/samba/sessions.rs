@@ -17,14 +17,22 @@ impl<K> Default for Names<K> {
 }
 
 impl<K: Eq + Hash> Names<K> {
+    #[inline]
     pub(super) fn get(&self, id: K) -> Option<&[u8]> {
         self.0.get(&id).map(|name| &**name)
     }
 
+    #[inline]
     pub(super) fn set(&mut self, id: K, name: &[u8]) {
         if self.0.len() < NAMES && self.0.get(&id).is_none_or(|known| **known != *name) {
-            self.0.insert(id, name.into());
+            self.insert(id, name);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert(&mut self, id: K, name: &[u8]) {
+        self.0.insert(id, name.into());
     }
 
     pub(super) fn remove(&mut self, id: K) {

@@ -7,6 +7,8 @@ use arrayvec::ArrayString;
 /// A short label, made with no allocation.
 pub(crate) type Word = ArrayString<64>;
 
+#[cold]
+#[inline(never)]
 pub(crate) fn word(text: std::fmt::Arguments<'_>) -> Word {
     let mut word = Word::new();
     // No text of ours is that long.
@@ -91,9 +93,16 @@ pub(crate) mod smb2 {
             _ => return word(format_args!("{kind:#04x}.{class:#04x}")),
         };
         match name_in(names, class) {
-            Some(class) => word(format_args!("{kind}.{class}")),
+            Some(class) => joined([kind, ".", class]),
             None => word(format_args!("{kind}.{class:#04x}")),
         }
+    }
+
+    /// Like [`word`], without the formatting code, which is cold in a server.
+    fn joined(parts: [&str; 3]) -> Word {
+        let mut word = Word::new();
+        parts.iter().for_each(|part| _ = word.try_push_str(part));
+        word
     }
 }
 

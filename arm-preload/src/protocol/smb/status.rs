@@ -55,6 +55,8 @@ const NAMES: [(u16, &str); 40] = [
 ];
 
 /// As Samba's own tools print it, or as a number.
+#[cold]
+#[inline(never)]
 pub(crate) fn name(status: u32) -> Word {
     match NAMES.iter().find(|entry| 0xc000_0000 | u32::from(entry.0) == status) {
         Some((_, name)) => word(format_args!("NT_STATUS_{name}")),

@@ -2,6 +2,7 @@
 //!
 //! The difference is far smaller than a machine's drift from one second to the next. So the
 //! clients stay logged on and take very short turns, and a second stock server shows the noise.
+//! Where a process lies in memory is worth half a percent, so they log on anew now and then.
 
 use std::cell::RefCell;
 use std::fs;
@@ -16,40 +17,66 @@ use crate::contest::{self, Contender};
 /// In each turn. The file is opened, queried, read and closed: four requests.
 const FETCHES: usize = 20;
 const ROUNDS: usize = 1001;
+const ROUNDS_PER_LOGON: usize = 40;
 
-/// A server, and one `smbclient` that is logged on to it.
-struct Session {
-    server: Smbd,
-    client: Child,
+/// One `smbclient` that is logged on, and so one process of the server's.
+struct Client {
+    process: Child,
     said: BufReader<ChildStderr>,
+}
+
+impl Client {
+    fn log_on(server: &Smbd) -> Self {
+        let mut command = server.client("smbclient");
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut process = command.spawn().unwrap();
+        let said = BufReader::new(process.stderr.take().unwrap());
+        let mut client = Self { process, said };
+        client.fetch();
+        client
+    }
+
+    fn fetch(&mut self) {
+        self.process.stdin.as_mut().unwrap().write_all(b"get small /dev/null\n").unwrap();
+        let mut line = String::new();
+        self.said.read_line(&mut line).unwrap();
+        assert!(line.starts_with("getting file"), "{line}");
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        // Waiting closes its input, at which it logs off.
+        self.process.wait().unwrap();
+    }
+}
+
+struct Session {
+    client: Option<Client>,
+    server: Smbd,
+    turns: usize,
 }
 
 impl Session {
     fn new(setup: SmbdSetup) -> RefCell<Self> {
         let server = setup.start();
         fs::write(server.scratch.path("share/small"), [7; 4096]).unwrap();
-        let mut client = server.client("smbclient");
-        client.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
-        let mut client = client.spawn().unwrap();
-        let said = BufReader::new(client.stderr.take().unwrap());
-        RefCell::new(Self { server, client, said })
+        RefCell::new(Self { client: None, server, turns: 0 })
     }
 
     fn fetch(&mut self) -> [f64; 1] {
-        let (commands, mut line) = (self.client.stdin.as_mut().unwrap(), String::new());
-        let began = Instant::now();
-        for _ in 0..FETCHES {
-            commands.write_all(b"get small /dev/null\n").unwrap();
-            line.clear();
-            self.said.read_line(&mut line).unwrap();
-            assert!(line.starts_with("getting file"), "{line}");
+        if self.turns.is_multiple_of(ROUNDS_PER_LOGON) {
+            self.client = None;
         }
+        self.turns += 1;
+        let client = self.client.get_or_insert_with(|| Client::log_on(&self.server));
+        let began = Instant::now();
+        (0..FETCHES).for_each(|_| client.fetch());
         [began.elapsed().as_secs_f64() * 1e6 / (4 * FETCHES) as f64]
     }
 
     fn end(mut self) -> Smbd {
-        // Waiting closes its input, at which it logs off.
-        self.client.wait().unwrap();
+        self.client = None;
         self.server.stop();
         self.server
     }
@@ -66,7 +93,8 @@ pub fn compare() {
     let title = format!("smbclient fetches a 4 kB file {FETCHES} times");
     contest::hold(&title, ["microseconds for each request"], ROUNDS, &contenders);
     let [_, _, measured] = sessions.map(|session| session.into_inner().end());
-    let (summary, fetched) = (measured.scratch.summary(), (FETCHES * ROUNDS) as u64);
+    let fetched = (FETCHES * ROUNDS + ROUNDS.div_ceil(ROUNDS_PER_LOGON)) as u64;
+    let summary = measured.scratch.summary();
     assert_eq!(
         (summary.cell("smb2.read", "count"), summary.lost()),
         (fetched, 0),

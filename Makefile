@@ -4,11 +4,12 @@ PREFIX ?= /usr/local
 export PREFIX LIBDIR DESTDIR
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 RELEASE := $(TARGET)/release
+VENV := $(TARGET)/python
 C_EXAMPLES := $(patsubst examples/%.c,$(RELEASE)/c/%,$(wildcard examples/*.c))
 # Apart from the workspace, whose own recorder the feature would otherwise switch off.
 DISABLED := --manifest-path tests/disabled/Cargo.toml --target-dir $(TARGET)
 
-.PHONY: all build install uninstall demo demo-why demo-samba test test-all test-disabled bench soak loom lint
+.PHONY: all build install uninstall demo demo-why demo-samba test test-all test-disabled bench soak loom lint python
 
 all: build $(C_EXAMPLES) $(RELEASE)/arm-null/libarm.so
 
@@ -51,7 +52,7 @@ test: test-disabled
 	$(CARGO) test --workspace
 
 # Adds the tests that need root, or the tools that .ci/run installs.
-test-all: test-disabled node_modules
+test-all: test-disabled node_modules python
 	$(CARGO) test --workspace --no-fail-fast -- --include-ignored
 
 test-disabled:
@@ -75,7 +76,15 @@ node_modules: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-lint: node_modules
+# Python's linters, and the readers that the exports are tested with.
+python: $(VENV)/installed
+
+$(VENV)/installed: tests/python/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
+	@touch $@
+
+lint: node_modules python
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	@# A feature that any member turns on would reach libarm.
@@ -88,4 +97,6 @@ lint: node_modules
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	npm run --silent lint
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
 	shellcheck .ci/run $$(git ls-files '*.sh')

@@ -18,6 +18,11 @@ static long record_pairs(long count)
     return pairs(class_named("work"), count);
 }
 
+static long nfs_reads(long count)
+{
+    return pairs(class_named("nfsd.v3.read"), count);
+}
+
 /* Each `outer` holds one `inner`, which lasts at least `ms`. */
 static long record_trees(long count, long ms, arm_int32_t status)
 {
@@ -140,6 +145,7 @@ static const struct {
     long (*run)(long);
 } commands[] = {
     {"pairs", record_pairs},
+    {"nfs_reads", nfs_reads},
     {"fast_trees", fast_trees},
     {"failed_trees", failed_trees},
     {"slow_tree", slow_tree},

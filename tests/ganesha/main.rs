@@ -2,6 +2,7 @@
 
 mod client;
 mod copies;
+mod exporter;
 mod loading;
 mod server;
 mod wire;

@@ -45,7 +45,9 @@ impl Ganesha {
 
     /// Ends it with SIGTERM, and requires a log with nothing lost or unfinished, and no warning.
     pub fn stop(self) -> Scratch {
-        assert_eq!(self.script.succeed().stderr, "");
+        let stderr = self.script.succeed().stderr;
+        let own_log = fs::read_to_string(self.scratch.path("ganesha.log")).unwrap_or_default();
+        assert!(stderr.is_empty(), "on standard error:\n{stderr}\nin ganesha.log:\n{own_log}");
         self.scratch.log().assert_complete(1);
         self.scratch
     }

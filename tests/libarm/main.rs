@@ -5,6 +5,7 @@ mod capacity;
 mod clocks;
 mod examples;
 mod fifo;
+mod following;
 mod forks;
 mod hosts;
 mod idle;

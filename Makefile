@@ -99,4 +99,5 @@ lint: node_modules python
 	npm run --silent lint
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+	perl -wc tests/support/stat_client.pl
 	shellcheck .ci/run $$(git ls-files '*.sh')

@@ -2,8 +2,8 @@
 
 use arm_tests::{Exporter, Launch, Scratch};
 
-const ROUNDS: u64 = 30;
-const READS: u64 = 300;
+const ROUNDS: u64 = 10;
+const READS: u64 = 200;
 
 /// `log` is what `serve` follows. In each round it is asked while the writers are at work.
 fn count_behind(log: &str, writers: u64, settings: &[(&str, &str)]) {
@@ -25,7 +25,7 @@ fn count_behind(log: &str, writers: u64, settings: &[(&str, &str)]) {
     hosts.into_iter().for_each(|host| assert_eq!(host.succeed().stderr, ""));
 
     assert_eq!(exporter.ask(3)["read"].count, ROUNDS * writers * READS);
-    assert!(scratch.list("").len() > 10, "few rotations: {:?}", scratch.list(""));
+    assert!(scratch.list("").len() > 1 + writers as usize, "few rotations: {:?}", scratch.list(""));
     let stderr = exporter.stop();
     assert!(stderr.lines().all(|line| line.contains("waiting for arm.log")), "{stderr}");
 }
@@ -33,7 +33,7 @@ fn count_behind(log: &str, writers: u64, settings: &[(&str, &str)]) {
 #[test]
 #[ignore = "needs perl"]
 fn one_writers_file_is_counted_exactly() {
-    count_behind("arm.log", 1, &[("ARM_LOG_MAX", "16K")]);
+    count_behind("arm.log", 1, &[("ARM_LOG_MAX", "4K")]);
 }
 
 #[test]

@@ -263,3 +263,24 @@ fn files_come_in_order_while_three_writers_rotate_without_a_pause() {
         assert_eq!(follower.warnings().latest, [""; 0]);
     }
 }
+
+#[test]
+fn rotation_that_leaves_no_known_file_gets_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let [log, first, second] =
+        ["arm.log", "arm.log.1", "arm.log.2"].map(|it| folder.path().join(it));
+    let mut follower = Follower::new(std::slice::from_ref(&log), Begin::AtStart).unwrap();
+    let (mut seen, mut files) = (Seen::default(), 0);
+    let mut warnings_after = |rotations: u64| {
+        for _ in 0..rotations {
+            let _ = (fs::rename(&first, &second), fs::rename(&log, &first));
+            files += 1;
+            append(&log, header(1) + &reads(files..files + 1));
+        }
+        while follower.poll(&mut seen).unwrap() == Progress::Behind {}
+        Vec::from(follower.warnings().latest.clone())
+    };
+    assert_eq!([1, 1, 2, 2].map(&mut warnings_after).concat(), [""; 0]);
+    let warnings = warnings_after(4);
+    assert!(warnings.len() == 1 && warnings[0].contains("arm.log: rotation may"), "{warnings:?}");
+}

@@ -30,6 +30,7 @@ const KEPT_WARNINGS: usize = 20;
 const POLL_BYTES: usize = 2 << 20;
 
 const LEAST_REST: Duration = Duration::from_millis(200);
+const HURRIED_REST: Duration = Duration::from_millis(10);
 const MOST_REST: Duration = Duration::from_secs(5);
 
 /// Where to begin in the files that are already there.
@@ -126,7 +127,10 @@ impl Follower {
         if self.files.is_caught_up() {
             let began = Instant::now();
             self.files.look(&mut self.warnings);
-            self.rest = (began.elapsed() * 50).clamp(LEAST_REST, MOST_REST);
+            self.rest = match self.files.is_outrun() {
+                true => (began.elapsed() * 5).clamp(HURRIED_REST, MOST_REST),
+                false => (began.elapsed() * 50).clamp(LEAST_REST, MOST_REST),
+            };
         }
         let mut behind = self.files.read(sink, &mut self.warnings)?;
         for pipe in &mut self.pipes {

@@ -130,11 +130,11 @@ fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-/// 2 for `arm.log.2` and `arm.log.2.gz`. 0 for a name with a date or with no number.
-pub(super) fn age(path: &Path) -> u32 {
+/// `arm.log` and 2 for `arm.log.2` and `arm.log.2.gz`. 0 for a name with a date or with no number.
+pub(super) fn place(path: &Path) -> (PathBuf, u32) {
     let is_packed = path.extension().is_some_and(|it| it == "gz" || it == "zst");
     let plain = if is_packed { &path.with_extension("") } else { path };
-    split(plain).map_or(0, |it| it.1)
+    split(plain).unwrap_or_else(|| (plain.to_owned(), 0))
 }
 
 /// Whether `name` is to `log` as `arm.log.1`, `arm.log.2.gz` and `arm.log-20261225` to `arm.log`.

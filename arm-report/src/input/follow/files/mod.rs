@@ -1,5 +1,6 @@
 //! Which log each file holds now, and which files have something to read.
 
+mod pace;
 mod reading;
 
 use std::cmp::Reverse;
@@ -19,6 +20,7 @@ use super::{Begin, Warnings, watch};
 use crate::input::discover::name_of;
 use crate::input::file::FileId;
 use crate::input::unpack::Packing;
+use pace::Pace;
 use reading::Unpacking;
 
 /// The files that changed last stay open, and so can be read after they are moved or deleted.
@@ -106,6 +108,7 @@ pub(super) struct Files {
     logs: FxHashMap<Opening, Log>,
     gone: VecDeque<Opening>,
     looks: u64,
+    pace: Pace,
     /// The files to read, older logs first.
     queue: VecDeque<FileId>,
     /// The first of them, if it is compressed and has been begun.
@@ -141,6 +144,10 @@ impl Files {
         self.queue.is_empty()
     }
 
+    pub(super) fn is_outrun(&self) -> bool {
+        self.pace.is_outrun()
+    }
+
     /// Finds what has changed, and queues it.
     pub(super) fn look(&mut self, warnings: &mut Warnings) {
         self.looks += 1;
@@ -155,9 +162,13 @@ impl Files {
         for file in self.tracked.values().filter(|file| file.is_listed) {
             let log = file.content.and_then(|content| self.logs.get_mut(&content.0));
             if let Some(log) = log.filter(|log| log.look == self.looks) {
-                log.age = watch::age(&file.path);
+                log.age = watch::place(&file.path).1;
             }
         }
+        let listed = self.tracked.values().filter(|file| file.is_listed).filter_map(|file| {
+            Some((&*file.path, self.logs.get(&file.content?.0)?.look == self.looks))
+        });
+        self.pace.note(listed, warnings);
         self.forget_gone(warnings);
         let unread = self.tracked.iter().filter(|(_, file)| file.is_unread);
         let mut unread: Vec<_> =

@@ -2,6 +2,8 @@
 
 mod choices;
 mod import;
+mod probes;
+mod record;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -22,15 +24,21 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Traces the running kernel, which needs root
+    Record(record::RecordArgs),
     /// Converts a saved trace: the text of tracefs or of `trace-cmd report`
     Import(import::ImportArgs),
+    /// Lists each SystemTap probe name with what serves it today, and whether this kernel has it
+    Probes,
 }
 
 impl Cli {
     /// Runs the command, and says on standard error what went wrong.
     pub fn run(self) -> ExitCode {
         let outcome = match self.command {
+            Command::Record(args) => record::record(&args),
             Command::Import(args) => import::import(&args),
+            Command::Probes => probes::probes(),
         };
         outcome.unwrap_or_else(|error| {
             say(format_args!("{error:#}"));

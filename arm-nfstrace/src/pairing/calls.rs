@@ -204,7 +204,11 @@ impl Calls {
 
     pub(super) fn forget(&mut self, layers: &[Layer], ledger: &mut Ledger) {
         self.0.retain(|_, stack| {
-            let forgotten = stack.0.extract_if(.., |frame| layers.contains(&frame.layer()));
+            // A v4 operation comes from tracepoints, which stay on.
+            let forgotten = stack.0.extract_if(
+                ..,
+                |frame| matches!(frame.kind, Kind::Call(probe) if layers.contains(&probe.layer)),
+            );
             forgotten.for_each(|frame| ledger.withdraw(frame.id));
             !stack.0.is_empty()
         });

@@ -1,0 +1,227 @@
+//! Records a running kernel through tracefs.
+
+mod depth;
+mod losses;
+mod plan;
+mod setup;
+mod threads;
+mod tracefs;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use rustix::time::{ClockId, clock_gettime};
+
+pub use plan::Wishes;
+pub use tracefs::Tracefs;
+
+use self::depth::{Change, Depth};
+use self::losses::Losses;
+use self::plan::{Plan, Scope};
+use self::setup::{Buffer, Setup};
+use self::threads::Threads;
+use self::tracefs::{Claim, read_control, write_control};
+use crate::event::{Event, What};
+use crate::pages::{Decoded, Decoder, Item, Meaning, Merge, PageLayout};
+use crate::pairing::Pairing;
+use crate::probes;
+
+/// An event gets its time a moment before it can be read. Events younger than this are left for
+/// the next round, so that no CPU's are overtaken.
+const SETTLING_NS: u64 = 50_000_000;
+
+/// How `/proc/self/ns/pid` names the namespace whose ids the kernel traces.
+const FIRST_PID_NAMESPACE: &str = "pid:[4026531836]";
+
+/// The time on the trace's clock.
+pub fn now_ns() -> u64 {
+    let now = clock_gettime(ClockId::Monotonic);
+    now.tv_sec.cast_unsigned() * 1_000_000_000 + now.tv_nsec.cast_unsigned()
+}
+
+/// A recording. Dropping it removes all that it made in the kernel.
+pub struct Capture {
+    // Fields drop in this order, and the claim can be released only when all files are closed.
+    merge: Merge<File>,
+    depth: Option<Depth>,
+    claim: Claim,
+    cpus: Vec<u32>,
+    decoder: Decoder,
+    losses: Losses,
+    threads: Threads,
+    processes: Option<PathBuf>,
+    scope: Scope,
+    /// Everything up to this time has been paired.
+    reached_ns: u64,
+}
+
+impl Capture {
+    /// Sets up the probes and starts tracing. With `deepen_ns`, only RPCs and requests are traced
+    /// until something is slow. `note` is told what was cleared or skipped.
+    pub fn start(
+        tracefs: &Tracefs,
+        wishes: &Wishes,
+        deepen_ns: Option<u64>,
+        note: &dyn Fn(String),
+    ) -> anyhow::Result<Self> {
+        let plan = Plan::new(wishes, tracefs, note)?;
+        let namespace = fs::read_link("/proc/self/ns/pid").ok();
+        ensure!(
+            namespace.is_none_or(|name| name == Path::new(FIRST_PID_NAMESPACE)),
+            "process ids here are not the kernel's; run this on the host, or with --pid=host"
+        );
+        let claim = Claim::new(tracefs, note)?;
+        let setup = Setup::new(tracefs, &claim, &plan, wishes.buffer_kib, note)?;
+        let depth = deepen_ns.map(|length_ns| Depth::new(setup.switches.clone(), length_ns));
+        if depth.is_none() {
+            depth::switch(&setup.switches, true)?;
+        }
+        let header = claim.instance().join("events/header_page");
+        let layout = PageLayout::parse(&read_control(&header)?)
+            .with_context(|| format!("cannot use {}", header.display()))?;
+        let stats = setup.buffers.iter().map(|buffer| buffer.folder.join("stats")).collect();
+        let losses = Losses::new(stats, setup.has_kprobes.then(|| claim.profile()))?;
+        let files = setup.buffers.iter().map(Buffer::open).collect::<Result<Vec<_>, _>>()?;
+        let mut capture = Self {
+            merge: Merge::new(layout, files),
+            depth,
+            claim,
+            cpus: setup.buffers.iter().map(|buffer| buffer.cpu).collect(),
+            decoder: setup.decoder,
+            losses,
+            threads: Threads::default(),
+            processes: setup.processes,
+            scope: plan.scope,
+            reached_ns: now_ns(),
+        };
+        // With nothing traced yet, this only gives the merge its starting time.
+        capture.merge.drain(capture.reached_ns, |_, _, _| Ok(()))?;
+        write_control(&capture.claim.instance().join("tracing_on"), "1")?;
+        if let Some(instance) =
+            capture.processes.as_ref().filter(|_| capture.scope != Scope::Command)
+        {
+            write_control(&instance.join("tracing_on"), "1")?;
+        }
+        // Only now, so that no change falls between the scan and the events.
+        capture.threads = Threads::scan();
+        Ok(capture)
+    }
+
+    /// Starts the command whose system calls are wanted.
+    pub fn spawn(&self, command: &mut Command) -> anyhow::Result<Child> {
+        // The kernel follows a listed thread's children. A thread that does nothing else is
+        // listed, so that the command is traced from its first call and we are not.
+        let listed = self.processes.as_ref().filter(|_| self.scope == Scope::Command);
+        let launch = || {
+            if let Some(instance) = listed {
+                let id = rustix::thread::gettid().as_raw_nonzero().to_string();
+                write_control(&instance.join("set_event_pid"), &id)?;
+                write_control(&instance.join("tracing_on"), "1")?;
+            }
+            let child = command.spawn();
+            child.with_context(|| format!("cannot run {}", command.get_program().display()))
+        };
+        thread::scope(|scope| scope.spawn(launch).join())
+            .map_err(|_| anyhow!("cannot start the command"))?
+    }
+
+    /// Pairs what the kernel has traced since the last call.
+    pub fn pump(
+        &mut self,
+        pairing: &mut Pairing<impl Write>,
+        note: &dyn Fn(String),
+    ) -> anyhow::Result<()> {
+        self.pair_until(now_ns().saturating_sub(SETTLING_NS), pairing)?;
+        let Some(depth) = &mut self.depth else { return Ok(()) };
+        match depth.step(self.reached_ns, pairing.take_slow())? {
+            Some(Change::Opened) => note("something was slow: the deeper layers are on".into()),
+            Some(Change::Closed) => {
+                pairing.forget_open(&Vec::from_iter(probes::all().map(|probe| probe.layer)));
+                note("the deeper layers are off again".into());
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Stops tracing, and pairs the rest.
+    pub fn stop(&mut self, pairing: &mut Pairing<impl Write>) -> anyhow::Result<()> {
+        // The instances cannot stop together, so both are cut at a time when both were tracing.
+        let end_ns = now_ns();
+        for instance in self.processes.iter().chain([&self.claim.instance()]) {
+            write_control(&instance.join("tracing_on"), "0")?;
+        }
+        thread::sleep(Duration::from_nanos(SETTLING_NS));
+        self.pair_until(end_ns, pairing)
+    }
+
+    /// Removes our instances and probes.
+    pub fn remove(self) -> anyhow::Result<()> {
+        let Self { merge, depth, mut claim, .. } = self;
+        drop((merge, depth));
+        claim.release()
+    }
+
+    fn pair_until(
+        &mut self,
+        horizon_ns: u64,
+        pairing: &mut Pairing<impl Write>,
+    ) -> anyhow::Result<()> {
+        // These happened since the last look, which came after the last event that was paired.
+        let unmarked = self.losses.unmarked()?;
+        if unmarked > 0 {
+            pairing.push(&lost(self.reached_ns, 0, Some(unmarked), now_ns()))?;
+        }
+        self.merge.drain(horizon_ns, |buffer, time_ns, item| -> io::Result<()> {
+            let cpu = self.cpus[buffer];
+            let record = match item {
+                Item::Record(record) => record,
+                Item::Gap { events, until_ns } => {
+                    self.threads.forget();
+                    let events = self.losses.overwritten(buffer).or(events);
+                    return pairing.push(&lost(time_ns, cpu, events, until_ns));
+                }
+            };
+            match self.decoder.decode(record) {
+                Some(Decoded { thread, meaning: Meaning::Thread(id, change), .. }) => {
+                    self.threads.apply(thread, id, change);
+                    Ok(())
+                }
+                Some(Decoded { thread, in_interrupt, meaning: Meaning::Nfs(what) }) => {
+                    let is_probe = matches!(what, What::Enter { .. } | What::Exit { .. });
+                    if is_probe && self.depth.as_ref().is_some_and(|it| !it.admits(time_ns)) {
+                        return Ok(());
+                    }
+                    let known = self.threads.get(thread);
+                    let (process, command) = (known.process, &known.name[..]);
+                    pairing.push(&Event {
+                        time_ns,
+                        cpu,
+                        thread,
+                        process,
+                        command,
+                        in_interrupt,
+                        what,
+                    })
+                }
+                None if self.decoder.knows(record) => {
+                    pairing.push(&lost(time_ns, cpu, Some(1), time_ns))
+                }
+                // An instance inherits options such as `stacktrace`, which add records.
+                None => Ok(()),
+            }
+        })?;
+        self.reached_ns = self.reached_ns.max(horizon_ns);
+        Ok(pairing.tick(self.reached_ns)?)
+    }
+}
+
+fn lost(time_ns: u64, cpu: u32, events: Option<u64>, until_ns: u64) -> Event<'static> {
+    let what = What::Lost { events, until_ns };
+    Event { time_ns, cpu, thread: 0, process: None, command: b"", in_interrupt: false, what }
+}

@@ -1,0 +1,145 @@
+//! `record`: trace the running kernel into a log.
+
+use std::ffi::OsString;
+use std::fs::{self, File, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Context;
+use clap::{Args, value_parser};
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::choices::Choices;
+use super::say;
+use crate::capture::{Capture, Tracefs, Wishes, now_ns};
+use crate::pairing::{Anchor, Options, Pairing};
+
+/// How often the kernel's buffers are emptied.
+const ROUND: Duration = Duration::from_millis(50);
+/// Some RPCs, such as an NFSv4 CLOSE, end after the process that caused them.
+const LINGER: Duration = Duration::from_millis(250);
+const NFS_SUPER_MAGIC: u64 = 0x6969;
+
+#[derive(Debug, Args)]
+pub(super) struct RecordArgs {
+    /// The log, which is appended to. Keep it off NFS
+    #[arg(short, long, value_name = "LOG")]
+    output: PathBuf,
+    /// Run this, trace its system calls too, and stop when it ends. Its exit status becomes ours.
+    /// Without it, stop at Ctrl-C
+    #[arg(last = true, value_name = "COMMAND")]
+    program: Vec<OsString>,
+    /// The size of the kernel's buffer for each CPU [default: 1024 to 8192]
+    #[arg(long, value_name = "KIB", value_parser = value_parser!(u32).range(4..=1 << 20))]
+    buffer_kib: Option<u32>,
+    /// Where tracefs is mounted [default: /sys/kernel/tracing]
+    #[arg(long, value_name = "FOLDER")]
+    tracefs: Option<PathBuf>,
+    #[command(flatten)]
+    choices: Choices,
+    /// Trace only RPCs and requests until one passes its --slow threshold, and then the other
+    /// layers too, until nothing has been slow for this long: 30s
+    #[arg(long, value_name = "TIME", requires = "slow", value_parser = parse_length)]
+    deepen: Option<u64>,
+    /// Add the probes that fire for each page or directory entry, or for other file systems too
+    #[arg(long)]
+    detail: bool,
+}
+
+fn parse_length(text: &str) -> Result<u64, &'static str> {
+    let length_ns = arm_log::duration::parse_ns(text).filter(|&length_ns| length_ns > 0);
+    length_ns.ok_or("give a length of time, such as 30s or 5m")
+}
+
+pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
+    let tracefs = Tracefs::find(args.tracefs.as_deref())?;
+    let interrupted = catch_signals()?;
+    let wishes = Wishes {
+        selection: args.choices.selection(),
+        has_command: !args.program.is_empty(),
+        detail: args.detail,
+        buffer_kib: args.buffer_kib,
+    };
+    let anchor = Anchor {
+        trace_ns: now_ns(),
+        unix_ns: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64),
+    };
+    let mut capture = Capture::start(&tracefs, &wishes, args.deepen, &say)?;
+    let options = Options {
+        selection: wishes.selection,
+        slow: args.choices.slow.clone(),
+        host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+        anchor,
+    };
+    let mut pairing = Pairing::new(options, open_log(&args.output)?);
+    let failed = || format!("recording to {} stopped", args.output.display());
+
+    let mut child = None;
+    match args.program.split_first() {
+        _ if interrupted.load(Ordering::Relaxed) => {}
+        Some((name, words)) => child = Some(capture.spawn(Command::new(name).args(words))?),
+        None => say(format_args!("recording to {}; Ctrl-C stops", args.output.display())),
+    }
+    let mut status = None;
+    while status.is_none() && !interrupted.load(Ordering::Relaxed) {
+        let next_round_ns = now_ns() + ROUND.as_nanos() as u64;
+        capture.pump(&mut pairing, &say).with_context(failed)?;
+        status = child.as_mut().map(Child::try_wait).transpose()?.flatten();
+        let rest = Duration::from_nanos(next_round_ns.saturating_sub(now_ns()));
+        thread::sleep(if status.is_some() { LINGER } else { rest });
+    }
+    capture.stop(&mut pairing).with_context(failed)?;
+    let outcome = pairing.finish().with_context(failed)?;
+    if let Some(mut child) = child
+        && child.try_wait()?.is_none()
+    {
+        kill_process(Pid::from_child(&child), Signal::TERM)?;
+    }
+    say(format_args!("{}: {outcome}", args.output.display()));
+    outcome.notes().into_iter().for_each(say);
+    if outcome.lost_events > 0 {
+        say("to lose less, raise --buffer-kib or choose fewer --layers");
+    }
+    if status.is_none() {
+        say("removing the probes, which can take the kernel some seconds");
+    }
+    capture.remove()?;
+    Ok(status.map_or(ExitCode::SUCCESS, exit_code))
+}
+
+/// From here on these signals only set the flag, so that the probes are always removed.
+fn catch_signals() -> anyhow::Result<Arc<AtomicBool>> {
+    let interrupted = Arc::default();
+    for signal in [SIGINT, SIGTERM].into_iter().chain((!under_nohup()).then_some(SIGHUP)) {
+        signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
+    }
+    Ok(interrupted)
+}
+
+fn under_nohup() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = ignored.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & 1 << (SIGHUP - 1) != 0)
+}
+
+fn open_log(path: &Path) -> anyhow::Result<File> {
+    let file = if path == Path::new("-") { Path::new("/dev/stdout") } else { path };
+    let log = OpenOptions::new().append(true).create(true).mode(0o640).open(file);
+    let log = log.with_context(|| format!("cannot open {}", path.display()))?;
+    if rustix::fs::fstatfs(&log).is_ok_and(|system| system.f_type as u64 == NFS_SUPER_MAGIC) {
+        say("the log is on NFS, so it will record its own writes and stall when the server does");
+    }
+    Ok(log)
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8)
+}

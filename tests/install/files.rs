@@ -26,6 +26,9 @@ fn a_staged_install_holds_everything_and_never_names_its_stage() {
     let staged = stage.join(prefix.strip_prefix("/").unwrap());
     for file in [
         "bin/arm-report",
+        "bin/arm-nfstrace",
+        "share/man/man1/arm-nfstrace-record.1",
+        "share/bash-completion/completions/arm-nfstrace",
         "include/arm.h",
         "include/arm4.h",
         "include/arm_ext.h",

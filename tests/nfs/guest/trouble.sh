@@ -1,0 +1,67 @@
+# shellcheck shell=dash source=tests/nfs/guest/common.sh
+# A machine that is not ready, runs that are killed, a buffer that overflows, a server that stalls.
+. /common.sh
+
+step remedies
+attempt no-tracefs arm-nfstrace record -o refused.log
+mount_tracefs
+attempt no-module arm-nfstrace record -o refused.log
+attempt no-root su alice -c 'arm-nfstrace record -o /tmp/refused.log'
+su alice -c 'arm-nfstrace probes' >probes.txt
+start_nfs
+dd if=/dev/zero of=/export/v3/file bs=4k count=1000 2>/dev/null
+
+step clean-up
+mkdir $tracing/instances/theirs
+echo 'p:theirs/open do_sys_openat2' >>$tracing/kprobe_events
+start_recorder live --layers request,dispatch
+live=$recorder
+start_recorder killed --layers syscall,dispatch --pid $$
+kill -KILL $recorder
+wait $recorder || true
+echo "$live $recorder" >pids.txt
+save_tracefs killed
+attempt next arm-nfstrace record -o next.log --layers dispatch -- no-such-program
+save_tracefs next
+read_directly /mnt/v3/file 10
+stop_recorder INT $live
+save_tracefs interrupted
+
+step loss
+start_recorder loss --layers rpc,request,dispatch --buffer-kib 32
+read_directly /mnt/v3/file 5
+sleep 0.5
+kill -STOP $recorder
+read_directly /mnt/v3/file 150
+kill -CONT $recorder
+sleep 0.5
+read_directly /mnt/v3/file 5
+stop_recorder TERM
+save_tracefs terminated
+
+# With its cache of exports emptied, the server waits for mountd.
+stall_one_read() {
+    mountd=$(pidof rpc.mountd)
+    kill -STOP "$mountd"
+    exportfs -f
+    (sleep 2 && kill -CONT "$mountd") &
+    dd of=/dev/null bs=4k count=1 <&3 2>/dev/null
+}
+
+step stall
+start_recorder stall --layers syscall,rpc,request --command dd
+read_directly /mnt/v3/file 60
+stall_one_read 3</mnt/v3/file
+stop_recorder INT
+
+step deepen
+start_recorder deepen --layers rpc,request,dispatch --slow 1s --deepen 3s
+read_directly /mnt/v3/file 20
+echo 1 >/proc/sys/vm/drop_caches
+stall_one_read 3</mnt/v3/file
+await deepen.err 'are on'
+read_directly /mnt/v3/file 5
+await deepen.err 'off again'
+read_directly /mnt/v3/file 20
+stop_recorder INT
+step end

@@ -1,0 +1,99 @@
+//! What goes wrong: an unready machine, killed runs, lost events and a stalled server.
+
+use std::sync::LazyLock;
+
+use crate::guest::{Guest, column};
+
+static GUEST: LazyLock<Guest> = LazyLock::new(|| Guest::run("trouble", 1));
+
+const SECOND_NS: u64 = 1_000_000_000;
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn an_unready_machine_gets_the_remedy() {
+    for (case, remedy) in [
+        ("no-tracefs", "mount -t tracefs tracefs /sys/kernel/tracing"),
+        ("no-module", "modprobe -a nfs nfsd"),
+        ("no-root", "sudo"),
+        ("next", "cannot run no-such-program"),
+    ] {
+        let message = GUEST.text(&format!("{case}.err"));
+        assert!(message.contains(remedy), "{case}: {message}");
+        assert_eq!(GUEST.words(&format!("{case}.status")), ["2"], "{case}");
+    }
+    assert!(!GUEST.has("refused.log"));
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn probes_needs_no_root() {
+    let listing = GUEST.text("probes.txt");
+    let row = |old| listing.lines().find(|line| line.split(' ').next() == Some(old)).unwrap();
+    assert!(row("nfs.fop.aio_read").ends_with("needs modprobe nfs"), "{listing}");
+    assert!(row("sys_sync").ends_with("yes, for chosen processes"), "{listing}");
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn a_start_clears_a_killed_run_and_spares_a_live_one() {
+    let pids = GUEST.words("pids.txt");
+    let [live, killed] = [0, 1].map(|index| format!("arm_nfstrace_{}", pids[index]));
+    assert!(GUEST.words("killed.groups").contains(&killed));
+    assert!(GUEST.words("killed.instances").contains(&format!("{killed}_processes")));
+    assert!(GUEST.text("next.err").contains(&killed));
+    for left in ["next.groups", "next.instances"] {
+        assert_eq!(GUEST.words(left), [&live, "theirs"]);
+    }
+    assert_eq!(GUEST.table("tree live.log").cell("nfsd.v3.read;nfsd.dispatch", "count"), 10);
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn a_signal_removes_our_probes_and_no_one_elses() {
+    for moment in ["interrupted", "terminated"] {
+        for kind in ["groups", "instances"] {
+            assert_eq!(GUEST.words(&format!("{moment}.{kind}")), ["theirs"], "{moment} {kind}");
+        }
+    }
+    GUEST.log("live.log").assert_complete(1);
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn an_overflow_is_counted_and_pairs_nothing_wrongly() {
+    let summary = GUEST.table("summary loss.log");
+    let reads = summary.cell("nfs.v3.read", "count");
+    assert!((10..160).contains(&reads), "{reads} of 160 reads");
+    assert!(summary.lost() > 0);
+    assert!(GUEST.text("loss.err").contains("--buffer-kib"));
+    assert_eq!(summary.cell("nfs.v3.read", "bytes"), 4096 * reads);
+    assert_eq!(summary.sum("unfinished"), 0);
+    let tree = GUEST.table("tree loss.log --transaction nfsd.dispatch");
+    for path in column(&tree, "path") {
+        assert!(path.matches("nfsd.").count() <= 2, "{path}");
+    }
+    assert!(tree.cell("nfs.v3.read;nfsd.v3.read;nfsd.dispatch", "count") <= reads);
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn why_names_the_stalled_server() {
+    let why = GUEST.table("why syscall.read stall.log");
+    let cause = column(&why, "cause")[0];
+    assert!(cause.contains("nfs.v3.read;nfsd.v3.read"), "{why:#?}");
+    assert!(GUEST.table("summary stall.log").cell("syscall.read", "max_ns") > SECOND_NS);
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn a_slow_rpc_switches_the_deeper_layers_on_for_a_while() {
+    let tree = GUEST.table("tree deepen.log");
+    // 20 before the slow one, 5 while the layers are on, and 20 after. They may come on in time
+    // for the end of the slow one too.
+    assert_eq!(tree.cell("nfs.v3.read", "count"), 46);
+    let deep = tree.cell("nfs.v3.read;nfsd.v3.read;nfsd.dispatch", "count");
+    assert!((5..=6).contains(&deep), "{deep}");
+    let log = GUEST.log("deepen.log");
+    assert_eq!(log.lost(), 0);
+    assert!(log.only_run().thinned && log.count("nfs.v3.read") < 10);
+}

@@ -17,12 +17,12 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use rustix::time::{ClockId, clock_gettime};
 
-pub use plan::Wishes;
+pub use plan::{Plan, Wishes};
 pub use tracefs::Tracefs;
 
 use self::depth::{Change, Depth};
 use self::losses::Losses;
-use self::plan::{Plan, Scope};
+use self::plan::Scope;
 use self::setup::{Buffer, Setup};
 use self::threads::Threads;
 use self::tracefs::{Claim, read_control, write_control};
@@ -61,15 +61,13 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// Sets up the probes and starts tracing. With `deepen_ns`, only RPCs and requests are traced
-    /// until something is slow. `note` is told what was cleared or skipped.
+    /// Sets up the probes and starts tracing. `note` is told what was cleared or skipped.
     pub fn start(
         tracefs: &Tracefs,
         wishes: &Wishes,
-        deepen_ns: Option<u64>,
+        plan: Plan,
         note: &dyn Fn(String),
     ) -> anyhow::Result<Self> {
-        let plan = Plan::new(wishes, tracefs, note)?;
         let namespace = fs::read_link("/proc/self/ns/pid").ok();
         ensure!(
             namespace.is_none_or(|name| name == Path::new(FIRST_PID_NAMESPACE)),
@@ -77,7 +75,7 @@ impl Capture {
         );
         let claim = Claim::new(tracefs, note)?;
         let setup = Setup::new(tracefs, &claim, &plan, wishes.buffer_kib, note)?;
-        let depth = deepen_ns.map(|length_ns| Depth::new(setup.switches.clone(), length_ns));
+        let depth = wishes.deepen_ns.map(|length_ns| Depth::new(setup.switches.clone(), length_ns));
         if depth.is_none() {
             depth::switch(&setup.switches, true)?;
         }

@@ -21,6 +21,8 @@ pub struct Wishes {
     pub detail: bool,
     /// The size of each CPU's buffer.
     pub buffer_kib: Option<u32>,
+    /// The probes stay off until something is slow, and then stay on this long.
+    pub deepen_ns: Option<u64>,
 }
 
 /// Whose calls are traced by the probes that are not only NFS's.
@@ -36,20 +38,23 @@ pub(super) enum Scope {
     Everyone,
 }
 
-pub(super) struct Plan {
+/// The wishes, as far as this kernel's modules allow.
+pub struct Plan {
     pub(super) tracepoints: Vec<&'static Tracepoint>,
     pub(super) probes: Vec<&'static Probe>,
     pub(super) scope: Scope,
 }
 
 impl Plan {
-    pub(super) fn new(
-        wishes: &Wishes,
-        tracefs: &Tracefs,
-        note: &dyn Fn(String),
-    ) -> anyhow::Result<Self> {
+    /// Changes nothing in the kernel yet.
+    pub fn new(wishes: &Wishes, tracefs: &Tracefs, note: &dyn Fn(String)) -> anyhow::Result<Self> {
         let sides = loaded_sides(&wishes.selection, tracefs, note)?;
         let layers = &wishes.selection.layers;
+        let has_top = |layer: &Layer| matches!(layer, Layer::Rpc | Layer::Request);
+        ensure!(
+            wishes.deepen_ns.is_none() || layers.is_empty() || layers.iter().any(has_top),
+            "--deepen waits for a slow RPC or request, so --layers must include rpc or request"
+        );
         let scope = scope(wishes)?;
         let wanted = |probe: &&Probe| {
             let named = layers.contains(&probe.layer);
@@ -135,7 +140,7 @@ mod tests {
             fs::create_dir_all(folder.path().join(part)).unwrap();
         }
         let tracefs = Tracefs::find(Some(folder.path())).unwrap();
-        let wishes = Wishes { selection, has_command, detail, buffer_kib: None };
+        let wishes = Wishes { selection, has_command, detail, buffer_kib: None, deepen_ns: None };
         let plan = Plan::new(&wishes, &tracefs, &|note| panic!("{note}")).unwrap();
         plan.probes.iter().map(|probe| probe.symbol).collect()
     }

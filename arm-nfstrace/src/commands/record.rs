@@ -18,7 +18,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::choices::Choices;
 use super::say;
-use crate::capture::{Capture, Tracefs, Wishes, now_ns};
+use crate::capture::{Capture, Plan, Tracefs, Wishes, now_ns};
 use crate::pairing::{Anchor, Options, Pairing};
 
 /// How often the kernel's buffers are emptied.
@@ -29,7 +29,7 @@ const NFS_SUPER_MAGIC: u64 = 0x6969;
 
 #[derive(Debug, Args)]
 pub(super) struct RecordArgs {
-    /// The log, which is appended to. Keep it off NFS
+    /// The log, which is appended to, or - for stdout. Keep it off NFS
     #[arg(short, long, value_name = "LOG")]
     output: PathBuf,
     /// Run this, trace its system calls too, and stop when it ends. Its exit status becomes ours.
@@ -66,19 +66,22 @@ pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
         has_command: !args.program.is_empty(),
         detail: args.detail,
         buffer_kib: args.buffer_kib,
+        deepen_ns: args.deepen,
     };
+    let plan = Plan::new(&wishes, &tracefs, &say)?;
+    let log = open_log(&args.output)?;
     let anchor = Anchor {
         trace_ns: now_ns(),
         unix_ns: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64),
     };
-    let mut capture = Capture::start(&tracefs, &wishes, args.deepen, &say)?;
+    let mut capture = Capture::start(&tracefs, &wishes, plan, &say)?;
     let options = Options {
         selection: wishes.selection,
         slow: args.choices.slow.clone(),
         host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
         anchor,
     };
-    let mut pairing = Pairing::new(options, open_log(&args.output)?);
+    let mut pairing = Pairing::new(options, log);
     let failed = || format!("recording to {} stopped", args.output.display());
 
     let mut child = None;

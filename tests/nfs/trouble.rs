@@ -60,6 +60,15 @@ fn a_signal_removes_our_probes_and_no_one_elses() {
 
 #[test]
 #[ignore = "needs QEMU and apt"]
+fn a_running_process_is_chosen_by_its_id() {
+    let (summary, shell) =
+        (GUEST.table("summary shell.log --by process"), GUEST.words("shell.pid"));
+    assert!(column(&summary, "process").iter().all(|&it| it == shell[0]), "{summary:#?}");
+    assert_eq!(["syscall.openat", "nfs.v3.create"].map(|it| summary.cell(it, "count")), [1, 1]);
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
 fn an_overflow_is_counted_and_pairs_nothing_wrongly() {
     let summary = GUEST.table("summary loss.log");
     let reads = summary.cell("nfs.v3.read", "count");

@@ -27,6 +27,13 @@ read_directly /mnt/v3/file 10
 stop_recorder INT $live
 save_tracefs interrupted
 
+step one process
+start_recorder shell --layers syscall,rpc --pid $$
+echo $$ >shell.pid
+echo text >/mnt/v3/by-shell
+read_directly /mnt/v3/file 1
+stop_recorder INT
+
 step loss
 start_recorder loss --layers rpc,request,dispatch --buffer-kib 32
 read_directly /mnt/v3/file 5

@@ -10,6 +10,8 @@ attempt no-root su alice -c 'arm-nfstrace record -o /tmp/refused.log'
 su alice -c 'arm-nfstrace probes' >probes.txt
 start_nfs
 dd if=/dev/zero of=/export/v3/file bs=4k count=1000 2>/dev/null
+# Too short for read-ahead.
+dd if=/dev/zero of=/export/v3/page bs=4k count=1 2>/dev/null
 
 step clean-up
 mkdir $tracing/instances/theirs
@@ -48,6 +50,7 @@ save_tracefs terminated
 
 # With its cache of exports emptied, the server waits for mountd.
 stall_one_read() {
+    echo 1 >/proc/sys/vm/drop_caches
     mountd=$(pidof rpc.mountd)
     kill -STOP "$mountd"
     exportfs -f
@@ -58,14 +61,13 @@ stall_one_read() {
 step stall
 start_recorder stall --layers syscall,rpc,request --command dd
 read_directly /mnt/v3/file 60
-stall_one_read 3</mnt/v3/file
+stall_one_read 3</mnt/v3/page
 stop_recorder INT
 
 step deepen
 start_recorder deepen --layers rpc,request,dispatch --slow 1s --deepen 3s
 read_directly /mnt/v3/file 20
-echo 1 >/proc/sys/vm/drop_caches
-stall_one_read 3</mnt/v3/file
+stall_one_read 3</mnt/v3/page
 await deepen.err 'are on'
 read_directly /mnt/v3/file 5
 await deepen.err 'off again'

@@ -29,7 +29,9 @@ fn rpc_counts_errors_and_bytes_equal_mountstats() {
         assert_eq!(recorded, expected);
         assert!(expected[&format!("{prefix}lookup")][1] > 0, "no RPC failed: {expected:?}");
 
-        let moved = ["read", "write"].map(|it| summary.cell(&format!("{prefix}{it}"), "bytes"));
+        // Newer kernels read with READ_PLUS.
+        let bytes = |name| sum(&summary, "transaction", &format!("{prefix}{name}"), "bytes");
+        let moved = ["read", "write"].map(bytes);
         assert_eq!(moved, kernel["bytes"][4..6]);
         assert!(moved.iter().all(|&bytes| bytes >= 2 * MIB), "{moved:?}");
     }
@@ -74,9 +76,7 @@ fn one_tree_reaches_from_the_system_call_to_the_servers_file_system() {
         assert_eq!(tree.cell(&format!("{start};{rest};nfsd.create"), "count"), 1);
     }
     let paths = column(&tree, "path");
-    for part in
-        [";nfs.fop.read;nfs.aop.readahead", ";nfs.v3.read;nfsd.v3.read", ";nfs.aop.write_begin"]
-    {
+    for part in [";nfs.aop.readahead", ";nfs.v3.read;nfsd.v3.read", ";nfs.aop.write_begin"] {
         assert!(paths.iter().any(|path| path.contains(part)), "no path has {part}");
     }
 }

@@ -121,8 +121,8 @@ pub(super) const FILES: &[Probe] = &[
     fop("nfs", "nfs_llseek_dir", "nfs.fop.llseek_dir", Pointer).was(&["nfs_llseek_dir"]),
     fop("nfs", "nfs_fsync_dir", "nfs.fop.fsync_dir", Errno).was(&["nfs_fsync_dir"]),
     fop("", "generic_read_dir", "nfs.fop.read_dir", Bytes).was(&["generic_read_dir"]).not_only_nfs(),
-    iop("nfs_lookup", "nfs.iop.lookup").was(&["nfs3_dir_inode_operations"]),
-    iop("nfs_lookup_revalidate", "nfs.iop.lookup_revalidate").was(&["nfs_dentry_operations"]),
+    // Not `nfs_lookup_revalidate`, whose entries and exits do not match.
+    iop("nfs_lookup", "nfs.iop.lookup").was(&["nfs_dentry_operations", "nfs3_dir_inode_operations"]),
     iop("nfs_atomic_open", "nfs.iop.atomic_open"),
     iop("nfs_create", "nfs.iop.create"),
     iop("nfs_mknod", "nfs.iop.mknod"),

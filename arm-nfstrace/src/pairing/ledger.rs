@@ -53,6 +53,8 @@ pub(super) struct Draft {
     pub(super) is_parent: bool,
     /// It still has to be given `link=1`, for a child whose start comes after its stop.
     pub(super) needs_link: bool,
+    /// Its start was postponed, so thinning must wait for what follows before it judges it.
+    pub(super) is_backdated: bool,
     was_slow: bool,
 }
 
@@ -128,6 +130,7 @@ impl Ledger {
             is_rpc: false,
             is_parent: false,
             needs_link: false,
+            is_backdated: false,
             was_slow: false,
         };
         let id = Id { slot: self.drafts.insert(draft), number: self.numbers };

@@ -69,11 +69,12 @@ impl<W: Write> Transcript<W> {
         draft.parent = parent;
         if draft.awaits_name {
             draft.progress = Progress::Postponed;
+            draft.is_backdated = true;
             ledger.get(parent)?.needs_link = true;
             return None;
         }
         draft.progress = Progress::Written;
-        let link = std::mem::take(&mut draft.needs_link);
+        let (link, backdated) = (std::mem::take(&mut draft.needs_link), draft.is_backdated);
         self.attrs.clear();
         draft.facts.push_early(&mut self.attrs);
         if let Some(xid) = draft.facts.xid.take() {
@@ -84,7 +85,7 @@ impl<W: Write> Transcript<W> {
             class: self.class_id(class, start_ns, &ledger.classes),
             parent: parent.map_or(Parent::None, |parent| Parent::Local(parent.number)),
             link,
-            backdated: false,
+            backdated,
             attrs: Attrs::from_text(&self.attrs),
         };
         self.log.write(thread, start_ns, body);

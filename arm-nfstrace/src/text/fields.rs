@@ -86,16 +86,19 @@ fn call<'a>(name: &[u8], fields: Fields<'a>) -> Parsed<Option<What<'a>>> {
     Ok(Some(What::Exit { probe, value }))
 }
 
+/// The look-ups are inlined, so that each compares with a constant.
 #[derive(Clone, Copy)]
 struct Fields<'a>(&'a [u8]);
 
 impl<'a> Fields<'a> {
     /// All that follows the first `key`. File names come last, so they cannot pass for a field.
+    #[inline(always)]
     fn after(self, key: &'static str) -> Parsed<&'a [u8]> {
         let mut words = memchr_iter(b' ', self.0).map(|space| &self.0[space + 1..]);
         words.find_map(|word| word.strip_prefix(key.as_bytes())).ok_or(key)
     }
 
+    #[inline(always)]
     fn value(self, key: &'static str) -> Parsed<&'a [u8]> {
         self.after(key).map(|rest| &rest[..memchr(b' ', rest).unwrap_or(rest.len())])
     }
@@ -106,6 +109,7 @@ impl<'a> Fields<'a> {
         Ok(words.skip(1).map_while(|word| str::from_utf8(word).ok()))
     }
 
+    #[inline(always)]
     fn integer(self, key: &'static str) -> Parsed<i64> {
         integer(self.value(key)?).ok_or(key)
     }
@@ -145,6 +149,7 @@ impl<'a> Fields<'a> {
         })
     }
 
+    #[inline(always)]
     fn address(self, key: &'static str) -> Option<SocketAddr> {
         str::from_utf8(self.value(key).ok()?).ok()?.parse().ok()
     }

@@ -117,6 +117,7 @@ fn head<'a>(before: &'a [u8], after: &'a [u8]) -> Option<Head<'a>> {
 }
 
 /// `13.878867:`, and what follows it.
+#[inline(always)]
 fn time(text: &[u8]) -> Option<(u64, &[u8])> {
     let (seconds, rest) = leading_number(text)?;
     let decimals = rest.strip_prefix(b".")?;
@@ -131,10 +132,16 @@ fn time(text: &[u8]) -> Option<(u64, &[u8])> {
     (time_ns < 1 << 62).then_some((time_ns, rest.strip_prefix(b":")?))
 }
 
+#[inline(always)]
 fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {
     let (mut value, mut length) = (0u64, 0);
     while let Some(digit @ b'0'..=b'9') = text.get(length) {
-        value = value.checked_mul(10)?.checked_add((digit - b'0').into())?;
+        let digit = u64::from(digit - b'0');
+        // No 19 digits can overflow.
+        value = match length {
+            ..19 => value * 10 + digit,
+            _ => value.checked_mul(10)?.checked_add(digit)?,
+        };
         length += 1;
     }
     (length > 0).then(|| (value, &text[length..]))

@@ -1,6 +1,8 @@
 //! Lines of a bounded length.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
+
+use memchr::memchr;
 
 use super::line::{self, Line};
 
@@ -25,7 +27,18 @@ impl<R: BufRead> Lines<R> {
         self.continues = self.is_cut();
         self.number += u64::from(!self.continues);
         self.raw.clear();
-        Ok(self.text.by_ref().take(LINE_BYTES as u64).read_until(b'\n', &mut self.raw)? > 0)
+        // `read_until` would do, but its search is several times slower.
+        loop {
+            let ahead = self.text.fill_buf()?;
+            let ahead = &ahead[..ahead.len().min(LINE_BYTES - self.raw.len())];
+            let end = memchr(b'\n', ahead);
+            let length = end.map_or(ahead.len(), |end| end + 1);
+            self.raw.extend_from_slice(&ahead[..length]);
+            self.text.consume(length);
+            if end.is_some() || length == 0 {
+                return Ok(!self.raw.is_empty());
+            }
+        }
     }
 
     fn is_cut(&self) -> bool {

@@ -3,6 +3,7 @@
 //! A comparison is a module with a list of contenders, whose programs are in `contenders/`.
 
 mod contest;
+mod import;
 mod pair;
 mod report;
 mod samba;
@@ -11,8 +12,12 @@ mod sample_log;
 use std::env;
 use std::process::ExitCode;
 
-const COMPARISONS: [(&str, fn()); 3] =
-    [("pair", pair::compare), ("report", report::compare), ("samba", samba::compare)];
+const COMPARISONS: [(&str, fn()); 4] = [
+    ("pair", pair::compare),
+    ("report", report::compare),
+    ("samba", samba::compare),
+    ("import", import::compare),
+];
 
 fn main() -> ExitCode {
     let wanted: Vec<_> = env::args().skip(1).filter(|argument| argument != "--bench").collect();

@@ -22,7 +22,7 @@ pub fn compare() {
 }
 
 fn arm_report(scratch: &Scratch, truth: &Totals) -> [f64; 2] {
-    let (figures, report) = measure(scratch, &[release("arm-report").as_os_str()]);
+    let (figures, report) = measure(scratch, &[release("arm-report").as_os_str()], "arm.log");
     // The default view rounds its times, so the exact ones come from a run that is not timed.
     let (report, summary) = (report.replace(',', ""), scratch.summary());
     for (name, &(count, total_ns)) in truth {
@@ -38,7 +38,8 @@ fn arm_report(scratch: &Scratch, truth: &Totals) -> [f64; 2] {
 
 fn mawk(scratch: &Scratch, truth: &Totals) -> [f64; 2] {
     let script = repository().join("benches/contenders/pairing.awk");
-    let (figures, output) = measure(scratch, &["mawk".as_ref(), "-f".as_ref(), script.as_ref()]);
+    let (figures, output) =
+        measure(scratch, &["mawk".as_ref(), "-f".as_ref(), script.as_ref()], "arm.log");
     let mut found: Vec<_> = output.lines().collect();
     found.sort_unstable();
     let rows = truth.iter().map(|(name, (count, total_ns))| format!("{name} {count} {total_ns}"));
@@ -46,11 +47,12 @@ fn mawk(scratch: &Scratch, truth: &Totals) -> [f64; 2] {
     figures
 }
 
-/// Runs a command on the log, under GNU time for its peak memory. Also returns what it printed.
-fn measure(scratch: &Scratch, command: &[&OsStr]) -> ([f64; 2], String) {
+/// Runs a command on a file, under GNU time for its peak memory. Also returns what it printed.
+pub fn measure(scratch: &Scratch, command: &[&OsStr], file: &str) -> ([f64; 2], String) {
     let began = Instant::now();
-    let output = scratch.command("time").args(["-f", "%M"]).args(command).arg("arm.log").succeed();
+    let output = scratch.command("time").args(["-f", "%M"]).args(command).arg(file).succeed();
     let seconds = began.elapsed().as_secs_f64();
-    let peak_kb: f64 = output.stderr.trim().parse().expect(&output.stderr);
+    let peak_kb: f64 =
+        output.stderr.lines().last().and_then(|kb| kb.parse().ok()).expect(&output.stderr);
     ([seconds, peak_kb / 1024.0], output.stdout)
 }

@@ -9,7 +9,7 @@ C_EXAMPLES := $(patsubst examples/%.c,$(RELEASE)/c/%,$(wildcard examples/*.c))
 # Apart from the workspace, whose own recorder the feature would otherwise switch off.
 DISABLED := --manifest-path tests/disabled/Cargo.toml --target-dir $(TARGET)
 
-.PHONY: all build install uninstall demo demo-why demo-samba test test-all test-disabled bench soak loom lint python
+.PHONY: all build install uninstall demo demo-why demo-samba test test-all test-disabled bench soak loom lint python inferno
 
 all: build $(C_EXAMPLES) $(RELEASE)/arm-null/libarm.so
 
@@ -52,7 +52,7 @@ test: test-disabled
 	$(CARGO) test --workspace
 
 # Adds the tests that need root, or the tools that .ci/run installs.
-test-all: test-disabled node_modules python
+test-all: test-disabled node_modules python inferno
 	$(CARGO) test --workspace --no-fail-fast -- --include-ignored
 
 test-disabled:
@@ -83,6 +83,13 @@ $(VENV)/installed: tests/python/requirements.txt
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	@touch $@
+
+# Draws the folded export in a test. Its licence, the CDDL, keeps it a tool that nothing links.
+inferno: $(TARGET)/inferno/bin/inferno-flamegraph
+
+$(TARGET)/inferno/bin/inferno-flamegraph:
+	CARGO_PROFILE_DEV_DEBUG=false $(CARGO) install --quiet --locked --debug --root $(TARGET)/inferno \
+		inferno@0.12.8 --no-default-features --features cli --bin inferno-flamegraph
 
 lint: node_modules python
 	$(CARGO) fmt --all --check

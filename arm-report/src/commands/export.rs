@@ -1,13 +1,21 @@
 //! `export`.
 
+#[cfg(feature = "otlp")]
+mod otlp;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
+use anyhow::{bail, ensure};
 use clap::{Args, ValueEnum};
 
 use super::reading::Logs;
+use crate::analysis::groups::Groups;
+use crate::analysis::tree::Tree;
 use crate::export::csv::CsvExport;
 use crate::export::destination::Destination;
+use crate::export::folded;
 use crate::pairing::Paired;
 use crate::render::{notes, report};
 
@@ -19,24 +27,82 @@ pub(super) struct ExportArgs {
     /// Write to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Send OTLP to this http or https URL; /v1/traces is added if it has no path
+    #[arg(long, value_name = "URL", conflicts_with = "output")]
+    endpoint: Option<String>,
+    /// Send this header to the endpoint; @FILE reads one from each line (repeatable)
+    #[arg(long = "header", value_name = "NAME: VALUE", requires = "endpoint")]
+    headers: Vec<String>,
+    /// Give up when the endpoint has not taken a batch in this time, retries included
+    #[arg(long, value_name = "TIME", default_value = "30s", requires = "endpoint")]
+    #[arg(value_parser = timeout)]
+    timeout: Duration,
     #[command(flatten)]
     logs: Logs,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Target {
     /// A row for each transaction, with its attributes
     Csv,
+    /// Self time by path, for flame graphs
+    Folded,
+    /// A timeline for ui.perfetto.dev
+    Perfetto,
+    /// OpenTelemetry spans as protobuf, to a file or an --endpoint
+    Otlp,
+}
+
+fn timeout(text: &str) -> Result<Duration, &'static str> {
+    let ns = arm_log::duration::parse_ns(text).filter(|&ns| ns > 0);
+    ns.map(Duration::from_nanos).ok_or("expected a length of time, such as 30s or 5m")
 }
 
 pub(super) fn export(args: &ExportArgs) -> anyhow::Result<ExitCode> {
     args.logs.check_is_not_read(args.output.as_deref())?;
+    ensure!(args.endpoint.is_none() || args.to == Target::Otlp, "--endpoint needs --to otlp");
+    match args.to {
+        Target::Csv => csv(args),
+        Target::Folded => folded(args),
+        #[cfg(feature = "perfetto")]
+        Target::Perfetto => perfetto(args),
+        #[cfg(feature = "otlp")]
+        Target::Otlp => otlp::export(args),
+        #[allow(unreachable_patterns, reason = "with every feature, none is left out")]
+        left_out => {
+            let format = format!("{left_out:?}").to_lowercase();
+            bail!("this build leaves out {format}; build arm-report with `--features {format}`")
+        }
+    }
+}
+
+fn csv(args: &ExportArgs) -> anyhow::Result<ExitCode> {
     let mut out = Destination::open(args.output.as_deref())?;
-    let Paired { view, catalog, health } = match args.to {
-        Target::Csv => args.logs.read(CsvExport::new()?)?,
-    };
+    let Paired { view, catalog, health } = args.logs.read(CsvExport::new()?)?;
     view.finish(&catalog, &mut out)?;
     out.finish()?;
     report::print_notes(&notes::for_single_transactions(&health, &catalog));
+    Ok(args.logs.exit_code(&health))
+}
+
+fn folded(args: &ExportArgs) -> anyhow::Result<ExitCode> {
+    let mut out = Destination::open(args.output.as_deref())?;
+    let Paired { view, catalog, health } = args.logs.read(Tree::new(Groups::new(&[], 1)))?;
+    let warning = folded::write(&view, &catalog, &mut out)?;
+    out.finish()?;
+    report::print_notes(&notes::sentences(&health, &catalog));
+    report::print_notes(warning.as_slice());
+    Ok(args.logs.exit_code(&health))
+}
+
+#[cfg(feature = "perfetto")]
+fn perfetto(args: &ExportArgs) -> anyhow::Result<ExitCode> {
+    let mut out = Destination::open_binary(args.output.as_deref())?;
+    let trace = crate::export::perfetto::PerfettoExport::new(&mut out);
+    let Paired { view, catalog, health } = args.logs.read(trace)?;
+    let warning = view.finish()?;
+    out.finish()?;
+    report::print_notes(&notes::for_single_transactions(&health, &catalog));
+    report::print_notes(warning.as_slice());
     Ok(args.logs.exit_code(&health))
 }

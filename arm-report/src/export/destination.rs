@@ -1,11 +1,11 @@
 //! Where output goes: standard output, or a file that gets its name only once it is whole.
 
 use std::fs::{File, Permissions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use tempfile::TempPath;
 
 /// An open output. Dropping it without [`Self::finish`] leaves no file.
@@ -24,6 +24,13 @@ impl Destination {
             }
         };
         Ok(Self { writer: BufWriter::with_capacity(1 << 16, writer), rename })
+    }
+
+    /// The same for bytes that a terminal must not get.
+    pub fn open_binary(path: Option<&Path>) -> anyhow::Result<Self> {
+        let is_shown = path.is_none_or(|path| path == "-") && io::stdout().is_terminal();
+        ensure!(!is_shown, "this format is binary: give -o FILE, or redirect the output");
+        Self::open(path)
     }
 
     /// Flushes, and gives the file its name.

@@ -2,3 +2,10 @@
 
 pub mod csv;
 pub mod destination;
+pub mod folded;
+#[cfg(feature = "otlp")]
+pub mod otlp;
+#[cfg(feature = "perfetto")]
+pub mod perfetto;
+#[cfg(any(feature = "otlp", feature = "perfetto"))]
+mod span;

@@ -1,6 +1,7 @@
 //! The `arm-report` command, run on logs with literal times.
 
 mod filters;
+mod folded;
 mod gates;
 mod history;
 mod html;
@@ -9,6 +10,8 @@ mod log;
 mod slowest;
 mod text;
 mod thinned;
+#[cfg(all(feature = "otlp", feature = "perfetto"))]
+mod traces;
 mod usage;
 mod views;
 mod why;

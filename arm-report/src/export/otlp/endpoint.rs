@@ -1,0 +1,209 @@
+//! Sends batches to an OTLP/HTTP receiver, one at a time.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use ureq::tls::{Certificate, TlsConfig};
+use ureq::{Agent, Error};
+
+use super::reply::Reply;
+use crate::render::report::print_notes;
+use crate::render::text::printable;
+use crate::render::units::{counted, duration};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
+const ANSWER_BYTES: u64 = 4 << 20;
+
+/// A receiver, and what it has taken so far.
+#[derive(Debug)]
+pub struct Endpoint {
+    agent: Agent,
+    url: Uri,
+    /// The URL without what may be secret.
+    name: String,
+    headers: HeaderMap,
+    timeout: Duration,
+    accepted_spans: u64,
+    rejected_spans: u64,
+    /// Why spans were first rejected, or else its first warning.
+    message: String,
+    has_retried: bool,
+}
+
+impl Endpoint {
+    /// Sends nothing yet. Each header is `NAME: VALUE` or `@FILE`, and `timeout` is for one batch.
+    pub fn new(url: &str, headers: &[String], timeout: Duration) -> anyhow::Result<Self> {
+        let url = traces_url(url).context(
+            "--endpoint needs an http or https URL, such as http://collector.example:4318",
+        )?;
+        let (scheme, host) = (url.scheme_str().unwrap_or_default(), url.host().unwrap_or_default());
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .tls_config(tls())
+            // A redirect would take the data, and the headers, where the user did not send them.
+            .max_redirects(0)
+            .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")));
+        Ok(Self {
+            agent: config.build().into(),
+            name: format!("{scheme}://{host}{port}{}", url.path()),
+            url,
+            headers: header_map(headers)?,
+            timeout,
+            accepted_spans: 0,
+            rejected_spans: 0,
+            message: String::new(),
+            has_retried: false,
+        })
+    }
+
+    /// Sends one batch, again and again where the specification says so.
+    pub fn send(&mut self, batch: &[u8], spans: u64) -> anyhow::Result<()> {
+        let (began, mut backoff) = (Instant::now(), FIRST_BACKOFF);
+        let limit = format!("the --timeout of {}", duration(self.timeout.as_nanos() as f64));
+        let mut tries = 0;
+        let cause = loop {
+            tries += 1;
+            let reply = match self.post(batch, self.timeout.saturating_sub(began.elapsed())) {
+                Ok(reply) => reply,
+                Err(Error::Timeout(_)) => {
+                    let batch = counted(spans, "span");
+                    break format!("no answer within {limit} to {batch}, which may have arrived");
+                }
+                Err(error) => Reply::of_error(&error),
+            };
+            let (cause, asked) = match reply {
+                Reply::Taken { rejected_spans, message } => {
+                    self.count(spans, rejected_spans.min(spans), message);
+                    return Ok(());
+                }
+                Reply::Refused(cause) => break cause,
+                Reply::Later { cause, wait } => (cause, wait),
+            };
+            let left = self.timeout.saturating_sub(began.elapsed());
+            let wait = backoff.mul_f64(0.5 + fastrand::f64() / 2.0).max(asked);
+            if asked > left {
+                let asked = duration(asked.as_nanos() as f64);
+                break format!("{cause}, and asks for a wait of {asked}, which is past {limit}");
+            }
+            // A try with no time left would hide the cause behind a timeout.
+            if wait + FIRST_BACKOFF > left {
+                break format!(
+                    "{cause}; gave up after {} within {limit}",
+                    counted(tries, "attempt")
+                );
+            }
+            if !std::mem::replace(&mut self.has_retried, true) {
+                let note = format!("{}: {cause}. Trying again, within {limit}.", self.name);
+                print_notes(&[printable(&note).into_owned()]);
+            }
+            std::thread::sleep(wait);
+            backoff = LONGEST_BACKOFF.min(backoff * 2);
+        };
+        bail!("cannot send to {}: {cause}", self.name)
+    }
+
+    fn post(&self, batch: &[u8], timeout: Duration) -> Result<Reply, Error> {
+        let mut request = self.agent.post(&self.url);
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
+        let request = request.config().timeout_global(Some(timeout)).build();
+        let (head, mut body) = request.send(batch)?.into_parts();
+        let body = body.with_config().limit(ANSWER_BYTES).read_to_vec();
+        // The status is enough to act on, unless the body may tell of rejected spans.
+        let body = if head.status.is_success() { body? } else { body.unwrap_or_default() };
+        Ok(Reply::of_response(&head, &body))
+    }
+
+    fn count(&mut self, spans: u64, rejected_spans: u64, message: String) {
+        if self.message.is_empty() || (self.rejected_spans == 0 && rejected_spans > 0) {
+            self.message = message;
+        }
+        self.accepted_spans += spans - rejected_spans;
+        self.rejected_spans += rejected_spans;
+    }
+
+    /// Whether it has rejected any span.
+    pub fn has_rejected(&self) -> bool {
+        self.rejected_spans > 0
+    }
+
+    /// How much was sent, as a sentence.
+    pub fn progress(&self) -> String {
+        let mut text = format!("{} accepted {}", self.name, counted(self.accepted_spans, "span"));
+        if self.has_rejected() {
+            text += &format!(" and rejected {}", counted(self.rejected_spans, "span"));
+        }
+        if !self.message.is_empty() {
+            text += &format!(" ({})", printable(&self.message));
+        }
+        text + "."
+    }
+}
+
+/// A URL with no path gets the protocol's own.
+fn traces_url(text: &str) -> Option<Uri> {
+    let url: Uri = text.trim().parse().ok()?;
+    let host = url.host().filter(|host| !host.is_empty())?;
+    // A mistyped port must not become the scheme's usual one.
+    let port_is_sound = url.port().is_some() || url.authority()?.as_str().ends_with(host);
+    if !matches!(url.scheme_str()?, "http" | "https") || !port_is_sound {
+        return None;
+    }
+    let path = if url.path() == "/" { "/v1/traces" } else { url.path() };
+    let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
+    format!("{}://{}{path}{query}", url.scheme()?, url.authority()?).parse().ok()
+}
+
+/// Errors say where a header is, and never what it holds.
+fn header_map(arguments: &[String]) -> anyhow::Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    let mut add = |line: &str, place: String| {
+        let header = line.split_once(':').and_then(|(name, value)| {
+            Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse().ok()?))
+        });
+        let (name, value): (_, HeaderValue) = header
+            .ok_or_else(|| anyhow!("{place} is not of the form 'Authorization: Bearer TOKEN'"))?;
+        ensure!(headers.try_append(name, value).is_ok(), "{place}: too many headers");
+        Ok(())
+    };
+    for (number, argument) in (1..).zip(arguments) {
+        let Some(path) = argument.strip_prefix('@') else {
+            add(argument, format!("--header number {number}"))?;
+            continue;
+        };
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
+        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+            if !line.trim().is_empty() {
+                add(line, format!("{path}:{number}"))?;
+            }
+        }
+    }
+    headers.insert("content-type", HeaderValue::from_static("application/x-protobuf"));
+    Ok(headers)
+}
+
+/// Trusts what the system trusts, since a fleet's collector often has a private authority.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but is quick to build")]
+fn tls() -> TlsConfig {
+    let roots = rustls_native_certs::load_native_certs().certs;
+    TlsConfig::builder()
+        .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
+        .build()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::traces_url;
+
+    #[test]
+    fn a_mistyped_port_is_refused() {
+        assert_eq!(traces_url("https://[::1]").unwrap(), "https://[::1]/v1/traces");
+        assert_eq!(traces_url("http://collector.example:43l8"), None);
+        assert_eq!(traces_url("http://collector.example:431800"), None);
+    }
+}

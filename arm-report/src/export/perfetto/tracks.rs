@@ -1,0 +1,103 @@
+//! Finds a track for each slice that lies in no other.
+//!
+//! Slices on one track must not cross, so a thread has as many tracks as it has such slices at one
+//! time. They share its name, which makes Perfetto draw them as one.
+
+use std::collections::BTreeSet;
+
+use arm_log::RunId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::messages::{ProcessDescriptor, TrackDescriptor};
+use crate::catalog::Catalog;
+use crate::export::span::Time;
+use crate::render::text::printable;
+use crate::stream::Item;
+
+/// Past this many tracks, those so far are not used again.
+const REMEMBERED_TRACKS: usize = 200_000;
+
+/// Past this many runs, one that goes on is listed a second time.
+const REMEMBERED_PROCESSES: usize = 200_000;
+
+/// Linux gives out no pid from here on.
+const PID_LIMIT: u32 = 1 << 22;
+
+#[derive(Debug, Default)]
+pub(super) struct Tracks {
+    processes: FxHashMap<RunId, u64>,
+    /// The process's uuid, the thread, the time from which the track is free, and its uuid.
+    free: BTreeSet<(u64, u32, u64, u64)>,
+    pids: FxHashSet<u32>,
+    made_up_pids: u32,
+    uuids: u64,
+}
+
+impl Tracks {
+    /// A track of the item's thread that is free for `time`. `describe` gets each new track.
+    pub(super) fn take(
+        &mut self,
+        item: &Item<'_>,
+        time: Time,
+        catalog: &Catalog,
+        mut describe: impl FnMut(TrackDescriptor),
+    ) -> u64 {
+        let process = self.process(item, catalog, &mut describe);
+        let thread = item.origin.thread.unwrap_or_default();
+        // The tightest fit leaves the others for trees that come out of order.
+        let fitting = (process, thread, 0, 0)..=(process, thread, time.start, u64::MAX);
+        let uuid = match self.free.range(fitting).next_back().copied() {
+            Some(track) => {
+                self.free.remove(&track);
+                track.3
+            }
+            None => {
+                let (uuid, name) = (self.new_uuid(), format!("thread {thread}"));
+                describe(TrackDescriptor { uuid, name, parent_uuid: process, process: None });
+                uuid
+            }
+        };
+        if self.free.len() >= REMEMBERED_TRACKS {
+            self.free.clear();
+        }
+        // Not at the stop itself, where the end of a child may yet be written.
+        self.free.extend(time.stop.map(|stop| (process, thread, stop + 1, uuid)));
+        uuid
+    }
+
+    fn process(
+        &mut self,
+        item: &Item<'_>,
+        catalog: &Catalog,
+        describe: &mut impl FnMut(TrackDescriptor),
+    ) -> u64 {
+        if let Some(&uuid) = self.processes.get(&item.id.run) {
+            return uuid;
+        }
+        if self.processes.len() >= REMEMBERED_PROCESSES {
+            self.processes.clear();
+        }
+        let uuid = self.new_uuid();
+        self.processes.insert(item.id.run, uuid);
+        let (pid, host) = (item.origin.pid, catalog.host(item.origin.host));
+        let mut name = format!("{} on {host}", catalog.class(item.class).application);
+        // Perfetto tells processes apart by their pids, which repeat among hosts and over time.
+        let unique_pid = match (1..PID_LIMIT).contains(&pid) && self.pids.insert(pid) {
+            true => pid,
+            false => {
+                name += &format!(" (pid {pid})");
+                self.made_up_pids += 1;
+                PID_LIMIT + self.made_up_pids
+            }
+        };
+        let process_name = printable(&name).into_owned();
+        let process = Some(ProcessDescriptor { pid: unique_pid as i32, process_name });
+        describe(TrackDescriptor { uuid, process, ..Default::default() });
+        uuid
+    }
+
+    fn new_uuid(&mut self) -> u64 {
+        self.uuids += 1;
+        self.uuids
+    }
+}

@@ -1,0 +1,63 @@
+//! One transaction as the trace formats give it.
+
+use std::borrow::Cow;
+
+use crate::catalog::Catalog;
+use crate::render::text::printable;
+use crate::stream::{Item, Measure};
+
+/// An attribute's value.
+pub(super) enum Value<'a> {
+    Number(i64),
+    Text(Cow<'a, str>),
+}
+
+impl From<u64> for Value<'_> {
+    /// The readers of both formats have only signed integers.
+    fn from(number: u64) -> Self {
+        number.try_into().map_or_else(|_| Self::Text(number.to_string().into()), Self::Number)
+    }
+}
+
+/// Wall times in nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Time {
+    pub(super) start: u64,
+    /// `None` if it never stopped.
+    pub(super) stop: Option<u64>,
+}
+
+impl Time {
+    /// `None` for totals. Neither format has times before 1970.
+    pub(super) fn of(item: &Item<'_>) -> Option<Self> {
+        let start = item.start_unix_ns.max(0);
+        let stop = match item.measure {
+            Measure::Finished(it) => Some(start.saturating_add_unsigned(it.duration_ns) as u64),
+            Measure::Unfinished { .. } => None,
+            Measure::Thinned { .. } => return None,
+        };
+        Some(Self { start: start as u64, stop })
+    }
+}
+
+/// Each key once. Ours are named as report columns, which no user's key can be.
+pub(super) fn attributes<'a>(
+    item: &'a Item<'_>,
+    catalog: &'a Catalog,
+) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+    let (status, time) = match item.measure {
+        Measure::Finished(it) => (it.status.name(), Some(("self_ns", it.self_ns.into()))),
+        Measure::Unfinished { open_ns } => ("unfinished", Some(("open_ns", open_ns.into()))),
+        Measure::Thinned { .. } => ("thinned", None),
+    };
+    let thread = item.origin.thread.map(|thread| ("thread", Value::Number(thread.into())));
+    let name = |key| catalog.key(key).name.as_str();
+    let quantities = item.quantities.iter().map(move |it| (name(it.0), Value::Number(it.1)));
+    let labels = item.labels.as_slice().iter().filter(|it| item.quantity(it.0).is_none());
+    [("id", item.id.number.into()), ("status", Value::Text(status.into()))]
+        .into_iter()
+        .chain(thread)
+        .chain(time)
+        .chain(quantities)
+        .chain(labels.map(move |it| (name(it.0), Value::Text(printable(&it.1)))))
+}

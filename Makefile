@@ -99,6 +99,7 @@ lint: node_modules python
 	$(CARGO) clippy -p arm-core -- -D warnings
 	$(CARGO) clippy -p arm-core --features async -- -D warnings
 	$(CARGO) clippy -p arm-core --features disabled,tracing -- -D warnings
+	$(CARGO) clippy -p arm-report --no-default-features -- -D warnings
 	$(CARGO) fmt --manifest-path tests/disabled/Cargo.toml --check
 	$(CARGO) clippy $(DISABLED) --all-targets --features disabled -- -D warnings
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check

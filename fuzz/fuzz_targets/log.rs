@@ -1,4 +1,4 @@
-//! Any bytes as a whole log, through reading, pairing and the summary and tree.
+//! Any bytes as a whole log, through reading, pairing, the summary, the tree and the trace exports.
 
 #![no_main]
 
@@ -8,6 +8,9 @@ use arm_report::analysis::groups::Groups;
 use arm_report::analysis::summary::Summary;
 use arm_report::analysis::tree::Tree;
 use arm_report::catalog::Catalog;
+use arm_report::export::folded;
+use arm_report::export::otlp::OtlpExport;
+use arm_report::export::perfetto::PerfettoExport;
 use arm_report::input;
 use arm_report::pairing::{Options, Pairing};
 use arm_report::stream::{Item, Measure, TransactionId, View};
@@ -31,12 +34,19 @@ impl View for Promises {
 
 libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     let groups = || Groups::new(&["user".into()], 100);
-    let views = (Promises::default(), (Summary::new(groups()), Tree::new(groups())));
+    let traces = (PerfettoExport::new(std::io::sink()), OtlpExport::new(|_: &[u8], _| Ok(())));
+    let views = ((Promises::default(), traces), (Summary::new(groups()), Tree::new(groups())));
     let mut pairing = Pairing::new(Options::default(), views);
     let Ok(outcome) = input::read_bytes(log, &mut pairing) else { return };
     assert!(!outcome.warnings.concat().contains(char::is_control));
     let paired = pairing.finish().expect("a log that was read can be finished");
     let (_, (summary, tree)) = &paired.view;
+    let mut stacks = Vec::new();
+    folded::write(tree, &paired.catalog, &mut stacks).unwrap();
+    for line in String::from_utf8(stacks).unwrap().lines() {
+        let (stack, self_ns) = line.rsplit_once(' ').unwrap();
+        assert!(self_ns.parse::<u64>().is_ok() && !stack.is_empty() && stack.trim() == stack);
+    }
     let in_summary = summary.rows(&paired.catalog).into_iter().map(|row| row.figures.tally.count);
     let in_tree = tree
         .rows(&paired.catalog, usize::MAX)

@@ -9,7 +9,7 @@ C_EXAMPLES := $(patsubst examples/%.c,$(RELEASE)/c/%,$(wildcard examples/*.c))
 # Apart from the workspace, whose own recorder the feature would otherwise switch off.
 DISABLED := --manifest-path tests/disabled/Cargo.toml --target-dir $(TARGET)
 
-.PHONY: all build install uninstall demo demo-why demo-samba test test-all test-disabled bench soak loom lint python inferno
+.PHONY: all build install uninstall demo demo-why demo-samba test test-all test-disabled test-spark bench soak loom lint python inferno
 
 all: build $(C_EXAMPLES) $(RELEASE)/arm-null/libarm.so
 
@@ -59,6 +59,10 @@ test-disabled:
 	$(CARGO) test $(DISABLED)
 	$(CARGO) test $(DISABLED) --features disabled
 
+# The fleet's queries on Spark with two executors, on 127.0.0.1. Needs Java 17 or later.
+test-spark: $(TARGET)/spark/installed
+	SPARK_VENV=$(<D) $(CARGO) test -p arm-tests --test fleet -- --ignored the_queries
+
 # Needs mawk, GNU time and Samba. BENCH=pair, report or samba runs one comparison.
 bench:
 	@$(CARGO) bench --quiet -p arm-benches --bench peers -- $(BENCH)
@@ -80,6 +84,8 @@ node_modules: package-lock.json
 python: $(VENV)/installed
 
 $(VENV)/installed: tests/python/requirements.txt
+$(TARGET)/spark/installed: tests/python/requirements-spark.txt
+$(VENV)/installed $(TARGET)/spark/installed:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	@touch $@
@@ -107,5 +113,6 @@ lint: node_modules python
 	npm run --silent lint
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
 	perl -wc tests/support/stat_client.pl
 	shellcheck .ci/run $$(git ls-files '*.sh')

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "otlp")]
 mod otlp;
+#[cfg(feature = "parquet")]
+mod parquet;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,6 +29,9 @@ pub(super) struct ExportArgs {
     /// Write to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Make -o a folder of Parquet files, one for each day and host, which later exports add to
+    #[arg(long)]
+    partition: bool,
     /// Send OTLP to this http or https URL; /v1/traces is added if it has no path
     #[arg(long, value_name = "URL", conflicts_with = "output")]
     endpoint: Option<String>,
@@ -45,6 +50,8 @@ pub(super) struct ExportArgs {
 enum Target {
     /// A row for each transaction, with its attributes
     Csv,
+    /// The same rows, compressed, for DuckDB, Spark and other SQL engines
+    Parquet,
     /// Self time by path, for flame graphs
     Folded,
     /// A timeline for ui.perfetto.dev
@@ -61,8 +68,11 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
 pub(super) fn export(args: &ExportArgs) -> anyhow::Result<ExitCode> {
     args.logs.check_is_not_read(args.output.as_deref())?;
     ensure!(args.endpoint.is_none() || args.to == Target::Otlp, "--endpoint needs --to otlp");
+    ensure!(!args.partition || args.to == Target::Parquet, "--partition needs --to parquet");
     match args.to {
         Target::Csv => csv(args),
+        #[cfg(feature = "parquet")]
+        Target::Parquet => parquet::export(args),
         Target::Folded => folded(args),
         #[cfg(feature = "perfetto")]
         Target::Perfetto => perfetto(args),

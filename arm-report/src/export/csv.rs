@@ -7,26 +7,10 @@ use std::io::{Seek, Write};
 use anyhow::Context;
 use csv::ByteRecord;
 
+use super::row::{COLUMNS, Cell, cells};
 use crate::catalog::Catalog;
 use crate::render::text::spreadsheet_safe;
 use crate::stream::{Item, Measure, View};
-
-const COLUMNS: [&str; 14] = [
-    "host",
-    "run",
-    "pid",
-    "thread",
-    "application",
-    "transaction",
-    "id",
-    "parent_run",
-    "parent_id",
-    "start_unix_ns",
-    "duration_ns",
-    "self_ns",
-    "status",
-    "path",
-];
 
 /// The header names every attribute, so rows wait in a temporary file until the last is known.
 #[derive(Debug)]
@@ -65,7 +49,7 @@ impl CsvExport {
             csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(file);
         let mut out = csv::Writer::from_writer(out);
         let keys = catalog.keys().map(|key| key.1.name.as_str());
-        let header: Vec<&str> = COLUMNS.into_iter().chain(keys).collect();
+        let header: Vec<&str> = COLUMNS.iter().map(|column| column.0).chain(keys).collect();
         out.write_record(&header)?;
         let mut row = self.row;
         while rows.read_byte_record(&mut row)? {
@@ -82,26 +66,19 @@ impl View for CsvExport {
     }
 
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
-        let finished = match item.measure {
-            Measure::Finished(finished) => Some(finished),
-            Measure::Unfinished { .. } => None,
-            Measure::Thinned { .. } => return Ok(()),
-        };
+        if matches!(item.measure, Measure::Thinned { .. }) {
+            return Ok(());
+        }
         self.row.clear();
-        self.text(catalog.host(item.origin.host));
-        self.value(Some(item.id.run));
-        self.value(Some(item.origin.pid));
-        self.value(item.origin.thread);
-        self.text(&catalog.class(item.class).application);
-        self.text(&catalog.class(item.class).name);
-        self.value(Some(item.id.number));
-        self.value(item.parent.map(|parent| parent.run));
-        self.value(item.parent.map(|parent| parent.number));
-        self.value(Some(item.start_unix_ns));
-        self.value(finished.map(|it| it.duration_ns));
-        self.value(finished.map(|it| it.self_ns));
-        self.text(finished.map_or("unfinished", |it| it.status.name()));
-        self.text(&catalog.path_text(item.path));
+        for cell in cells(item, catalog) {
+            match cell {
+                None => self.row.push_field(b""),
+                Some(Cell::Text(text)) => self.text(&text),
+                Some(Cell::Run(run)) => self.value(Some(run)),
+                Some(Cell::Id(number) | Cell::Amount(number)) => self.value(Some(number)),
+                Some(Cell::Signed(number)) => self.value(Some(number)),
+            }
+        }
         for (key, _) in catalog.keys() {
             match (item.quantity(key), item.labels.get(key)) {
                 (None, Some(label)) => self.text(label),

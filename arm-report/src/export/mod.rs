@@ -5,7 +5,10 @@ pub mod destination;
 pub mod folded;
 #[cfg(feature = "otlp")]
 pub mod otlp;
+#[cfg(feature = "parquet")]
+pub mod parquet;
 #[cfg(feature = "perfetto")]
 pub mod perfetto;
+mod row;
 #[cfg(any(feature = "otlp", feature = "perfetto"))]
 mod span;

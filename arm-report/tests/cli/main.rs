@@ -7,6 +7,8 @@ mod history;
 mod html;
 mod limits;
 mod log;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod slowest;
 mod text;
 mod thinned;

@@ -1,0 +1,100 @@
+//! A folder in Hive's layout, which any number of exports add to.
+//!
+//! A partition is one file, which is replaced as a whole. So a reader never sees a row twice.
+
+use std::fs::{self, File, Permissions};
+use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::file::{self, ParquetFile};
+use super::merge::Merge;
+use super::staging::{Chunk, Staging};
+use crate::catalog::Catalog;
+use crate::stream::{Item, View};
+
+const DATA: &str = "transactions.parquet";
+/// Engines pass over names that begin with a dot, such as this and the drafts'.
+const LOCK: &str = ".lock";
+
+/// Adds rows to a folder. No file in it changes before [`Self::finish`].
+#[derive(Debug)]
+pub struct ParquetFolder {
+    path: PathBuf,
+    staging: Staging,
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+impl ParquetFolder {
+    /// Makes the folder if need be.
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let staging = fs::create_dir_all(path).and_then(|()| Staging::new(path));
+        Ok(Self { path: path.into(), staging: staging.with_context(|| cannot_write(path))? })
+    }
+
+    /// Writes each partition, and says how many of the rows the folder had already.
+    pub fn finish(mut self, catalog: &Catalog) -> anyhow::Result<u64> {
+        let mut partitions = Vec::new();
+        for (it, chunks) in self.staging.partitions().with_context(|| cannot_write(&self.path))? {
+            partitions.push((self.path.join(it.folder(catalog)?), chunks));
+        }
+        partitions.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut repeated = 0;
+        for (done, (folder, chunks)) in partitions.iter().enumerate() {
+            repeated += self.write(folder, chunks).with_context(|| {
+                format!("{} (after {done} of {} partitions)", folder.display(), partitions.len())
+            })?;
+        }
+        Ok(repeated)
+    }
+
+    fn write(&self, folder: &Path, chunks: &[Chunk]) -> anyhow::Result<u64> {
+        fs::create_dir_all(folder)?;
+        let lock = File::create(folder.join(LOCK))?;
+        lock.lock()?;
+        let path = folder.join(DATA);
+        let old = match File::open(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            old => Some(old?),
+        };
+        let mut builder = tempfile::Builder::new();
+        let draft = builder.permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let mut out = ParquetFile::new(draft.as_file(), DATA)?;
+        let mut merge = Merge::default();
+        let replaces = old.is_some();
+        if let Some(old) = old {
+            draft.as_file().set_permissions(old.metadata()?.permissions())?;
+            for &chunk in chunks {
+                merge.see_new(&self.staging.load(chunk)?);
+            }
+            file::read(old, |batch| out.append(batch, &merge.choose_old(batch)))
+                .with_context(|| format!("cannot carry over the rows of {DATA}"))?;
+        }
+        for &chunk in chunks {
+            let batch = self.staging.load(chunk)?;
+            out.append(&batch, &merge.choose_new(&batch))?;
+        }
+        out.finish()?;
+        if replaces {
+            // The old rows' logs may be gone, so a power cut must not take them.
+            draft.as_file().sync_all()?;
+        }
+        draft.persist(path).map_err(|failure| failure.error)?;
+        Ok(merge.repeated)
+    }
+}
+
+impl View for ParquetFolder {
+    fn wants_labels(&self) -> bool {
+        true
+    }
+
+    fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
+        self.staging.push(item, catalog).with_context(|| cannot_write(&self.path))
+    }
+}

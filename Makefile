@@ -71,6 +71,11 @@ bench:
 soak:
 	@$(CARGO) bench --quiet -p arm-tests --bench soak -- $(MILLIONS)
 
+# Replays an hour of load into `arm-report serve`. MINUTES=600 makes a longer run.
+.PHONY: soak-serve
+soak-serve:
+	@$(CARGO) bench --quiet -p arm-tests --bench soak-serve -- $(MINUTES)
+
 # Its own folder, since other flags would rebuild everything in the usual one.
 loom:
 	RUSTFLAGS="--cfg loom" $(CARGO) test --release --target-dir $(TARGET)/loom -p arm-core --test loom
@@ -115,4 +120,5 @@ lint: node_modules python
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	perl -wc tests/support/stat_client.pl
+	perlcritic --quiet --harsh tests/support/stat_client.pl
 	shellcheck .ci/run $$(git ls-files '*.sh')

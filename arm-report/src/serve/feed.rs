@@ -3,9 +3,12 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
+
 use super::board::Board;
+use super::metrics::Metrics;
 use super::{Figures, tell};
-use crate::input::follow::Progress;
+use crate::input::follow::{Begin, Progress};
 use crate::live::{Live, now_ns};
 use crate::render::units::counted;
 use crate::stream::View;
@@ -28,9 +31,13 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// Reads what the logs already hold.
-    pub fn after_backlog(live: Live<Figures>) -> anyhow::Result<Self> {
-        let began = Instant::now();
+    /// Reads what the logs already hold. `keys` are the labels that they are expected to have.
+    pub fn after_backlog(
+        live: Live<Figures>,
+        begin: Begin,
+        keys: &[String],
+    ) -> anyhow::Result<Self> {
+        let (began, began_at) = (Instant::now(), Timestamp::now());
         let mut feed = Self { live, told_warnings: 0, told_lost: 0, told_lost_at: None };
         for path in feed.live.follower.missing() {
             tell(format_args!("waiting for {path}, which does not exist"));
@@ -41,7 +48,14 @@ impl Feed {
             feed.catch_up()?;
         }
         feed.live.pairing.stop_waiting(now_ns())?;
-        feed.live.unknown_names(&[]).iter().for_each(tell);
+        feed.live.unknown_names(keys).iter().for_each(tell);
+        let (figures, _, health) = feed.live.pairing.so_far();
+        if let Some(metrics) = &mut figures.view.metrics
+            && begin == Begin::AtStart
+            && health.span_unix_ns.is_some()
+        {
+            metrics.serving_since = Some(format!("{began_at:.3}"));
+        }
         Ok(feed)
     }
 
@@ -56,7 +70,8 @@ impl Feed {
             if !pairing.so_far().0.wants_labels() {
                 pairing.stop_waiting(now_ns())?;
             }
-            board.post(pairing.so_far().0.view.clone(), moment);
+            Metrics::refresh(&mut self.live, now_ns())?;
+            board.post(self.live.pairing.so_far().0.view.clone(), moment);
         }
         Ok(())
     }

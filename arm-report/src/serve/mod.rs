@@ -2,13 +2,14 @@
 //!
 //! One thread follows the logs into the [`Figures`] (`feed`). Each port has a thread of its own
 //! (`listener`), which lets clients in by their address (`access`), speaks one protocol with them
-//! (`stat`), and asks the first thread for current figures (`board`).
+//! (`stat`, `metrics`), and asks the first thread for current figures (`board`).
 
 pub mod access;
 pub mod board;
 pub mod endpoint;
 pub mod feed;
 pub mod listener;
+pub mod metrics;
 pub mod stat;
 
 use std::fmt::Display;
@@ -23,11 +24,18 @@ use crate::stream::{Item, View};
 pub struct Figures {
     /// For the stat exporter.
     pub requests: stat::Requests,
+    /// For Prometheus, if that is served.
+    pub metrics: Option<metrics::Metrics>,
 }
 
 impl View for Figures {
+    fn wants_labels(&self) -> bool {
+        self.metrics.as_ref().is_some_and(|metrics| metrics.table.wants_labels())
+    }
+
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
-        self.requests.item(item, catalog)
+        self.requests.item(item, catalog)?;
+        self.metrics.as_mut().map_or(Ok(()), |metrics| metrics.table.item(item, catalog))
     }
 }
 

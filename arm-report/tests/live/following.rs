@@ -184,6 +184,7 @@ fn many_files_take_few_descriptors_and_a_loss_among_them_is_counted() {
     File::create(folder.path("arm-1.log")).unwrap();
     poll(&mut follower);
     assert!(follower.warnings().latest[0].ends_with("vanished with 6 bytes unread"));
+    assert_eq!(follower.warnings().gaps.vanished, 1);
 }
 
 #[test]
@@ -283,4 +284,39 @@ fn rotation_that_leaves_no_known_file_gets_a_warning() {
     assert_eq!([1, 1, 2, 2].map(&mut warnings_after).concat(), [""; 0]);
     let warnings = warnings_after(4);
     assert!(warnings.len() == 1 && warnings[0].contains("arm.log: rotation may"), "{warnings:?}");
+}
+
+/// The gaps so far after each batch of rotations that keep two old files. `text` is the nth file's.
+fn gaps_after<const N: usize>(batches: [u64; N], text: impl Fn(u64) -> String) -> [u64; N] {
+    let folder = Folder::new();
+    let (mut follower, mut files) = (folder.follow("arm.log", Begin::AtStart), 0);
+    batches.map(|rotations| {
+        for _ in 0..rotations {
+            let _ = fs::rename(folder.path("arm.log.1"), folder.path("arm.log.2"));
+            let _ = fs::rename(folder.path("arm.log"), folder.path("arm.log.1"));
+            files += 1;
+            folder.append("arm.log", text(files));
+        }
+        poll(&mut follower);
+        // Left from a time when more were kept, so rotation never deletes it.
+        if !folder.path("arm.log.3").exists() {
+            folder.append("arm.log.3", log(9000..9001));
+            poll(&mut follower);
+        }
+        follower.warnings().gaps.rotation
+    })
+}
+
+#[test]
+fn every_gap_is_counted_though_an_old_file_stays() {
+    assert_eq!(gaps_after([1, 2, 4, 1, 9], |n| log(n..n + 1)), [0, 0, 1, 1, 2]);
+}
+
+#[test]
+fn a_log_that_is_first_seen_without_its_beginning_is_a_gap() {
+    let as_recorded = |n| match n {
+        1 => log(1..2),
+        _ => header(1) + header(1).split_inclusive('\n').next().unwrap() + &reads(n..n + 1),
+    };
+    assert_eq!([gaps_after([3], as_recorded), gaps_after([4], as_recorded)], [[0], [1]]);
 }

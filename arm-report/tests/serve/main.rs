@@ -4,10 +4,14 @@ mod access;
 mod clients;
 mod config;
 mod counts;
+mod http;
+mod labels;
 #[allow(dead_code)]
 #[path = "../cli/log.rs"]
 mod log;
+mod metrics;
 mod protocol;
+mod scrape;
 mod stat;
 
 use std::fs;

@@ -53,11 +53,22 @@ pub enum Progress {
     Ended,
 }
 
+/// How often text was deleted before it had been read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Gaps {
+    /// Looks before which rotation may have deleted whole files.
+    pub rotation: u64,
+    /// Logs that went away with text that had been seen.
+    pub vanished: u64,
+}
+
 /// What following has found besides records. Nothing is printed.
 #[derive(Clone, Debug, Default)]
 pub struct Warnings {
     /// Lines that got a warning and were left out.
     pub skipped_lines: u64,
+    /// What else is missing.
+    pub gaps: Gaps,
     /// The latest warnings, oldest first.
     pub latest: VecDeque<String>,
     /// How many there have been, so that a caller can tell which are new.
@@ -157,6 +168,12 @@ impl Follower {
     /// What went wrong so far.
     pub fn warnings(&self) -> &Warnings {
         &self.warnings
+    }
+
+    /// How many files, and folders that were named, are there but cannot be read.
+    pub fn unreadable(&self) -> usize {
+        let is_closed = |path: &&PathBuf| path.is_dir() && fs::read_dir(path).is_err();
+        self.files.failing() + self.files.paths().iter().filter(is_closed).count()
     }
 
     /// The names of the paths that do not exist now.

@@ -25,6 +25,9 @@ pub(super) struct Opening {
     /// The time of that record. First, so that older logs sort before newer ones.
     unix_ns: i64,
     hash: u64,
+    /// It is known to go on from an earlier file. A recorder begins such a file with a write of
+    /// nothing but definitions, which bear the time of its next write.
+    pub(super) is_sequel: bool,
 }
 
 /// A position in a file that others read too.
@@ -54,6 +57,7 @@ pub(super) fn examine(file: &Rc<File>) -> io::Result<Option<(Opening, Packing)>>
     let (packing, _) = Packing::sniff(&mut Reader::new(file, 0))?;
     let mut lines = Lines::new(packing.unpack(Reader::new(file, 0))?);
     let (mut hasher, mut binding, mut strays) = (DefaultHasher::new(), None, 0);
+    let (mut first_init, mut is_sequel) = (None, false);
     while binding.is_some() || strays < STRAY_LINES {
         let length = match lines.peek(READ_BYTES)? {
             Next::Whole(length) => length,
@@ -68,13 +72,18 @@ pub(super) fn examine(file: &Rc<File>) -> io::Result<Option<(Opening, Packing)>>
         line.hash(&mut hasher);
         match parse_line(line) {
             Ok(Some(record)) => match record.body {
-                Body::Process { .. } => binding = Binding::of(&record),
-                Body::Init { .. } | Body::GetId { .. } => {}
+                Body::Process { .. } => {
+                    binding = Binding::of(&record);
+                    is_sequel |= first_init == Some((record.pid, record.time_ns));
+                }
+                Body::Init { .. } => first_init = first_init.or(Some((record.pid, record.time_ns))),
+                Body::GetId { .. } => {}
                 // Where the `process` line was cut off, the next write brings one.
                 _ => {
                     if let Some(binding) = binding {
                         let unix_ns = binding.unix_ns(record.time_ns);
-                        return Ok(Some((Opening { unix_ns, hash: hasher.finish() }, packing)));
+                        let opening = Opening { unix_ns, hash: hasher.finish(), is_sequel };
+                        return Ok(Some((opening, packing)));
                     }
                 }
             },

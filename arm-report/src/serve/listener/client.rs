@@ -8,8 +8,7 @@ use rustix::event::{PollFd, PollFlags};
 
 use super::{Limits, Service};
 
-/// A client that sends more is closed.
-const REQUEST_BYTES: usize = 4096;
+const READ_BYTES: usize = 8192;
 
 /// How long a client has to close its own side after the reply.
 const LINGER: Duration = Duration::from_secs(1);
@@ -88,7 +87,7 @@ impl Client {
 
     fn step(&mut self, service: &mut Service, now: Instant) -> io::Result<Step> {
         let (is_late, limits) = (now >= self.deadline, service.limits);
-        let mut buffer = [0; REQUEST_BYTES + 1];
+        let mut buffer = [0; READ_BYTES];
         Ok(match &mut self.stage {
             Stage::Checking => match service.gate.admits(self.address) {
                 Some(true) => {
@@ -104,7 +103,8 @@ impl Client {
                     *heard_at = now;
                 }
                 let has_ended = length == Some(0);
-                if received.len() > REQUEST_BYTES || has_ended && received.is_empty() {
+                let is_too_long = received.len() > service.protocol.request_bytes();
+                if is_too_long || has_ended && received.is_empty() {
                     return Ok(Step::Close);
                 }
                 let silence = service.protocol.final_silence(received);

@@ -19,9 +19,6 @@ use super::board::Board;
 use super::{Figures, tell};
 use client::Client;
 
-/// Well below the usual limit of 1,024 open files, which the logs need too.
-const CLIENTS: usize = 400;
-
 /// Accepted in one turn: so few that none of them is pushed out before it has been heard.
 const NEW_CLIENTS: usize = 16;
 
@@ -38,6 +35,17 @@ pub trait Protocol: Send {
 
     /// The reply to `request`. There are no `figures` if the logs could not be read in time.
     fn reply(&self, request: &[u8], figures: Option<&Figures>) -> Vec<u8>;
+
+    /// A client that sends more is closed.
+    fn request_bytes(&self) -> usize {
+        4096
+    }
+
+    /// How many are served at once. All ports together must stay well below the usual limit of
+    /// 1,024 open files, which the logs need too.
+    fn clients(&self) -> usize {
+        400
+    }
 }
 
 /// How long a client may take, and be kept.
@@ -120,7 +128,7 @@ impl Listener {
                     let address = peer.ip().to_canonical();
                     // One who is refused anyway must not cost another its place.
                     let is_refused = self.service.gate.admits(address) == Some(false);
-                    if self.clients.len() >= CLIENTS && !is_refused {
+                    if self.clients.len() >= self.service.protocol.clients() && !is_refused {
                         self.make_room();
                     }
                     self.clients.extend(Client::new(socket, address, &self.service.limits));

@@ -67,6 +67,8 @@ struct Tracked {
     is_in_order: bool,
     is_rotated: bool,
     has_failed: bool,
+    /// It has failed, and has not changed since.
+    is_failing: bool,
     active_at: Instant,
 }
 
@@ -82,6 +84,7 @@ impl Tracked {
     /// Leaves it alone until it changes.
     fn fail(&mut self, error: &io::Error, warnings: &mut Warnings) {
         (self.examined, self.is_unread, self.held) = (Some(self.stamp), false, None);
+        self.is_failing = true;
         if !std::mem::replace(&mut self.has_failed, true) {
             warnings.note(format!("{}: {error}", name_of(&self.path)));
         }
@@ -148,6 +151,11 @@ impl Files {
         self.pace.is_outrun()
     }
 
+    /// How many files could not be read when they last changed.
+    pub(super) fn failing(&self) -> usize {
+        self.tracked.values().filter(|file| file.is_failing).count()
+    }
+
     /// Finds what has changed, and queues it.
     pub(super) fn look(&mut self, warnings: &mut Warnings) {
         self.looks += 1;
@@ -166,7 +174,8 @@ impl Files {
             }
         }
         let listed = self.tracked.values().filter(|file| file.is_listed).filter_map(|file| {
-            Some((&*file.path, self.logs.get(&file.content?.0)?.look == self.looks))
+            let opening = file.content?.0;
+            Some((&*file.path, opening, self.logs.get(&opening)?.look == self.looks))
         });
         self.pace.note(listed, warnings);
         self.forget_gone(warnings);
@@ -198,6 +207,7 @@ impl Files {
                 is_in_order: false,
                 is_rotated: listed.is_rotated,
                 has_failed: false,
+                is_failing: false,
                 active_at: now,
             });
             (file.path, file.stamp) = (listed.path, Stamp::of(&listed.metadata));
@@ -236,6 +246,7 @@ impl Files {
             let open = match file.open(id).and_then(|open| open.map(examine).transpose()) {
                 Ok(Some((content, open))) => {
                     (file.content, file.examined) = (content, Some(file.stamp));
+                    file.is_failing = false;
                     open
                 }
                 Ok(None) => continue,
@@ -275,6 +286,7 @@ impl Files {
             if unread > 0 {
                 let cause = format_args!("the log vanished with {unread} bytes unread");
                 log.cursor.skip(cause, warnings);
+                warnings.gaps.vanished += 1;
             }
             log.cursor.shrink();
             self.gone.push_back(*opening);

@@ -3,25 +3,26 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::input::discover::name_of;
+use crate::input::follow::opening::Opening;
 use crate::input::follow::{Warnings, watch};
 
 /// How long looks stay frequent, and how long a warning is not repeated.
 const MEMORY: Duration = Duration::from_secs(60);
 
-/// What one look found among `arm.log`, `arm.log.1` and so on.
-#[derive(Default)]
+/// What one look found among `arm.log`, `arm.log.1` and so on. Each log comes after its number.
 struct Series {
-    has_known: bool,
-    has_new_rotated: bool,
+    newest: (u32, Opening),
+    /// Of those that are new, and have been rotated already.
+    oldest_new: Option<(u32, Opening)>,
 }
 
 #[derive(Default)]
 pub(super) struct Pace {
-    /// At the previous look, by the name of the newest file.
-    series: FxHashMap<PathBuf, Series>,
+    /// At the previous look, if there was one, by the name of the newest file.
+    series: Option<FxHashMap<PathBuf, Series>>,
     outrun_at: Option<Instant>,
     warned_at: Option<Instant>,
 }
@@ -31,33 +32,47 @@ fn is_recent(moment: Option<Instant>) -> bool {
 }
 
 impl Pace {
-    /// Takes each log's file that a look has listed, and whether that look was its first.
+    /// Takes each file that a look has listed, its log, and whether that look was the log's first.
     pub(super) fn note<'a>(
         &mut self,
-        files: impl Iterator<Item = (&'a Path, bool)>,
+        files: impl Iterator<Item = (&'a Path, Opening, bool)>,
         warnings: &mut Warnings,
     ) {
-        let mut found = FxHashMap::<PathBuf, Series>::default();
-        for (path, is_new) in files {
-            let (newest, age) = watch::place(path);
-            let series = found.entry(newest).or_default();
-            series.has_known |= !is_new;
-            series.has_new_rotated |= is_new && age > 0;
+        let (mut found, mut listed) = (FxHashMap::default(), FxHashSet::default());
+        for (path, log, is_new) in files {
+            let (name, age) = watch::place(path);
+            let series =
+                found.entry(name).or_insert(Series { newest: (age, log), oldest_new: None });
+            series.newest = series.newest.min((age, log));
+            series.oldest_new = series.oldest_new.max((is_new && age > 0).then_some((age, log)));
+            listed.insert(log);
         }
-        let before = std::mem::replace(&mut self.series, found);
-        let is_outrun =
-            |it: &(&PathBuf, &Series)| it.1.has_new_rotated && before.contains_key(it.0);
-        for (newest, series) in self.series.iter().filter(is_outrun) {
-            self.outrun_at = Some(Instant::now());
-            // Rotation deletes the oldest first, so while a known file is left, none was missed.
-            if !series.has_known && !is_recent(self.warned_at) {
-                self.warned_at = self.outrun_at;
-                warnings.note(format!(
-                    "{}: rotation may have deleted files before they were read, so figures may be \
-                     too low; raise ARM_LOG_MAX or ARM_LOG_KEEP",
-                    name_of(newest)
-                ));
+        if let Some(before) = self.series.take() {
+            for (name, series) in &found {
+                let Some((_, oldest_new)) = series.oldest_new else { continue };
+                self.outrun_at = Some(Instant::now());
+                let may_have_gap = match before.get(name) {
+                    // Rotation deletes the oldest first: while this is left, so is all after it.
+                    Some(before) => !listed.contains(&before.newest.1),
+                    None => oldest_new.is_sequel,
+                };
+                if may_have_gap {
+                    self.report_gap(name, warnings);
+                }
             }
+        }
+        self.series = Some(found);
+    }
+
+    fn report_gap(&mut self, log: &Path, warnings: &mut Warnings) {
+        warnings.gaps.rotation += 1;
+        if !is_recent(self.warned_at) {
+            self.warned_at = Some(Instant::now());
+            warnings.note(format!(
+                "{}: rotation may have deleted files before they were read, so figures may be \
+                 too low; raise ARM_LOG_MAX or ARM_LOG_KEEP",
+                name_of(log)
+            ));
         }
     }
 

@@ -1,0 +1,51 @@
+//! Prometheus metrics: the `series` that transactions are counted in, their `labels`, what is
+//! known of the logs themselves (`status`), the `text` format, and its way over `http`.
+
+pub mod http;
+mod labels;
+mod series;
+mod status;
+mod text;
+
+use crate::live::Live;
+use crate::serve::Figures;
+pub use series::Table;
+use series::{InFlight, Open};
+use status::Status;
+
+/// The port, unless another is given.
+pub const PORT: u16 = 10402;
+
+/// All that one scrape shows.
+#[derive(Clone, Debug)]
+pub struct Metrics {
+    /// What has ended so far.
+    pub table: Table,
+    /// By the index of their series.
+    open: Vec<Open>,
+    status: Status,
+    /// When counting began, if that was with a backlog.
+    ///
+    /// Such counters do not begin at 0. If they went on in the series that were scraped before a
+    /// restart, Prometheus would take the whole backlog for the work of one scrape interval.
+    pub serving_since: Option<String>,
+}
+
+impl Metrics {
+    /// With nothing counted yet.
+    pub fn new(table: Table) -> Self {
+        Self { table, open: Vec::new(), status: Status::default(), serving_since: None }
+    }
+
+    /// Brings the gauges in `live`'s metrics, if it has any, up to the wall clock `now_ns`.
+    pub fn refresh(live: &mut Live<Figures>, now_ns: i64) -> anyhow::Result<()> {
+        let Some(mut metrics) = live.pairing.so_far().0.view.metrics.take() else { return Ok(()) };
+        let mut in_flight = live.selection.apply(InFlight::new(&mut metrics.table, now_ns))?;
+        live.pairing.list_open(&mut in_flight)?;
+        metrics.open = in_flight.view.open;
+        let (figures, _, health) = live.pairing.so_far();
+        metrics.status = Status::new(health, &live.follower, now_ns);
+        figures.view.metrics = Some(metrics);
+        Ok(())
+    }
+}

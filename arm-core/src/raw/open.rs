@@ -1,0 +1,94 @@
+//! Calls on a transaction between its start and its stop.
+
+use super::push;
+use crate::Link;
+use crate::buffer::event::{Attribute, Draft, Header, Kind};
+use crate::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
+use crate::lane::{Lane, Nested};
+use crate::run::Run;
+use crate::store::Claim;
+
+/// An open transaction that a call is about.
+pub(super) struct Target<'a> {
+    pub(super) slot: &'a Slot,
+    handle: Handle,
+    pub(super) open: Open,
+}
+
+impl<'a> Target<'a> {
+    #[inline]
+    pub(super) fn find(run: &'a Run, handle: Handle) -> Option<Self> {
+        let slot = run.slots.get(handle.index())?;
+        Some(Self { slot, handle, open: slot.get(handle)? })
+    }
+
+    /// A timestamp that the writer will sort after the transaction's records so far.
+    #[inline]
+    pub(super) fn timestamp(&self, run: &Run, lane: &Lane) -> u64 {
+        if self.open.is_private_to(&lane.lease) {
+            run.setup.counter.read()
+        } else {
+            run.setup.counter.read_ordered().max(self.open.ticks + 1)
+        }
+    }
+
+    /// Makes its stop sort after a record that `lane` made at `ticks`.
+    #[inline]
+    pub(super) fn precede_stop(&self, lane: &Lane, ticks: u64) {
+        if !self.open.is_private_to(&lane.lease) {
+            self.slot.mark(self.handle, SHARED, ticks);
+        }
+    }
+
+    /// Records an update. One that finds no room shows as a cut on the stop.
+    fn update(&self, run: &'static Run, draft: Draft, claim: Claim) {
+        let recorded = Lane::with(run, Nested::Borrow, |lane| {
+            let ticks = self.timestamp(run, lane);
+            push(run, lane, draft, self.open.number, ticks, claim)?;
+            self.precede_stop(lane, ticks);
+            Some(())
+        });
+        if recorded.is_none() {
+            self.slot.mark(self.handle, CUT, 0);
+        }
+    }
+}
+
+/// Runs `call` if `handle` is open. Returns whether the handle is valid.
+#[inline]
+fn with_target(handle: Handle, call: impl FnOnce(&'static Run, Target)) -> bool {
+    let found = Run::current().and_then(|run| Some((run, Target::find(run, handle)?)));
+    found.map(|(run, target)| call(run, target)).is_some() || handle == Handle::UNRECORDED
+}
+
+/// Records a heartbeat, with any new attributes. False if `handle` is not open.
+pub fn update(handle: Handle, attributes: &[Attribute<'_>]) -> bool {
+    let draft = Draft { attributes, ..Draft::new(Kind::Update, 0) };
+    with_target(handle, |run, target| target.update(run, draft, Claim::Update))
+}
+
+/// Like [`update`], but the attributes may share the line of the transaction's next record.
+pub fn attach(handle: Handle, attributes: &[Attribute<'_>]) -> bool {
+    let draft = Draft { attributes, ..Draft::new(Kind::Attach, 0) };
+    with_target(handle, |run, target| target.update(run, draft, Claim::Update))
+}
+
+/// A name for the transaction that outlasts its stop. `None` if `handle` is not open.
+pub fn link(handle: Handle) -> Option<Link> {
+    let mut link = Link::NONE;
+    let valid = with_target(handle, |run, target| {
+        if !target.open.has(LINKED) {
+            let draft = Draft { flags: Header::LINK, ..Draft::new(Kind::Update, 0) };
+            target.update(run, draft, Claim::Essential);
+            target.slot.mark(handle, LINKED, 0);
+        }
+        link = Link::new(run.id.0, target.open.number);
+    });
+    valid.then_some(link)
+}
+
+/// Whether `handle` is a transaction that is being recorded.
+#[inline]
+pub fn is_open(handle: Handle) -> bool {
+    Run::current().is_some_and(|run| Target::find(run, handle).is_some())
+}

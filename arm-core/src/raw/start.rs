@@ -1,0 +1,123 @@
+//! The start of a transaction.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::open::Target;
+use crate::Link;
+use crate::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
+use crate::buffer::handles::{Handle, LINKED};
+use crate::clock::Counter;
+use crate::lane::{Lane, Nested};
+use crate::os::thread::KeepErrno;
+use crate::run::Run;
+use crate::store::Claim;
+
+/// A start's parent.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Parent {
+    /// Whatever encloses it on its thread.
+    #[default]
+    Inferred,
+    /// None.
+    Root,
+    /// A transaction that stays open during this call. If it is not open, there is none.
+    Open(Handle),
+    /// Any transaction, of any process.
+    Link(Link),
+}
+
+/// What a start can say beyond its class.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Start<'a> {
+    /// Its parent.
+    pub parent: Parent,
+    /// Writes `link=1` at once, which saves the update that [`link`](super::link) would write.
+    pub linked: bool,
+    /// When it began, by [`monotonic_ns`](super::monotonic_ns), if that was before this call.
+    pub at_ns: Option<u64>,
+    /// Its first attributes.
+    pub attributes: &'a [Attribute<'a>],
+}
+
+/// Starts a transaction. One that is lost, or not recorded at all, gets [`Handle::UNRECORDED`].
+#[inline(always)]
+pub fn start(class: u32) -> Handle {
+    start_quickly(class).unwrap_or_else(|| start_slowly(class))
+}
+
+/// The usual case of [`start`], which calls nothing and cannot panic. `None` if it does not apply.
+#[inline(always)]
+fn start_quickly(class: u32) -> Option<Handle> {
+    let Some(run) = Run::current() else { return Some(Handle::UNRECORDED) };
+    let entered = Lane::enter_quickly()?;
+    let Lane { ring, lease, .. } = entered.lane;
+    let ticks = Counter::Tsc.read();
+    let at = ring.room(PLAIN_WORDS)?;
+    // The record counts only once it is published. Storing it early frees registers.
+    let room = run.store.words.get(at..at + PLAIN_WORDS)?;
+    room[0].store(Header::new(Kind::Start, PLAIN_WORDS, class).0, Relaxed);
+    room[1].store(ticks, Relaxed);
+    let number = lease.next_number();
+    room[2].store(number, Relaxed);
+    let (slot, handle) = lease.vacancy(&run.slots)?;
+    ring.publish(at + PLAIN_WORDS);
+    lease.open(slot, handle, number, ticks, 0);
+    Some(handle)
+}
+
+#[cold]
+#[inline(never)]
+fn start_slowly(class: u32) -> Handle {
+    start_with(class, &Start::default())
+}
+
+/// Counts a transaction that cannot be started as lost.
+#[cold]
+pub fn refuse() -> Handle {
+    if let Some(run) = Run::current() {
+        run.count_lost();
+    }
+    Handle::UNRECORDED
+}
+
+/// Like [`start`], with more to say.
+#[unsafe(link_section = ".text.hot")]
+pub fn start_with(class: u32, start: &Start<'_>) -> Handle {
+    let Some(run) = Run::current() else { return Handle::UNRECORDED };
+    Lane::with(run, Nested::Refuse, |lane| start_in(run, lane, class, start)).unwrap_or_else(refuse)
+}
+
+fn start_in(run: &Run, lane: &Lane, class: u32, start: &Start<'_>) -> Option<Handle> {
+    let (slot, handle) = run.lessor.find(&lane.lease, &run.slots, |slots| {
+        let _errno = KeepErrno::new();
+        run.slots.commit(slots)
+    })?;
+    let open_parent = match start.parent {
+        Parent::Open(handle) => Target::find(run, handle),
+        _ => None,
+    };
+    let parent = match start.parent {
+        Parent::Inferred if start.at_ns.is_none() => None,
+        Parent::Link(link) => Some((link.run(), link.number())),
+        _ => Some((run.id.0, open_parent.as_ref().map_or(0, |parent| parent.open.number))),
+    };
+    let (flags, slot_flags) = if start.linked { (Header::LINK, LINKED) } else { (0, 0) };
+    let (at_ns, attributes) = (start.at_ns, start.attributes);
+    let mut draft = Draft { kind: Kind::Start, value: class, flags, parent, at_ns, attributes };
+    let length = draft.fit();
+    let at = lane.reserve(run, length, Claim::Start)?;
+    // The clock comes last, so that a wait for room is not part of the transaction.
+    let ticks = match (&open_parent, start.parent) {
+        (Some(parent), _) => parent.timestamp(run, lane),
+        (None, Parent::Link(_)) => run.setup.counter.read_ordered(),
+        (None, _) => run.setup.counter.read(),
+    };
+    let number = lane.lease.next_number();
+    draft.encode(ticks, number, run.store.words.get(at..at + length)?);
+    lane.ring.publish(at + length);
+    lane.lease.open(slot, handle, number, ticks, slot_flags);
+    if let Some(parent) = open_parent {
+        parent.precede_stop(lane, ticks);
+    }
+    Some(handle)
+}

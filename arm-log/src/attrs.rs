@@ -174,8 +174,32 @@ pub fn push_escaped_label(key: &[u8], value: Text<'_>, out: &mut Vec<u8>) {
     }
 }
 
-/// The attribute `text` with only the last value of each key.
-pub fn without_overridden(text: &[u8]) -> Vec<u8> {
+/// Bounds the attribute text of an open transaction, whose heartbeat may set the same keys for
+/// weeks. The text may double between two passes, so their cost is linear in what is appended.
+#[derive(Clone, Copy, Debug)]
+pub struct Tidier {
+    due_past_bytes: u32,
+}
+
+impl Tidier {
+    const SLACK_BYTES: u32 = 4096;
+
+    /// For a transaction that has just started.
+    pub const NEW: Self = Self { due_past_bytes: Self::SLACK_BYTES };
+
+    /// `text` with only the last value of each key, if it has grown enough for that to be due.
+    #[inline]
+    pub fn tidied(&mut self, text: &[u8]) -> Option<Vec<u8>> {
+        (text.len() > self.due_past_bytes as usize).then(|| {
+            let kept = without_overridden(text);
+            let due_past_bytes = Self::SLACK_BYTES as usize + 2 * kept.len();
+            self.due_past_bytes = due_past_bytes.try_into().unwrap_or(u32::MAX);
+            kept
+        })
+    }
+}
+
+fn without_overridden(text: &[u8]) -> Vec<u8> {
     let mut kept = Vec::new();
     for (key, value) in Attrs::from_text(text).latest() {
         match value {
@@ -184,4 +208,35 @@ pub fn without_overridden(text: &[u8]) -> Vec<u8> {
         }
     }
     kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The text after setting each key to its position, and the number of passes over it.
+    fn after_updates(keys: impl Iterator<Item = String>) -> (Vec<u8>, usize) {
+        let (mut text, mut tidier, mut passes) = (b" user=\"ann\"".to_vec(), Tidier::NEW, 0);
+        for (value, key) in (0..).zip(keys) {
+            push_quantity(key.as_bytes(), value, &mut text);
+            if let Some(tidied) = tidier.tidied(&text) {
+                (text, passes) = (tidied, passes + 1);
+            }
+        }
+        (text, passes)
+    }
+
+    #[test]
+    fn a_heartbeat_stays_short_and_keeps_its_last_values() {
+        let (text, _) = after_updates(std::iter::repeat_n("bytes".into(), 10_000));
+        assert!(text.len() < 5000, "{}", text.len());
+        let values = Attrs::from_text(&text).latest().into_iter().map(|attr| attr.1);
+        assert!(values.eq([Value::Quantity(9999), Value::Label(Text::from_escaped(b"ann"))]));
+    }
+
+    #[test]
+    fn text_that_cannot_shrink_is_passed_over_ever_more_rarely() {
+        let (text, passes) = after_updates((0..10_000).map(|at| format!("key{at}")));
+        assert_eq!((Attrs::from_text(&text).count(), passes), (10_001, 5));
+    }
 }

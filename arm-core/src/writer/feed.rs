@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arm_log::attrs::without_overridden;
+use arm_log::attrs::Tidier;
 use arm_log::{Attrs, Body, Record, Status};
 
 use crate::module::{Finished, Module, Value};
@@ -11,14 +11,11 @@ use crate::os::process;
 use crate::settings::MakeModule;
 use crate::trouble::{Trouble, warn_once};
 
-const FIRST_TIDY_BYTES: usize = 4096;
-
 struct Open {
     class: u32,
     start_ns: u64,
     attrs: Vec<u8>,
-    /// The length of `attrs` at which a heartbeat's overridden values are next cleared out.
-    tidy_at_bytes: usize,
+    tidier: Tidier,
 }
 
 pub(super) struct Feed {
@@ -58,10 +55,7 @@ impl Feed {
             }
             Body::Start { number, class, attrs, .. } => {
                 let (start_ns, attrs) = (record.time_ns, attrs.text().to_vec());
-                self.open.insert(
-                    number,
-                    Open { class, start_ns, attrs, tidy_at_bytes: FIRST_TIDY_BYTES },
-                );
+                self.open.insert(number, Open { class, start_ns, attrs, tidier: Tidier::NEW });
             }
             Body::Update { number, attrs, .. } => self.update(number, attrs),
             Body::Stop { number, status, attrs, .. } => {
@@ -84,9 +78,8 @@ impl Feed {
     fn update(&mut self, number: u64, attrs: Attrs<'_>) {
         let Some(open) = self.open.get_mut(&number) else { return };
         open.attrs.extend_from_slice(attrs.text());
-        if open.attrs.len() > open.tidy_at_bytes {
-            open.attrs = without_overridden(&open.attrs);
-            open.tidy_at_bytes = FIRST_TIDY_BYTES + 2 * open.attrs.len();
+        if let Some(attrs) = open.tidier.tidied(&open.attrs) {
+            open.attrs = attrs;
         }
     }
 

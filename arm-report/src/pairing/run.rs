@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use arm_log::attrs::Tidier;
 use arm_log::nest::{FrameId, Nest};
 use arm_log::{Parent, RunId};
 use rustc_hash::FxHashMap;
@@ -40,8 +41,7 @@ pub(super) struct Open {
     pub(super) frame: FrameId,
     pub(super) parent: Parent,
     pub(super) linked: bool,
-    /// The length of attribute text at which overridden values are next cleared out.
-    pub(super) tidy_at_bytes: u32,
+    pub(super) tidier: Tidier,
 }
 
 #[derive(Debug)]

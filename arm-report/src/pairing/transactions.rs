@@ -1,6 +1,6 @@
 //! A run's `start`, `update`, `stop`, `discard` and `totals` records, made into trees.
 
-use arm_log::attrs::without_overridden;
+use arm_log::attrs::Tidier;
 use arm_log::nest::{Bundle, Coverage, Forest};
 use arm_log::totals::{Place, TotalsText};
 use arm_log::{Attrs, Parent, Record, Status, Text};
@@ -11,8 +11,6 @@ use super::run::{Open, Run};
 use super::trees::Trees;
 use crate::input::Refusal;
 use crate::stream::{Event, Origin, TransactionId, View};
-
-const FIRST_TIDY_BYTES: u32 = 4096;
 
 /// The fields of a `start` record.
 pub(super) struct Start<'a> {
@@ -94,7 +92,7 @@ impl<V: View> Pairer<'_, V> {
         {
             self.run.nest.adopt_nothing(frame);
         }
-        let open = Open { node, frame, parent, linked: link, tidy_at_bytes: FIRST_TIDY_BYTES };
+        let open = Open { node, frame, parent, linked: link, tidier: Tidier::NEW };
         self.run.open.insert(number, open);
         match parent {
             Parent::Local(parent) => {
@@ -115,11 +113,7 @@ impl<V: View> Pairer<'_, V> {
         open.linked |= link;
         nodes[open.node].facts.anchored |= link;
         nodes.append_text(open.node, attrs.text());
-        // A heartbeat may set the same keys for weeks.
-        if nodes[open.node].text.len() > open.tidy_at_bytes as usize {
-            let text = without_overridden(&nodes[open.node].text);
-            open.tidy_at_bytes =
-                FIRST_TIDY_BYTES.saturating_add(2u32.saturating_mul(text.len() as u32));
+        if let Some(text) = open.tidier.tidied(&nodes[open.node].text) {
             nodes.replace_text(open.node, text);
         }
     }

@@ -1,15 +1,13 @@
 //! The Rust API.
 
-use std::fmt;
 use std::mem::ManuallyDrop;
-use std::str::FromStr;
 
 use arm_log::Status;
 
-use crate::lifecycle;
-use crate::raw::{self, Attribute, Handle, Parent};
+use crate::raw::{self, Attribute, Handle, LinkParts, Parent};
 #[cfg(feature = "async")]
 use crate::scope;
+use crate::{Link, lifecycle};
 
 /// A program, or a part of one, under whose name transactions are reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -221,62 +219,6 @@ impl Drop for Transaction {
         raw::stop(self.handle, if aborted { Status::Aborted } else { self.status });
     }
 }
-
-/// Names a transaction, also after its stop and in other processes. To send one, turn it into text
-/// and parse that. The child of a transaction that was not recorded is a root.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Link {
-    run: u64,
-    number: u64,
-}
-
-#[doc(hidden)]
-impl Link {
-    pub const NONE: Self = Self::new(0, 0);
-
-    pub const fn new(run: u64, number: u64) -> Self {
-        Self { run, number }
-    }
-
-    pub fn run(self) -> u64 {
-        self.run
-    }
-
-    pub fn number(self) -> u64 {
-        self.number
-    }
-}
-
-/// `RUN:NUMBER`, as in the log.
-impl fmt::Display for Link {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}:{}", self.run, self.number)
-    }
-}
-
-impl FromStr for Link {
-    type Err = ParseLinkError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = || {
-            let (run, number) = text.split_once(':').filter(|(run, _)| run.len() == 16)?;
-            Some(Self::new(u64::from_str_radix(run, 16).ok()?, number.parse().ok()?))
-        };
-        parse().ok_or(ParseLinkError(()))
-    }
-}
-
-/// The text was not that of a [`Link`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ParseLinkError(());
-
-impl fmt::Display for ParseLinkError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("expected 16 hex digits, a colon and a number")
-    }
-}
-
-impl std::error::Error for ParseLinkError {}
 
 /// Waits until every earlier record can be read from the log, and returns true. Returns false if
 /// the log cannot be written, or the writer makes no progress for two seconds.

@@ -38,6 +38,8 @@ mod lane;
 mod layer;
 #[cfg(not(feature = "disabled"))]
 mod lifecycle;
+#[cfg(not(feature = "disabled"))]
+mod link;
 mod macros;
 pub mod module;
 #[cfg(not(feature = "disabled"))]
@@ -72,8 +74,9 @@ pub use disabled::*;
 pub use layer::TracingLayer;
 #[cfg(not(feature = "disabled"))]
 pub use {
-    api::{Application, Class, Link, ParseLinkError, StartBuilder, Transaction, flush},
+    api::{Application, Class, StartBuilder, Transaction, flush},
     cached_class::CachedClass,
+    link::{Link, ParseLinkError},
     settings::{Overflow, Settings, SettingsError},
 };
 

@@ -9,7 +9,7 @@ use arm_log::Status;
 use smallvec::SmallVec;
 
 use crate::Link;
-use crate::raw::{self, Handle, Parent, Start};
+use crate::raw::{self, Handle, LinkParts, Parent, Start};
 use crate::run::Run;
 
 thread_local! {

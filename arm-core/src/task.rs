@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use arm_log::Status;
 use pin_project_lite::pin_project;
 
-use crate::raw::{self, Attribute, Parent, Start};
+use crate::raw::{self, Attribute, LinkParts, Parent, Start};
 use crate::scope::{self, Cancelling, Owner, Scope};
 use crate::{Class, Link, Transaction};
 

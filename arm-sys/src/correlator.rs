@@ -5,6 +5,7 @@
 //! ```
 
 use arm_core::Link;
+use arm_core::raw::LinkParts;
 
 pub(crate) const LENGTH: usize = 24;
 

@@ -3,9 +3,9 @@
 use arm_log::Status;
 
 use super::push;
-use crate::Link;
 use crate::buffer::event::{Attribute, Draft, Header, Kind};
 use crate::lane::{Lane, Nested};
+use crate::link::{Link, LinkParts};
 use crate::run::Run;
 use crate::store::Claim;
 

@@ -19,6 +19,7 @@ pub use crate::buffer::event::Attribute;
 use crate::buffer::event::Draft;
 pub use crate::buffer::handles::Handle;
 use crate::lane::Lane;
+pub use crate::link::LinkParts;
 pub use crate::os::process::{monotonic_ns, unix_ns};
 use crate::run::Run;
 use crate::store::Claim;

@@ -1,10 +1,10 @@
 //! Calls on a transaction between its start and its stop.
 
 use super::push;
-use crate::Link;
 use crate::buffer::event::{Attribute, Draft, Header, Kind};
 use crate::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
 use crate::lane::{Lane, Nested};
+use crate::link::{Link, LinkParts};
 use crate::run::Run;
 use crate::store::Claim;
 

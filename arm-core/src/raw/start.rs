@@ -3,11 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::open::Target;
-use crate::Link;
 use crate::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
 use crate::buffer::handles::{Handle, LINKED};
 use crate::clock::Counter;
 use crate::lane::{Lane, Nested};
+use crate::link::{Link, LinkParts};
 use crate::os::thread::KeepErrno;
 use crate::run::Run;
 use crate::store::Claim;

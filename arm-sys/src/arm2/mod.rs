@@ -7,7 +7,7 @@
 mod buffers;
 mod classes;
 
-use arm_core::raw::{self, Attribute, Handle, Parent};
+use arm_core::raw::{self, Attribute, Handle, LinkParts, Parent};
 use arm_core::{Link, Status};
 use arrayvec::ArrayVec;
 

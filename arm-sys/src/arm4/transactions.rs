@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use arm_core::Link;
-use arm_core::raw::{self, Attribute, Handle, Parent};
+use arm_core::raw::{self, Attribute, Handle, LinkParts, Parent};
 use arrayvec::ArrayVec;
 
 use super::buffer::{

@@ -130,6 +130,7 @@ macro_rules! unused_errors {
 unused_errors!(ParseLinkError, SettingsError);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Overflow {
     Drop,
     Wait,

@@ -38,6 +38,7 @@ pub struct Finished<'a> {
 
 /// The value of an attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Value<'a> {
     /// A number to add up.
     Quantity(i64),

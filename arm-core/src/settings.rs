@@ -24,6 +24,7 @@ const MOST_LOGS_KEPT: u32 = 10_000;
 
 /// What a start does when the buffer is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Overflow {
     /// The transaction is not recorded, and counts as lost.
     Drop,

@@ -1,7 +1,7 @@
 //! The ARM log format and the nesting rule, shared by everything that writes or reads a log.
 //!
 //! The format is stable and described in `docs/log-format.md`. This crate's Rust API is internal
-//! and may change in any release.
+//! and may change in any release, but for [`Status`], which is part of `arm-core`'s.
 
 #![forbid(unsafe_code)]
 
@@ -11,8 +11,8 @@ pub mod histogram;
 pub mod limits;
 pub mod nest;
 pub mod parse;
-pub mod record;
-pub mod tally;
+mod record;
+mod tally;
 pub mod text;
 pub mod thin;
 pub mod totals;

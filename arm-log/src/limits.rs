@@ -16,4 +16,4 @@ pub const CLASSES: u32 = 1 << 20;
 pub const DEPTH: usize = 128;
 
 /// How many of one parent's latest child intervals are kept apart. Older ones are summed.
-pub const CHILD_INTERVALS: usize = 8192;
+pub(crate) const CHILD_INTERVALS: usize = 8192;

@@ -18,7 +18,7 @@ impl fmt::Display for RunId {
     }
 }
 
-/// How a transaction ended.
+/// How a transaction ended. ARM and the log format define these four and no others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Status {
     /// It did its work.
@@ -33,6 +33,7 @@ pub enum Status {
 
 impl Status {
     /// The status with this number in the log and in the ARM API.
+    #[doc(hidden)]
     pub fn from_code(code: u64) -> Option<Self> {
         match code {
             0 => Some(Self::Good),

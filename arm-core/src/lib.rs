@@ -20,69 +20,57 @@
 //! | `tracing` | `TracingLayer`, which records spans; includes `async` |
 //! | `disabled` | The same API with no recorder behind it |
 
-#[cfg(not(feature = "disabled"))]
-mod api;
-#[cfg(not(feature = "disabled"))]
-mod buffer;
-#[cfg(not(feature = "disabled"))]
-mod cached_class;
-#[cfg(not(feature = "disabled"))]
-mod clock;
 #[cfg(feature = "disabled")]
 mod disabled;
-#[cfg(not(feature = "disabled"))]
-mod doorbell;
-#[cfg(not(feature = "disabled"))]
-mod lane;
-#[cfg(all(feature = "tracing", not(feature = "disabled")))]
-mod layer;
-#[cfg(not(feature = "disabled"))]
-mod lifecycle;
-#[cfg(not(feature = "disabled"))]
-mod link;
 mod macros;
 pub mod module;
+
+/// All that `disabled` leaves out. Its files lie beside this one, and its items go by `crate::`.
 #[cfg(not(feature = "disabled"))]
-mod os;
-#[cfg(not(feature = "disabled"))]
-#[doc(hidden)]
-pub mod raw;
-#[cfg(not(feature = "disabled"))]
-mod registry;
-#[cfg(not(feature = "disabled"))]
-mod run;
-#[cfg(all(feature = "async", not(feature = "disabled")))]
-mod scope;
-#[cfg(not(feature = "disabled"))]
-mod settings;
-#[cfg(not(feature = "disabled"))]
-#[doc(hidden)]
-pub mod spool;
-#[cfg(not(feature = "disabled"))]
-mod store;
-#[cfg(all(feature = "async", not(feature = "disabled")))]
-pub mod task;
-#[cfg(not(feature = "disabled"))]
-mod trouble;
-#[cfg(not(feature = "disabled"))]
-mod writer;
+#[path = ""]
+mod enabled {
+    pub(crate) mod api;
+    pub(crate) mod buffer;
+    pub(crate) mod cached_class;
+    pub(crate) mod clock;
+    pub(crate) mod doorbell;
+    pub(crate) mod lane;
+    #[cfg(feature = "tracing")]
+    pub(crate) mod layer;
+    pub(crate) mod lifecycle;
+    pub(crate) mod link;
+    pub(crate) mod os;
+    #[doc(hidden)]
+    pub mod raw;
+    pub(crate) mod registry;
+    pub(crate) mod run;
+    #[cfg(feature = "async")]
+    pub(crate) mod scope;
+    pub(crate) mod settings;
+    #[doc(hidden)]
+    pub mod spool;
+    pub(crate) mod store;
+    #[cfg(feature = "async")]
+    pub mod task;
+    pub(crate) mod trouble;
+    pub(crate) mod writer;
+
+    // The buffers name their atomics through the crate root, so that `tests/loom` can supply its own.
+    pub(crate) use std::sync::atomic;
+
+    pub use api::{Application, Class, StartBuilder, Transaction, flush};
+    pub use cached_class::CachedClass;
+    #[cfg(feature = "tracing")]
+    pub use layer::TracingLayer;
+    pub use link::{Link, ParseLinkError};
+    pub use settings::{Overflow, Settings, SettingsError};
+}
 
 pub use arm_log::Status;
 #[cfg(feature = "disabled")]
 pub use disabled::*;
-#[cfg(all(feature = "tracing", not(feature = "disabled")))]
-pub use layer::TracingLayer;
 #[cfg(not(feature = "disabled"))]
-pub use {
-    api::{Application, Class, StartBuilder, Transaction, flush},
-    cached_class::CachedClass,
-    link::{Link, ParseLinkError},
-    settings::{Overflow, Settings, SettingsError},
-};
-
-// The buffers name their atomics through the crate root, so that `tests/loom` can supply its own.
-#[cfg(not(feature = "disabled"))]
-use std::sync::atomic;
+pub use enabled::*;
 
 #[cfg(all(doctest, feature = "tracing"))]
 #[doc = include_str!("../../docs/rust-api.md")]

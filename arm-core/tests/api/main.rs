@@ -1,5 +1,7 @@
 //! The Rust API. A process has one recorder, so each scenario runs in a child of its own.
 
+#![cfg(not(feature = "disabled"))]
+
 mod attributes;
 mod child;
 mod costs;

@@ -200,6 +200,19 @@ fn with_nothing_planted_nothing_stands_out() {
 }
 
 #[test]
+fn one_hang_is_a_finding_and_one_hiccup_is_not() {
+    let once = |extra| {
+        planted(0, move |it, _| {
+            (it.wait, it.own, it.send) = (0, MS, MS);
+            it.disk = MS + u64::from(it.at == 10 * MINUTE) * extra;
+        })
+    };
+    assert_eq!(findings(&json(&["why", "read"], once(7_000 * MS))), [SLOW_DISK]);
+    let said = text(&["why", "read"], once(7 * MS));
+    assert!(said.starts_with("Nothing stands out") && said.contains(" 1 of 1,500"), "{said}");
+}
+
+#[test]
 fn a_thinned_log_gives_the_cause_and_says_what_it_lacks() {
     let log = planted(1, sometimes(0.2, |it| it.disk += u64::from(it.client == 3) * 30 * MS));
     let report = json(&["why", "read"], thin(&log, "20ms", 0));

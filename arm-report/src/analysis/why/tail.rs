@@ -15,6 +15,9 @@ const ENOUGH_SLOW: u64 = 20;
 /// variation. An exponential tail halves with each spread; these allow for more.
 const FENCES: [(u64, f64); 4] = [(6, 0.025), (12, 1e-3), (24, 2e-5), (48, 1e-6)];
 
+/// One transaction alone is a tail if it takes this many times the median: a hang, not a hiccup.
+const LONE_MEDIANS: u64 = 100;
+
 /// The slow ones, and the usual ones that they are compared with.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tail {
@@ -50,6 +53,11 @@ impl Tail {
             let surprise = surprise_against(slow as f64, count as f64, allowed);
             (slow >= 2 && is_significant(surprise, 1.0)).then_some(fence)
         });
+        let fence = fence.or_else(|| {
+            let farthest = median_ns.saturating_add(spread.saturating_mul(FENCES[3].0));
+            let fence = median_ns.max(1).saturating_mul(LONE_MEDIANS).max(farthest);
+            (count_beyond(fence) == 1).then_some(fence)
+        });
         let mean_beyond = |ns| {
             let total_ns: f64 = beyond(ns).map(|it| middle(it.0) as f64 * it.1 as f64).sum();
             (total_ns / count_beyond(ns) as f64) as u64
@@ -69,7 +77,12 @@ impl Tail {
                 let slight_ns = median_ns + extra(halfway?) / 8;
                 fence.max(slight_ns.min(latencies.value_at_rank(count - ENOUGH_SLOW + 1)?))
             }
-            None => latencies.value_at_rank(count - (count / 100).max(10) + 1)?,
+            None => {
+                let from_ns = latencies.value_at_rank(count - (count / 100).max(10) + 1)?;
+                // Those that tie with the median are not slow, unless all do.
+                let above_median = beyond(median_ns).nth(1);
+                above_median.map_or(from_ns, |it| from_ns.max(bounds(it.0).0))
+            }
         };
         Some(Self {
             median_ns,

@@ -10,6 +10,7 @@ pub mod duration;
 pub mod histogram;
 pub mod limits;
 pub mod nest;
+pub mod nfs;
 pub mod parse;
 mod record;
 mod tally;

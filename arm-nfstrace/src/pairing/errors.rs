@@ -3,6 +3,7 @@
 use std::fmt;
 
 use arm_log::Status;
+use arm_log::nfs::NfsStatus;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Error {
@@ -31,35 +32,25 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Errno(status @ 10_001..) => Self::Nfs { version: 4, status }.fmt(f),
-            Self::Errno(errno) | Self::Unsent(errno) => match name_in(ERRNOS, errno) {
+            Self::Errno(errno) | Self::Unsent(errno) => match errno_name(errno) {
                 Some(name) => write!(f, "E{name}"),
                 None => write!(f, "errno {errno}"),
             },
-            Self::Nfs { version: 4, status: 13 } => f.write_str("NFS4ERR_ACCESS"),
-            Self::Nfs { version: 3, status: 10_008 } => f.write_str("NFS3ERR_JUKEBOX"),
-            // Up to there, NFS took its numbers from Unix.
-            Self::Nfs { version, status } => {
-                match name_in(if status <= 31 { ERRNOS } else { STATUSES }, status) {
-                    Some(name) => write!(f, "NFS{version}ERR_{name}"),
-                    None => write!(f, "NFS{version}ERR_{status}"),
-                }
-            }
+            Self::Nfs { version, status } => NfsStatus { version, status }.fmt(f),
             Self::Deferred => f.write_str("deferred"),
             Self::Dropped => f.write_str("dropped"),
         }
     }
 }
 
-/// Runs of names with consecutive numbers, each after its first number.
-type Names = &'static [(u32, &'static str)];
-
-fn name_in(names: Names, number: u32) -> Option<&'static str> {
-    let (first, run) = names.iter().rfind(|run| run.0 <= number)?;
-    run.split(' ').nth((number - first) as usize)
+fn errno_name(errno: u32) -> Option<&'static str> {
+    let (first, run) = ERRNOS.iter().rfind(|run| run.0 <= errno)?;
+    run.split(' ').nth((errno - first) as usize)
 }
 
-/// Those that file systems and sockets give. From 512 on they are the kernel's own.
-const ERRNOS: Names = &[
+/// Those that file systems and sockets give, in runs of consecutive numbers after the first of
+/// each. From 512 on they are the kernel's own.
+const ERRNOS: &[(u32, &str)] = &[
     (
         1,
         "PERM NOENT SRCH INTR IO NXIO 2BIG NOEXEC BADF CHILD AGAIN NOMEM ACCES FAULT NOTBLK BUSY \
@@ -79,24 +70,6 @@ const ERRNOS: Names = &[
     (512, "RESTARTSYS"),
     (518, "OPENSTALE"),
     (521, "BADHANDLE NOTSYNC BADCOOKIE NOTSUPP TOOSMALL SERVERFAULT BADTYPE JUKEBOX"),
-];
-
-const STATUSES: Names = &[
-    (63, "NAMETOOLONG"),
-    (66, "NOTEMPTY"),
-    (69, "DQUOT STALE REMOTE"),
-    (
-        10_001,
-        "BADHANDLE NOT_SYNC BAD_COOKIE NOTSUPP TOOSMALL SERVERFAULT BADTYPE DELAY SAME DENIED \
-         EXPIRED LOCKED GRACE FHEXPIRED SHARE_DENIED WRONGSEC CLID_INUSE RESOURCE MOVED \
-         NOFILEHANDLE MINOR_VERS_MISMATCH STALE_CLIENTID STALE_STATEID OLD_STATEID BAD_STATEID \
-         BAD_SEQID NOT_SAME LOCK_RANGE SYMLINK RESTOREFH LEASE_MOVED ATTRNOTSUPP NO_GRACE \
-         RECLAIM_BAD RECLAIM_CONFLICT BADXDR LOCKS_HELD OPENMODE BADOWNER BADCHAR BADNAME \
-         BAD_RANGE LOCK_NOTSUPP OP_ILLEGAL DEADLOCK FILE_OPEN ADMIN_REVOKED CB_PATH_DOWN",
-    ),
-    (10_052, "BADSESSION BADSLOT"),
-    (10_063, "SEQ_MISORDERED"),
-    (10_095, "NOXATTR"),
 ];
 
 #[cfg(test)]

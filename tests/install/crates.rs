@@ -94,8 +94,8 @@ fn every_crate_builds_from_its_package() {
     build(package.args(["package", "--workspace", "--locked", "--allow-dirty"]));
 
     let licence = fs::read(repository().join("LICENSE")).unwrap();
-    for name in ["arm-log", "arm-core", "arm-sys", "arm-preload", "arm-report", "arm-nfstrace"] {
-        let unpacked = scratch.path(&format!("package/{name}-{}", env!("CARGO_PKG_VERSION")));
+    for name in ["log", "core", "sys", "preload", "cli", "report", "nfstrace"] {
+        let unpacked = scratch.path(&format!("package/arm-{name}-{}", env!("CARGO_PKG_VERSION")));
         assert_eq!(fs::read(unpacked.join("LICENSE")).unwrap(), licence, "{name}");
         assert!(unpacked.join("README.md").is_file(), "{name}");
     }

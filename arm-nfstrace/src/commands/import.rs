@@ -9,8 +9,7 @@ use std::process::ExitCode;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, ensure};
-use arm_report::export::destination::Destination;
-use arm_report::selection::Moment;
+use arm_cli::{Destination, Moment};
 use clap::Args;
 
 use super::choices::Choices;

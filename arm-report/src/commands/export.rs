@@ -10,13 +10,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
+use arm_cli::Destination;
 use clap::{Args, ValueEnum};
 
 use super::reading::Logs;
 use crate::analysis::groups::Groups;
 use crate::analysis::tree::Tree;
 use crate::export::csv::CsvExport;
-use crate::export::destination::Destination;
 use crate::export::folded;
 use crate::pairing::Paired;
 use crate::render::{notes, report};

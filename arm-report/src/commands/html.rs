@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use arm_cli::Destination;
 use clap::Args;
 
 use super::reading::Logs;
-use crate::export::destination::Destination;
 use crate::html;
 use crate::render::{notes, report};
 

@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
+use arm_cli::Destination;
 use clap::Args;
 
 use super::reading::Logs;
-use crate::export::destination::Destination;
 use crate::pairing::Paired;
 use crate::render::list::Listing;
 use crate::render::{notes, report};

@@ -1,7 +1,6 @@
 //! The stream in other tools' formats.
 
 pub mod csv;
-pub mod destination;
 pub mod folded;
 #[cfg(feature = "otlp")]
 pub mod otlp;

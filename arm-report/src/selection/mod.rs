@@ -1,7 +1,6 @@
 //! The filters that every view takes. They apply after pairing, so they change no parent, no
 //! inherited label and no self time.
 
-mod moment;
 pub mod names;
 
 use std::str::FromStr;
@@ -14,7 +13,7 @@ use crate::pairing::{Health, Paired};
 use crate::render::text::printable;
 use crate::render::units::wall_time;
 use crate::stream::{Event, Item, Measure, View};
-pub use moment::Moment;
+pub use arm_cli::Moment;
 
 /// `KEY=VALUE` or `KEY!=VALUE`.
 #[derive(Clone, Debug)]

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::bail;
+use arm_cli::Destination;
 
 use super::ExportArgs;
-use crate::export::destination::Destination;
 use crate::export::otlp::endpoint::Endpoint;
 use crate::export::otlp::{OtlpExport, file_warning};
 use crate::pairing::Paired;

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
+use arm_cli::Destination;
 
 use super::ExportArgs;
 use crate::commands::reading::Logs;
-use crate::export::destination::Destination;
 use crate::export::parquet::{ParquetFile, ParquetFolder};
 use crate::pairing::{Health, Paired};
 use crate::render::units::counted;

@@ -98,10 +98,7 @@ impl<T: Default> Nest<T> {
     /// Opens a transaction on `thread`. A back-dated one adopts nothing.
     #[inline(always)]
     pub fn start(&mut self, thread: u32, adopts: bool) -> FrameId {
-        let thread = match self.thread_by_id.get(&thread) {
-            Some(&known) => known,
-            None => self.add_thread(thread),
-        };
+        let thread = self.thread(thread);
         self.starts += 1;
         let frame = FrameId(NonZeroU32::MIN.saturating_add(self.frames.vacant_key() as u32));
         let outer = self.threads[thread as usize].innermost.replace(frame);
@@ -112,6 +109,29 @@ impl<T: Default> Nest<T> {
             self.frame(outer).inner = Some(frame);
         }
         frame
+    }
+
+    /// Takes an adoptable transaction that started and stopped on `thread` with nothing between.
+    #[inline(always)]
+    pub fn leaf(
+        &mut self,
+        thread: u32,
+        stop_ns: u64,
+        finished: Bundle<T>,
+        forest: &mut impl Forest<Trees = T>,
+    ) {
+        let thread = self.thread(thread);
+        let thread = &mut self.threads[thread as usize];
+        thread.latest_ns = thread.latest_ns.max(stop_ns);
+        match thread.innermost {
+            Some(outer) => self.deposit(outer, finished, forest),
+            None => forest.roots(finished.trees),
+        }
+    }
+
+    #[inline(always)]
+    fn thread(&mut self, id: u32) -> u32 {
+        self.thread_by_id.get(&id).copied().unwrap_or_else(|| self.add_thread(id))
     }
 
     #[cold]

@@ -8,13 +8,34 @@ use arm_log::{Attrs, Body, Parent, Record, RunId, parse_line};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::batch::{Batch, Inventory, Item, Origin};
-use super::{ReadOutcome, RecordSink, Refusal};
+use super::{Leaf, ReadOutcome, RecordSink, Refusal};
 
 /// Later warnings are only counted.
 const SHOWN_WARNINGS: usize = 20;
 
 /// Shorter reads show no progress bar.
 const PATIENCE: Duration = Duration::from_millis(500);
+
+/// The leaf that `items` begin with, whose attributes begin `text`.
+#[inline(always)]
+fn leaf_in<'a>(items: &[Item], text: &'a [u8]) -> Option<Leaf<'a>> {
+    let [start, stop] = items.first_chunk()?;
+    let &Item::Start { thread, time_ns: start_ns, number, class, text: start_bytes, .. } = start
+    else {
+        return None;
+    };
+    let is_plain =
+        matches!(start, Item::Start { has_parent: false, link: false, backdated: false, .. });
+    match *stop {
+        Item::Stop { thread: on, time_ns: stop_ns, number: of, status, text: stop_bytes }
+            if is_plain && (on, of) == (thread, number) =>
+        {
+            let attrs = Attrs::from_text(&text[..start_bytes as usize + stop_bytes as usize]);
+            Some(Leaf { thread, number, class, start_ns, stop_ns, status, attrs })
+        }
+        _ => None,
+    }
+}
 
 /// By default it prints nothing.
 #[derive(Default)]
@@ -46,14 +67,22 @@ impl Delivery {
         }
         let mut origin = self.origin.unwrap_or(Origin { log: 0, line: 0, run: RunId(0), pid: 0 });
         let mut parents = batch.parents.iter().copied();
-        let mut rest = &batch.text[..];
-        let mut take = |length: u32| {
-            let taken;
-            (taken, rest) = rest.split_at(length as usize);
-            taken
-        };
-        for item in &batch.items {
+        let (mut items, mut rest) = (&batch.items[..], &batch.text[..]);
+        while let [item, later @ ..] = items {
             let Origin { run, pid, .. } = origin;
+            if let Some(leaf) = leaf_in(items, rest)
+                && sink.leaf(run, &leaf)?
+            {
+                (items, rest) = (&later[1..], &rest[leaf.attrs.text().len()..]);
+                origin.line += 2;
+                continue;
+            }
+            items = later;
+            let mut take = |length: u32| {
+                let taken;
+                (taken, rest) = rest.split_at(length as usize);
+                taken
+            };
             let taken = match *item {
                 Item::Start {
                     thread,

@@ -23,7 +23,7 @@ use std::sync::mpsc;
 use std::{io, panic, thread};
 
 use anyhow::Context;
-use arm_log::{Record, RunId};
+use arm_log::{Attrs, Record, RunId, Status};
 
 use batch::{Batch, Outbox};
 use delivery::Delivery;
@@ -41,10 +41,29 @@ pub enum Refusal {
     Fatal(anyhow::Error),
 }
 
+/// A start that names no parent and has no flags, and its stop on the next line and the same thread.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Leaf<'a> {
+    pub thread: u32,
+    pub number: u64,
+    pub class: u32,
+    pub start_ns: u64,
+    pub stop_ns: u64,
+    pub status: Status,
+    /// Those of both records.
+    pub attrs: Attrs<'a>,
+}
+
 /// Takes the records of all logs. Each run's records come in their order, `process` first.
 pub trait RecordSink {
     /// Takes one record of `run`.
     fn record(&mut self, run: RunId, record: &Record<'_>) -> Result<(), Refusal>;
+
+    /// May take two records in one step. If it says false, they come one by one.
+    fn leaf(&mut self, _run: RunId, _leaf: &Leaf<'_>) -> anyhow::Result<bool> {
+        Ok(false)
+    }
 
     /// Whether it writes to the terminal as records come, which a progress bar would garble.
     fn writes_to_terminal(&self) -> bool {

@@ -77,10 +77,16 @@ impl Anchors {
         })
     }
 
+    /// Whether some child has come before its parent's start.
+    #[inline]
+    pub(super) fn awaits_any(&self) -> bool {
+        !self.awaited.is_empty()
+    }
+
     /// Notes a start. True if children came before it.
     #[inline]
     pub(super) fn started(&mut self, id: TransactionId) -> bool {
-        let anchor = (!self.awaited.is_empty()).then(|| self.by_id.get_mut(&id)).flatten();
+        let anchor = self.awaits_any().then(|| self.by_id.get_mut(&id)).flatten();
         anchor.map(|anchor| anchor.phase = Phase::Open).is_some()
     }
 

@@ -8,6 +8,7 @@ mod anchors;
 mod emit;
 mod ended;
 mod health;
+mod leaf;
 pub mod live;
 mod nodes;
 mod run;
@@ -23,7 +24,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use crate::catalog::Catalog;
-use crate::input::{RecordSink, Refusal};
+use crate::input::{Leaf, RecordSink, Refusal};
 use crate::stream::{Event, View};
 pub use anchors::REMEMBERED_PARENTS;
 pub use health::Health;
@@ -234,6 +235,20 @@ impl<V: View> Pairing<V> {
 impl<V: View> RecordSink for Pairing<V> {
     fn writes_to_terminal(&self) -> bool {
         self.view.prints_as_it_goes() && std::io::stdout().is_terminal()
+    }
+
+    #[inline(always)]
+    fn leaf(&mut self, run: RunId, leaf: &Leaf<'_>) -> anyhow::Result<bool> {
+        let is_taken = match self.latest_run {
+            Some((latest, slot)) if latest == run && !V::WANTS_STOPS => {
+                self.runs[slot].take_leaf(leaf, &mut self.trees).is_some()
+            }
+            _ => false,
+        };
+        if is_taken {
+            self.settle()?;
+        }
+        Ok(is_taken)
     }
 
     #[inline]

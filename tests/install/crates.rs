@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use arm_tests::{Launch, Scratch, repository};
+use arm_tests::{Launch, Scratch, builder, repository};
 
 use crate::{assert_records, build};
 
@@ -27,7 +27,7 @@ fn shared_target() -> &'static Path {
 }
 
 fn cargo(folder: &Path) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = builder(env!("CARGO"));
     cargo.current_dir(folder).env("CARGO_TARGET_DIR", shared_target());
     cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
     cargo

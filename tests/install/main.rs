@@ -24,7 +24,7 @@ fn build(command: &mut Command) {
 /// `make TARGET` as it is under sudo: the product is built, and there is no Cargo.
 fn make(scratch: &Scratch, target: &str) -> Command {
     static BUILT: Once = Once::new();
-    BUILT.call_once(|| build(Command::new("make").current_dir(repository())));
+    BUILT.call_once(|| build(arm_tests::builder("make").current_dir(repository())));
     let mut make = scratch.command("make");
     make.arg("-C").arg(repository()).args([target, "CARGO=no-such-cargo"]);
     make.env("CARGO_TARGET_DIR", release("").parent().unwrap());

@@ -13,10 +13,23 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// Cargo or make, without the variables that Cargo gave this test. Some build scripts watch those,
+/// and would have everything above them built again.
+pub fn builder(program: &str) -> Command {
+    let mut builder = Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        let is_about = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
+        if is_about("CARGO_MANIFEST_") || is_about("CARGO_PKG_") || name == "OUT_DIR" {
+            builder.env_remove(name);
+        }
+    }
+    builder
+}
+
 /// A file of the release build, such as `libarm.so`. The first call brings the build up to date.
 pub fn release(name: &str) -> PathBuf {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let built = Command::new(env!("CARGO"))
+        let built = builder(env!("CARGO"))
             .args(["build", "--release", "--message-format=json-render-diagnostics"])
             .current_dir(repository())
             .output()

@@ -12,7 +12,7 @@ mod report;
 mod scratch;
 mod smbd;
 
-pub use build::{Link, c_program, compiler, release, repository};
+pub use build::{Link, builder, c_program, compiler, release, repository};
 pub use child::{Child, Launch, Output, wait_until};
 pub use exporter::{Exporter, Procedure};
 pub use log::{Definition, Log, Run, Transaction};

@@ -58,10 +58,13 @@ fn errno() -> i32 {
 /// Runs our own code inside a hook: it leaves `errno` alone, and no panic leaves it.
 #[inline]
 fn aside<T>(ours: impl FnOnce() -> T) -> Option<T> {
-    let saved = errno();
-    let result = catch_unwind(AssertUnwindSafe(ours)).map_err(|_| server::give_up());
     // SAFETY: the location is valid for as long as the thread lives.
-    unsafe { *libc::__errno_location() = saved };
+    let errno = unsafe { libc::__errno_location() };
+    // SAFETY: as above.
+    let saved = unsafe { *errno };
+    let result = catch_unwind(AssertUnwindSafe(ours)).map_err(|_| server::give_up());
+    // SAFETY: as above.
+    unsafe { *errno = saved };
     result.ok()
 }
 

@@ -126,6 +126,9 @@ hooks! {
     };
     #[unsafe(link_section = ".text.hot")]
     fn smbd_smb2_request_dispatch(request: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
+        if IS_KNOWN.load(Relaxed) && tracker().is_routine() {
+            return real(request, b, c, d, e, f);
+        }
         let outer = disk::set_owner(if_known(|samba| samba.dispatching(request)).flatten());
         let status = real(request, b, c, d, e, f);
         disk::set_owner(outer);

@@ -25,6 +25,8 @@ pub(super) struct Requests {
     /// Some of the latest frame is still to come.
     pub(super) is_arriving: bool,
     latest_scope: Option<Scope>,
+    /// The session of the latest frame, if that is one request and a routine one.
+    pub(super) routine_session: Option<u64>,
     /// The latest frame is encrypted, and smbd has not shown us its plaintext.
     pub(super) is_sealed: bool,
     /// The final replies in the frame that is being sent.
@@ -40,7 +42,7 @@ impl Requests {
         self.count_sealed_as_lost();
         (self.arrived_ns, self.wait_ns, self.latest_scope) = (raw::monotonic_ns(), wait_ns, None);
         self.undispatched.clear();
-        self.is_arriving = true;
+        (self.is_arriving, self.routine_session) = (true, None);
     }
 
     fn count_sealed_as_lost(&mut self) {
@@ -66,6 +68,8 @@ impl Requests {
                     self.latest_scope.as_ref(),
                     sessions,
                 );
+                let is_routine = self.latest_scope.is_none() && request.is_routine();
+                self.routine_session = is_routine.then_some(request.scope.session);
                 self.latest_scope = Some(request.scope.clone());
                 self.undispatched.push_back(Key::Smb2(it.id()));
                 (Key::Smb2(it.id()), request, it.command() != smb2::CANCEL)

@@ -10,6 +10,8 @@ mod tests;
 use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::os::fd::RawFd;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use arm_core::{Status, raw};
@@ -68,15 +70,22 @@ struct State {
     compounds: FxHashMap<usize, (RawFd, VecDeque<Key>)>,
     /// The session of the request that is being dispatched, until smbd names its user.
     unnamed_session: Option<u64>,
+    /// The same, once smbd has.
+    named_session: Option<u64>,
 }
 
-pub(crate) struct Tracker(Mutex<State>);
+#[derive(Default)]
+pub(crate) struct Tracker {
+    state: Mutex<State>,
+    /// See [`Self::is_routine`].
+    is_routine: AtomicBool,
+}
 
 pub(crate) fn tracker() -> &'static Tracker {
     static TRACKER: LazyLock<Tracker> = LazyLock::new(|| {
         let sessions =
             Sessions { files: wants_file_names().then(Default::default), ..Sessions::default() };
-        Tracker(Mutex::new(State { sessions, ..State::default() }))
+        Tracker { state: Mutex::new(State { sessions, ..State::default() }), ..Tracker::default() }
     });
     &TRACKER
 }
@@ -119,7 +128,22 @@ impl State {
 
 impl Tracker {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the latest frame is one request with no file calls of its own, from a user whom we
+    /// know. Most are, and there is nothing to learn from their dispatch.
+    #[inline]
+    pub(crate) fn is_routine(&self) -> bool {
+        self.is_routine.load(Relaxed)
+    }
+
+    #[inline]
+    fn judge_routine(&self, state: &mut State) {
+        let session =
+            state.connections.get(state.latest).and_then(|it| it.requests.routine_session);
+        let is_known = session.is_some() && session == state.named_session;
+        self.is_routine.store(is_known && state.compounds.is_empty(), Relaxed);
     }
 
     /// Takes the plaintext of the frame that has just arrived.
@@ -134,6 +158,7 @@ impl Tracker {
         let followed =
             Iterator::try_for_each(&mut pieces, |piece| state.plaintext.feed(piece, &mut arrived));
         state.check(state.latest, followed);
+        self.judge_routine(state);
     }
 
     /// Takes the plaintext of replies that are about to be encrypted.
@@ -162,6 +187,7 @@ impl Tracker {
     #[unsafe(link_section = ".text.hot")]
     pub(crate) fn dispatching(&self, address: usize) -> Option<Owner> {
         let state = &mut *self.state();
+        state.named_session = None;
         let compound =
             (!state.compounds.is_empty()).then(|| state.compounds.remove(&address)).flatten();
         // A compound may go on while a long frame is arriving, whose turn has not come.
@@ -193,10 +219,11 @@ impl Tracker {
     /// smbd names a request's user before `force user` may name another.
     #[unsafe(link_section = ".text.hot")]
     pub(crate) fn user_is(&self, name: &[u8]) {
-        let State { sessions, unnamed_session, .. } = &mut *self.state();
+        let State { sessions, unnamed_session, named_session, .. } = &mut *self.state();
         name.clone_into(&mut sessions.latest_user);
         if let Some(session) = unnamed_session.take().filter(|_| !name.is_empty()) {
             sessions.users.set(session, name);
+            *named_session = Some(session);
         }
     }
 }
@@ -213,7 +240,7 @@ impl Server for Tracker {
         let state = &mut *self.state();
         (state.latest, state.has_served) = (socket, true);
         let Some(Connection { incoming, requests, .. }) = state.connections.get(socket) else {
-            return;
+            return self.is_routine.store(false, Relaxed);
         };
         let mut take = |event: Event<'_>| match event {
             Event::FrameBegins => requests.frame_arrives(wait_ns),
@@ -222,6 +249,7 @@ impl Server for Tracker {
         };
         let followed = Iterator::try_for_each(&mut pieces, |piece| incoming.feed(piece, &mut take));
         state.check(socket, followed);
+        self.judge_routine(state);
     }
 
     #[unsafe(link_section = ".text.hot")]
@@ -264,7 +292,7 @@ impl Server for Tracker {
 
     fn exiting(&self) {
         // A signal handler may have called `exit` while this thread held the lock.
-        if let Ok(mut state) = self.0.try_lock() {
+        if let Ok(mut state) = self.state.try_lock() {
             state.connections.0.drain(..).for_each(|(_, it)| it.requests.end_all(Status::Aborted));
         }
     }

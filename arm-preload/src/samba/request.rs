@@ -230,6 +230,11 @@ impl Request {
         }
     }
 
+    /// It neither changes who is connected nor has file calls of its own.
+    pub(super) fn is_routine(&self) -> bool {
+        self.command > Some(smb2::TREE_DISCONNECT) && self.disk_owner().is_none()
+    }
+
     /// Which file calls are this request's.
     pub(super) fn disk_owner(&self) -> Option<Owner> {
         let operations = match self.command? {

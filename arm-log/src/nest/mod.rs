@@ -270,6 +270,13 @@ impl<T: Default> Nest<T> {
             .filter_map(|(_, frame)| Some(&mut frame.waiting.as_mut()?.bundle.trees))
     }
 
+    /// Frees the intervals of all that waits, which then no longer lowers any self time.
+    pub fn forget_coverage(&mut self) {
+        for waiting in self.frames.iter_mut().filter_map(|(_, frame)| frame.waiting.as_mut()) {
+            waiting.bundle.coverage = Coverage::default();
+        }
+    }
+
     #[inline(always)]
     fn frame(&mut self, frame: FrameId) -> &mut Frame<T> {
         &mut self.frames[frame.slot()]

@@ -64,6 +64,14 @@ impl<V: View> Pairing<V> {
         self.trees.emit_held_while(|_| true, &mut self.view)
     }
 
+    /// Frees the intervals that pile up behind each forgotten stop. Only for a view that shows no
+    /// self time, as that of what is open now will be too high.
+    ///
+    /// Summing them would not keep it exact either, since a later child may overlap some of them.
+    pub fn give_up_self_times(&mut self) {
+        self.runs.iter_mut().for_each(|(_, run)| run.nest.forget_coverage());
+    }
+
     fn sweep_with(&mut self, now_unix_ns: i64, is_patient: bool) -> anyhow::Result<()> {
         let Some((_, latest_ns)) = self.trees.health.span_unix_ns else { return Ok(()) };
         let due_ns = now_unix_ns.max(latest_ns).saturating_sub(PATIENCE_NS);

@@ -22,9 +22,13 @@ const PIPE_BACKLOG: Duration = Duration::from_secs(5);
 /// Losses are told no more often than this.
 const LOSS_INTERVAL: Duration = Duration::from_secs(60);
 
+/// How long the intervals of finished transactions are left to pile up. No figure needs them.
+const TIDY_INTERVAL: Duration = Duration::from_millis(250);
+
 /// The logs behind a [`Board`].
 pub struct Feed {
     live: Live<Figures>,
+    tidied_at: Instant,
     told_warnings: u64,
     told_lost: u64,
     told_lost_at: Option<Instant>,
@@ -38,7 +42,8 @@ impl Feed {
         keys: &[String],
     ) -> anyhow::Result<Self> {
         let (began, began_at) = (Instant::now(), Timestamp::now());
-        let mut feed = Self { live, told_warnings: 0, told_lost: 0, told_lost_at: None };
+        let mut feed =
+            Self { live, tidied_at: began, told_warnings: 0, told_lost: 0, told_lost_at: None };
         for path in feed.live.follower.missing() {
             tell(format_args!("waiting for {path}, which does not exist"));
         }
@@ -82,10 +87,18 @@ impl Feed {
     }
 
     fn catch_up(&mut self) -> anyhow::Result<()> {
-        while self.live.poll(now_ns())? == Progress::Behind {}
+        while self.poll()? == Progress::Behind {}
         self.tell_warnings();
         self.tell_losses();
         Ok(())
+    }
+
+    fn poll(&mut self) -> anyhow::Result<Progress> {
+        if self.tidied_at.elapsed() >= TIDY_INTERVAL {
+            self.live.pairing.give_up_self_times();
+            self.tidied_at = Instant::now();
+        }
+        self.live.poll(now_ns())
     }
 
     fn tell_warnings(&mut self) {

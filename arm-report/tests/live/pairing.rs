@@ -58,6 +58,16 @@ fn children_of_a_long_parent_come_once_with_its_labels_and_still_cover_it() {
 }
 
 #[test]
+fn giving_up_self_times_drops_the_intervals_and_nothing_else() {
+    let mut pairing = Pairing::new(Options::default(), Seen::default());
+    feed(&mut pairing, &[start(0, 1, "2 user=\"ann\""), reads(2..5)]);
+    pairing.give_up_self_times();
+    feed(&mut pairing, &[stop(1000, 1, "0")]);
+    let read = "session;read ann 1";
+    assert_eq!(pairing.finish().unwrap().view.0, ["session ann 1000", read, read, read]);
+}
+
+#[test]
 fn linked_trees_and_orphans_wait_for_one_sweep() {
     let mut pairing = Pairing::new(Options::default(), Seen::default());
     let orphan = start(5, 2, "1 parent=00000000000000ff:1") + &stop(7, 2, "0");

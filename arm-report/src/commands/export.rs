@@ -13,6 +13,7 @@ use anyhow::{bail, ensure};
 use arm_cli::Destination;
 use clap::{Args, ValueEnum};
 
+use super::history::length_ns;
 use super::reading::Logs;
 use crate::analysis::groups::Groups;
 use crate::analysis::tree::Tree;
@@ -40,7 +41,7 @@ pub(super) struct ExportArgs {
     headers: Vec<String>,
     /// Give up when the endpoint has not taken a batch in this time, retries included
     #[arg(long, value_name = "TIME", default_value = "30s", requires = "endpoint")]
-    #[arg(value_parser = timeout)]
+    #[arg(value_parser = |text: &str| length_ns(text).map(|ns| Duration::from_nanos(ns as u64)))]
     timeout: Duration,
     #[command(flatten)]
     logs: Logs,
@@ -58,11 +59,6 @@ enum Target {
     Perfetto,
     /// OpenTelemetry spans as protobuf, to a file or an --endpoint
     Otlp,
-}
-
-fn timeout(text: &str) -> Result<Duration, &'static str> {
-    let ns = arm_log::duration::parse_ns(text).filter(|&ns| ns > 0);
-    ns.map(Duration::from_nanos).ok_or("expected a length of time, such as 30s or 5m")
 }
 
 pub(super) fn export(args: &ExportArgs) -> anyhow::Result<ExitCode> {

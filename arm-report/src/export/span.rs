@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::row::UNFINISHED;
 use crate::catalog::Catalog;
 use crate::render::text::printable;
 use crate::stream::{Item, Measure};
@@ -47,7 +48,7 @@ pub(super) fn attributes<'a>(
 ) -> impl Iterator<Item = (&'a str, Value<'a>)> {
     let (status, time) = match item.measure {
         Measure::Finished(it) => (it.status.name(), Some(("self_ns", it.self_ns.into()))),
-        Measure::Unfinished { open_ns } => ("unfinished", Some(("open_ns", open_ns.into()))),
+        Measure::Unfinished { open_ns } => (UNFINISHED, Some(("open_ns", open_ns.into()))),
         Measure::Thinned { .. } => ("thinned", None),
     };
     let thread = item.origin.thread.map(|thread| ("thread", Value::Number(thread.into())));

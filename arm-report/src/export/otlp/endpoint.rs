@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, bail, ensure};
-use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use anyhow::{Context, bail};
+use ureq::http::{HeaderMap, Uri};
 use ureq::tls::{Certificate, TlsConfig};
 use ureq::{Agent, Error};
 
 use super::reply::Reply;
+use super::request::{header_map, traces_url};
 use crate::render::report::print_notes;
 use crate::render::text::printable;
 use crate::render::units::{counted, duration};
@@ -144,66 +145,16 @@ impl Endpoint {
     }
 }
 
-/// A URL with no path gets the protocol's own.
-fn traces_url(text: &str) -> Option<Uri> {
-    let url: Uri = text.trim().parse().ok()?;
-    let host = url.host().filter(|host| !host.is_empty())?;
-    // A mistyped port must not become the scheme's usual one.
-    let port_is_sound = url.port().is_some() || url.authority()?.as_str().ends_with(host);
-    if !matches!(url.scheme_str()?, "http" | "https") || !port_is_sound {
-        return None;
-    }
-    let path = if url.path() == "/" { "/v1/traces" } else { url.path() };
-    let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
-    format!("{}://{}{path}{query}", url.scheme()?, url.authority()?).parse().ok()
-}
-
-/// Errors say where a header is, and never what it holds.
-fn header_map(arguments: &[String]) -> anyhow::Result<HeaderMap> {
-    let mut headers = HeaderMap::new();
-    let mut add = |line: &str, place: String| {
-        let header = line.split_once(':').and_then(|(name, value)| {
-            Some((name.trim().parse::<HeaderName>().ok()?, value.trim().parse().ok()?))
-        });
-        let (name, value): (_, HeaderValue) = header
-            .ok_or_else(|| anyhow!("{place} is not of the form 'Authorization: Bearer TOKEN'"))?;
-        ensure!(headers.try_append(name, value).is_ok(), "{place}: too many headers");
-        Ok(())
-    };
-    for (number, argument) in (1..).zip(arguments) {
-        let Some(path) = argument.strip_prefix('@') else {
-            add(argument, format!("--header number {number}"))?;
-            continue;
-        };
-        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-            if !line.trim().is_empty() {
-                add(line, format!("{path}:{number}"))?;
-            }
-        }
-    }
-    headers.insert("content-type", HeaderValue::from_static("application/x-protobuf"));
-    Ok(headers)
-}
-
 /// Trusts what the system trusts, since a fleet's collector often has a private authority.
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but is quick to build")]
+#[allow(
+    deprecated,
+    reason = "rustls deprecates ring only for its lack of post-quantum key exchange; its other \
+              provider, aws-lc, is a far larger C library to build"
+)]
 fn tls() -> TlsConfig {
     let roots = rustls_native_certs::load_native_certs().certs;
     TlsConfig::builder()
         .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
         .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
         .build()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::traces_url;
-
-    #[test]
-    fn a_mistyped_port_is_refused() {
-        assert_eq!(traces_url("https://[::1]").unwrap(), "https://[::1]/v1/traces");
-        assert_eq!(traces_url("http://collector.example:43l8"), None);
-        assert_eq!(traces_url("http://collector.example:431800"), None);
-    }
 }

@@ -3,7 +3,8 @@
 pub mod endpoint;
 mod ids;
 pub mod messages;
-mod reply;
+pub mod reply;
+pub mod request;
 
 use arm_log::{RunId, Status};
 use prost::Message;

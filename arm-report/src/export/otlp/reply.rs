@@ -16,7 +16,7 @@ const QUOTED_CHARACTERS: usize = 300;
 
 /// The outcome of one request. Each text is for the user.
 #[derive(Debug)]
-pub(super) enum Reply {
+pub enum Reply {
     /// It must not be sent again, even if some spans were rejected.
     Taken {
         /// How many were.
@@ -37,7 +37,7 @@ pub(super) enum Reply {
 
 impl Reply {
     /// For an answer.
-    pub(super) fn of_response(head: &Parts, body: &[u8]) -> Self {
+    pub fn of_response(head: &Parts, body: &[u8]) -> Self {
         let header = |name: HeaderName| head.headers.get(name).and_then(|it| it.to_str().ok());
         let content_type = header(CONTENT_TYPE).unwrap_or_default();
         let is_page = content_type.starts_with("text/html");

@@ -6,24 +6,26 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 /// An open output. Dropping it without [`Self::finish`] leaves no file.
 pub struct Destination {
     writer: BufWriter<Box<dyn Write + Send>>,
     rename: Option<(TempPath, PathBuf)>,
+    /// How each error's message begins.
+    failure: String,
 }
 
 impl Destination {
     /// Opens `path`, or standard output for `None` and `-`.
     pub fn open(path: Option<&Path>) -> anyhow::Result<Self> {
-        let (writer, rename): (Box<dyn Write + Send>, _) = match path.filter(|&path| path != "-") {
+        let path = path.filter(|&path| path != "-");
+        let failure = format!("cannot write {}", path.unwrap_or("stdout".as_ref()).display());
+        let (writer, rename): Opened = match path {
             None => (Box::new(io::stdout()), None),
-            Some(path) => {
-                open_file(path).with_context(|| format!("cannot write {}", path.display()))?
-            }
+            Some(path) => open_file(path).with_context(|| failure.clone())?,
         };
-        Ok(Self { writer: BufWriter::with_capacity(1 << 16, writer), rename })
+        Ok(Self { writer: BufWriter::with_capacity(1 << 16, writer), rename, failure })
     }
 
     /// The same for bytes that a terminal must not get.
@@ -35,9 +37,14 @@ impl Destination {
 
     /// Flushes, and gives the file its name.
     pub fn finish(mut self) -> anyhow::Result<()> {
-        self.writer.flush()?;
+        self.flush()?;
         let Some((draft, path)) = self.rename else { return Ok(()) };
-        draft.persist(&path).with_context(|| format!("cannot write {}", path.display()))
+        draft.persist(&path).context(self.failure)
+    }
+
+    /// The kind stays, since a broken pipe is no failure.
+    fn named(&self, error: io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("{}: {error}", self.failure))
     }
 }
 
@@ -49,19 +56,29 @@ fn open_file(path: &Path) -> io::Result<Opened> {
         return Ok((Box::new(File::create(path)?), None));
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut builder = tempfile::Builder::new();
-    let (file, draft) =
-        builder.permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?.into_parts();
+    let (file, draft) = draft_of(&path)?.into_parts();
     Ok((Box::new(file), Some((draft, path))))
+}
+
+/// A hidden file that is to become `path`, with the permissions of any file that is there now.
+pub(super) fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
+    let old = path.metadata().ok().map(|old| old.permissions());
+    let permissions = old.clone().unwrap_or(Permissions::from_mode(0o666));
+    let folder = path.parent().unwrap_or(path);
+    let draft = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    if let Some(old) = old {
+        // The umask may have taken some of them.
+        draft.as_file().set_permissions(old)?;
+    }
+    Ok(draft)
 }
 
 impl Write for Destination {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        self.writer.write(bytes).map_err(|error| self.named(error))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.writer.flush().map_err(|error| self.named(error))
     }
 }

@@ -1,7 +1,8 @@
 //! `export --to parquet`, read back row by row.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -165,6 +166,52 @@ fn exporting_a_log_as_it_grows_and_again_gives_each_row_once() {
 }
 
 #[test]
+fn totals_are_kept_once_though_each_file_reads_the_wall_clock_anew() {
+    let mut log = Log::new();
+    log.leaf("read", 1..2, "");
+    log.record("totals", 1000, &format!("10 {TOTALS}"));
+    let (log, folder) = (log.close(), tempdir().unwrap());
+    let off_by =
+        |ns| log.replace(&EPOCH_NS.to_string(), &EPOCH_NS.wrapping_add_signed(ns).to_string());
+    for noise_ns in [0, 37, -900_000, 900_000] {
+        add(&folder, &off_by(noise_ns));
+        assert_eq!(rows(&folder, &["count"]), ["1", "4"]);
+    }
+    add(
+        &folder,
+        &log.replace("totals 7 7 1000 10 900", "totals 7 7 10000001000 10000000010 10000000900"),
+    );
+    assert_eq!(rows(&folder, &["count"]), ["4", "1", "4"], "those of another interval are others");
+}
+
+#[test]
+fn rows_keep_their_ancestors_and_labels_after_rotation_removes_the_root_s_start() {
+    let mut log = Log::new();
+    log.span("session", 1..9, "user=\"ann\"", |log| {
+        log.span("read", 2..8, "", |log| _ = log.leaf("disk", 3..4, ""));
+    });
+    let (whole, folder) = (log.close(), tempdir().unwrap());
+    let later = whole.replace("start 7 7 1 1 1 user=\"ann\"\n", "");
+    add(&folder, &later);
+    assert_eq!(rows(&folder, &["path"]), ["read", "read;disk"]);
+    let paths = ["session", "session;read", "session;read;disk"];
+    let expected = paths.map(|path| format!(r#"{path},{{"user" -> "ann"}}"#));
+    for log in [&whole, &later] {
+        assert!(add(&folder, log).stderr.contains("2 rows already in the folder"));
+        assert_eq!(rows(&folder, &["path", "labels"]), expected);
+    }
+}
+
+#[test]
+fn a_file_that_is_replaced_keeps_its_permissions() {
+    let file = saved("");
+    fs::set_permissions(&file, Permissions::from_mode(0o600)).unwrap();
+    let path = file.path().to_str().unwrap();
+    assert_eq!(report(&["export", "--to", "parquet", "-o", path], CLASSIC).code, 0);
+    assert_eq!((rows(path, &["id"]).len(), fs::metadata(path).unwrap().mode() & 0o777), (2, 0o600));
+}
+
+#[test]
 fn exports_at_the_same_time_into_one_partition_all_arrive() {
     let folder = tempdir().unwrap();
     let logs = (1..=4).map(|run| {
@@ -221,6 +268,15 @@ fn a_failed_write_leaves_what_was_there() {
         assert_eq!(ran.code, 2);
         assert!(ran.stderr.contains("transactions.parquet: File too large"), "{}", ran.stderr);
         assert_eq!((&files(folder.path()), &fs::read(&paths[0]).unwrap()), (&paths, &before));
+    }
+}
+
+#[test]
+fn every_format_names_the_file_that_it_cannot_write() {
+    for format in ["csv", "folded", "otlp", "parquet", "perfetto"] {
+        let ran = report(&["export", "--to", format, "-o", "/dev/full"], CLASSIC);
+        let cause = "arm-report: cannot write /dev/full: No space left on device (os error 28)\n";
+        assert_eq!((ran.code, ran.stderr.as_str()), (2, cause), "{format}");
     }
 }
 

@@ -33,8 +33,7 @@ fn to_file(logs: &Logs, path: Option<&Path>) -> anyhow::Result<(Vec<String>, Hea
         ensure!(!path.is_dir(), "{} is a folder: add --partition to fill it", path.display());
     }
     let mut out = Destination::open_binary(path)?;
-    let name = path.unwrap_or("stdout".as_ref()).display();
-    let Paired { view, catalog, health } = logs.read(ParquetFile::new(&mut out, name)?)?;
+    let Paired { view, catalog, health } = logs.read(ParquetFile::new(&mut out)?)?;
     view.finish()?;
     out.finish()?;
     Ok((notes::sentences(&health, &catalog), health))

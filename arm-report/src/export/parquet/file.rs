@@ -1,6 +1,5 @@
 //! Writes one Parquet file, and reads one back.
 
-use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -25,13 +24,11 @@ const ROWS_IN_A_READ: usize = 2048;
 pub struct ParquetFile<W: Write> {
     writer: SerializedFileWriter<W>,
     waiting: Batch,
-    /// For messages.
-    name: String,
 }
 
 impl<W: Write + Send> ParquetFile<W> {
-    /// A file with no rows, which messages call `name`.
-    pub fn new(out: W, name: impl Display) -> anyhow::Result<Self> {
+    /// A file with no rows.
+    pub fn new(out: W) -> anyhow::Result<Self> {
         // An index of pages would have to stay in memory until the end.
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
@@ -48,7 +45,7 @@ impl<W: Write + Send> ParquetFile<W> {
             }
         }
         let writer = SerializedFileWriter::new(out, SCHEMA.clone(), Arc::new(properties.build()))?;
-        Ok(Self { writer, waiting: Batch::default(), name: name.to_string() })
+        Ok(Self { writer, waiting: Batch::default() })
     }
 
     /// Adds those rows of `batch` that are true in `wanted`.
@@ -62,7 +59,7 @@ impl<W: Write + Send> ParquetFile<W> {
         if self.waiting.bytes() < bytes {
             return Ok(());
         }
-        self.write_group().map_err(|error| self.cannot_write(error))
+        self.write_group().map_err(unwrapped)
     }
 
     fn write_group(&mut self) -> Result<(), ParquetError> {
@@ -79,18 +76,18 @@ impl<W: Write + Send> ParquetFile<W> {
     /// Writes the last rows and the footer.
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.write_from(1)?;
-        self.writer.finish().map(drop).map_err(|error| self.cannot_write(error))
+        self.writer.finish().map(drop).map_err(unwrapped)
     }
+}
 
-    fn cannot_write(&self, error: ParquetError) -> anyhow::Error {
-        let cause = match error {
-            ParquetError::External(cause) => match cause.downcast::<io::Error>() {
-                Ok(cause) => (*cause).into(),
-                Err(cause) => anyhow::Error::from_boxed(cause),
-            },
-            other => other.into(),
-        };
-        cause.context(format!("cannot write {}", self.name))
+/// The writer's own error, where that is the cause.
+fn unwrapped(error: ParquetError) -> anyhow::Error {
+    match error {
+        ParquetError::External(cause) => match cause.downcast::<io::Error>() {
+            Ok(cause) => (*cause).into(),
+            Err(cause) => anyhow::Error::from_boxed(cause),
+        },
+        other => other.into(),
     }
 }
 

@@ -2,9 +2,8 @@
 //!
 //! A partition is one file, which is replaced as a whole. So a reader never sees a row twice.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -13,6 +12,7 @@ use super::file::{self, ParquetFile};
 use super::merge::Merge;
 use super::staging::{Chunk, Staging};
 use crate::catalog::Catalog;
+use crate::export::destination::draft_of;
 use crate::stream::{Item, View};
 
 const DATA: &str = "transactions.parquet";
@@ -26,8 +26,8 @@ pub struct ParquetFolder {
     staging: Staging,
 }
 
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
+fn cannot_write(path: impl AsRef<Path>) -> String {
+    format!("cannot write {}", path.as_ref().display())
 }
 
 impl ParquetFolder {
@@ -62,13 +62,11 @@ impl ParquetFolder {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             old => Some(old?),
         };
-        let mut builder = tempfile::Builder::new();
-        let draft = builder.permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        let mut out = ParquetFile::new(draft.as_file(), DATA)?;
+        let draft = draft_of(&path)?;
+        let mut out = ParquetFile::new(draft.as_file())?;
         let mut merge = Merge::default();
         let replaces = old.is_some();
         if let Some(old) = old {
-            draft.as_file().set_permissions(old.metadata()?.permissions())?;
             for &chunk in chunks {
                 merge.see_new(&self.staging.load(chunk)?);
             }
@@ -77,9 +75,9 @@ impl ParquetFolder {
         }
         for &chunk in chunks {
             let batch = self.staging.load(chunk)?;
-            out.append(&batch, &merge.choose_new(&batch))?;
+            out.append(&batch, &merge.choose_new(&batch)).with_context(|| cannot_write(DATA))?;
         }
-        out.finish()?;
+        out.finish().with_context(|| cannot_write(DATA))?;
         if replaces {
             // The old rows' logs may be gone, so a power cut must not take them.
             draft.as_file().sync_all()?;

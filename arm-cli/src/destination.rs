@@ -61,7 +61,7 @@ fn open_file(path: &Path) -> io::Result<Opened> {
 }
 
 /// A hidden file that is to become `path`, with the permissions of any file that is there now.
-pub(super) fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
+pub fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
     let old = path.metadata().ok().map(|old| old.permissions());
     let permissions = old.clone().unwrap_or(Permissions::from_mode(0o666));
     let folder = path.parent().unwrap_or(path);

@@ -5,5 +5,5 @@
 mod destination;
 mod moment;
 
-pub use destination::Destination;
+pub use destination::{Destination, draft_of};
 pub use moment::Moment;

@@ -7,12 +7,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use arm_cli::draft_of;
 
 use super::file::{self, ParquetFile};
 use super::merge::Merge;
 use super::staging::{Chunk, Staging};
 use crate::catalog::Catalog;
-use crate::export::destination::draft_of;
 use crate::stream::{Item, View};
 
 const DATA: &str = "transactions.parquet";

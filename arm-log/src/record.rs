@@ -34,6 +34,7 @@ pub enum Status {
 impl Status {
     /// The status with this number in the log and in the ARM API.
     #[doc(hidden)]
+    #[inline]
     pub fn from_code(code: u64) -> Option<Self> {
         match code {
             0 => Some(Self::Good),

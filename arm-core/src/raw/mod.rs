@@ -12,8 +12,8 @@ mod stop;
 pub use define::{between_forks, class, class_variant, end, init, is_startable};
 pub use finished::{Report, report, reserve_link};
 pub use open::{attach, is_open, link, update};
-pub use start::{Parent, Start, refuse, start, start_with};
-pub use stop::{discard, stop, stop_with};
+pub use start::{Parent, Start, refuse, start, start_quickly, start_with};
+pub use stop::{discard, stop, stop_quickly, stop_with};
 
 pub use crate::buffer::event::Attribute;
 use crate::buffer::event::Draft;

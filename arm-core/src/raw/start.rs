@@ -47,7 +47,7 @@ pub fn start(class: u32) -> Handle {
 
 /// The usual case of [`start`], which calls nothing and cannot panic. `None` if it does not apply.
 #[inline(always)]
-fn start_quickly(class: u32) -> Option<Handle> {
+pub fn start_quickly(class: u32) -> Option<Handle> {
     let Some(run) = Run::current() else { return Some(Handle::UNRECORDED) };
     let entered = Lane::enter_quickly()?;
     let Lane { ring, lease, .. } = entered.lane;

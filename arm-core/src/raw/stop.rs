@@ -21,7 +21,7 @@ pub fn stop(handle: Handle, status: Status) -> bool {
 
 /// The usual case of [`stop`], which calls nothing and cannot panic. `None` if it does not apply.
 #[inline(always)]
-fn stop_quickly(handle: Handle, status: Status) -> Option<()> {
+pub fn stop_quickly(handle: Handle, status: Status) -> Option<()> {
     if handle == Handle::UNRECORDED {
         return Some(());
     }

@@ -7,8 +7,8 @@
 mod buffers;
 mod classes;
 
+use arm_core::Link;
 use arm_core::raw::{self, Attribute, Handle, LinkParts, Parent};
-use arm_core::{Link, Status};
 use arrayvec::ArrayVec;
 
 use crate::correlator::Correlator;
@@ -85,10 +85,25 @@ unsafe extern "C" fn arm_getid(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn arm_start(class: i32, _flags: i32, data: *mut u8, size: i32) -> isize {
-    match Data(data, size).is_plain() && raw::is_startable(class as u32) {
-        true => guard(|| Ok(raw::start(class as u32).0)),
-        false => start(class as u32, Parent::Inferred, Data(data, size)),
+    let (class, data) = (class as u32, Data(data, size));
+    if !(data.is_plain() && raw::is_startable(class)) {
+        return start_with_data(class, data.0, data.1);
     }
+    raw::start_quickly(class).map_or_else(|| start_slowly(class), |handle| handle.0 as isize)
+}
+
+// The quick paths cannot panic, and all else is in functions that guard themselves. Those are
+// `extern "C"`, which cannot unwind, so `arm_start` and `arm_stop` jump to them and need no frame.
+
+#[inline(never)]
+extern "C" fn start_with_data(class: u32, data: *mut u8, size: i32) -> isize {
+    start(class, Parent::Inferred, Data(data, size))
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn start_slowly(class: u32) -> isize {
+    guard(|| Ok(raw::start_with(class, &raw::Start::default()).0))
 }
 
 #[inline(never)]
@@ -138,15 +153,28 @@ unsafe extern "C" fn arm_stop(
     data: *mut u8,
     size: i32,
 ) -> isize {
-    match classes::any_have_metrics() {
-        false => guard_unit(|| found(raw::stop(Handle(handle as u32), status(code)))),
-        true => stop_with_metrics(Handle(handle as u32), status(code), Data(data, size)),
+    let handle = handle as u32;
+    if classes::any_have_metrics() {
+        std::hint::cold_path();
+        return stop_with_metrics(handle, code, data, size);
+    }
+    let status = status(code);
+    match raw::stop_quickly(Handle(handle), status) {
+        Some(()) => 0,
+        None => stop_slowly(handle, status as i32),
     }
 }
 
+#[cold]
 #[inline(never)]
-fn stop_with_metrics(handle: Handle, status: Status, data: Data) -> isize {
+extern "C" fn stop_slowly(handle: u32, code: i32) -> isize {
+    guard_unit(|| found(raw::stop_with(Handle(handle), status(code), None, &[])))
+}
+
+#[inline(never)]
+extern "C" fn stop_with_metrics(handle: u32, code: i32, data: *mut u8, size: i32) -> isize {
     guard_unit(|| {
+        let (handle, status, data) = (Handle(handle), status(code), Data(data, size));
         let instance = Instance::of(handle);
         found(with_metrics(instance, data.get(), |attributes| {
             instance.inspect(|instance| instance.end());

@@ -1,19 +1,26 @@
 //! Times in the log are `CLOCK_MONOTONIC`, whatever the recorder reads to get them.
 
 use std::fs;
+use std::process::Command;
 
 use arm_tests::{Launch, Link, Output, Scratch, c_program};
 
 use crate::{complete_log, scenario};
 
-/// Runs a scenario where the kernel seems to use another clocksource than the TSC.
-fn without_tsc(scenario: &str) -> (Scratch, Output) {
-    let scratch = Scratch::default();
-    fs::write(scratch.path("clocksource"), "hpet\n").unwrap();
+/// A command that runs its arguments where the kernel seems to use this clocksource.
+pub fn with_clocksource(scratch: &Scratch, name: &str) -> Command {
+    fs::write(scratch.path("clocksource"), format!("{name}\n")).unwrap();
     let script = "mount --bind clocksource \
                   /sys/devices/system/clocksource/clocksource0/current_clocksource && exec \"$@\"";
     let mut command = scratch.command("unshare");
     command.args(["--mount", "sh", "-c", script, "sh"]);
+    command
+}
+
+/// Runs a scenario with another clocksource than the TSC.
+fn without_tsc(scenario: &str) -> (Scratch, Output) {
+    let scratch = Scratch::default();
+    let mut command = with_clocksource(&scratch, "hpet");
     let output = command.arg(c_program("tests/c/clocks.c", Link::Shared)).arg(scenario).succeed();
     (scratch, output)
 }

@@ -9,6 +9,8 @@ mod following;
 mod forks;
 mod hosts;
 mod idle;
+#[cfg(target_arch = "x86_64")]
+mod instructions;
 mod losses;
 mod modules;
 mod privileges;

@@ -8,6 +8,8 @@ VENV := $(TARGET)/python
 C_EXAMPLES := $(patsubst examples/%.c,$(RELEASE)/c/%,$(wildcard examples/*.c))
 # Apart from the workspace, whose own recorder the feature would otherwise switch off.
 DISABLED := --manifest-path tests/disabled/Cargo.toml --target-dir $(TARGET)
+# Also apart, so that only the benchmark builds other tracers.
+RUST_CONTENDERS := --manifest-path benches/rust/Cargo.toml
 
 .PHONY: all build install uninstall demo demo-why demo-samba test test-all test-disabled test-spark bench soak loom lint python inferno
 
@@ -65,6 +67,10 @@ test-spark: $(TARGET)/spark/installed
 
 # Needs mawk, GNU time and Samba. BENCH=pair, report or samba runs one comparison.
 bench:
+ifneq ($(filter pair,$(or $(BENCH),pair)),)
+	@$(CARGO) clippy --quiet --release --locked $(RUST_CONTENDERS) \
+		--target-dir $(TARGET)/rust-contenders -- -D warnings
+endif
 	@$(CARGO) bench --quiet -p arm-benches --bench peers -- $(BENCH)
 
 # Writes about 8 GB under the target folder. MILLIONS=20 makes a shorter run.
@@ -113,6 +119,7 @@ lint: node_modules python
 	$(CARGO) clippy -p arm-report --no-default-features -- -D warnings
 	$(CARGO) fmt --manifest-path tests/disabled/Cargo.toml --check
 	$(CARGO) clippy $(DISABLED) --all-targets --features disabled -- -D warnings
+	$(CARGO) fmt $(RUST_CONTENDERS) --check
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	npm run --silent lint

@@ -15,13 +15,7 @@ pub fn hold<const N: usize>(
     contenders: &[Contender<'_, N>],
 ) {
     println!("{title} ({rounds} rounds)");
-    let mut results = vec![Vec::new(); contenders.len()];
-    for round in 0..rounds {
-        for turn in 0..contenders.len() {
-            let index = (round + turn) % contenders.len();
-            results[index].push((contenders[index].run)());
-        }
-    }
+    let results = take_turns(rounds, contenders, |contender| (contender.run)());
 
     for (index, measure) in measures.iter().enumerate() {
         let [median, least, most, ratio, by_round] =
@@ -41,8 +35,24 @@ pub fn hold<const N: usize>(
     println!();
 }
 
+/// Each contender's results, round by round. Each round begins with another contender.
+pub fn take_turns<C, R: Clone>(
+    rounds: usize,
+    contenders: &[C],
+    run: impl Fn(&C) -> R,
+) -> Vec<Vec<R>> {
+    let mut results = vec![Vec::new(); contenders.len()];
+    for round in 0..rounds {
+        for turn in 0..contenders.len() {
+            let index = (round + turn) % contenders.len();
+            results[index].push(run(&contenders[index]));
+        }
+    }
+    results
+}
+
 /// The least, the median and the most.
-fn spread(figures: impl Iterator<Item = f64>) -> [f64; 3] {
+pub fn spread(figures: impl Iterator<Item = f64>) -> [f64; 3] {
     let mut figures: Vec<f64> = figures.collect();
     figures.sort_by(f64::total_cmp);
     [0, figures.len() / 2, figures.len() - 1].map(|at| figures[at])

@@ -1,4 +1,6 @@
 /* The floor: read the processor's counter twice, and record nothing. */
+#include "drive.h"
+
 #if defined(__x86_64__)
 #define READ_COUNTER() __asm__ volatile("rdtsc" ::: "rax", "rdx")
 #elif defined(__aarch64__)
@@ -7,12 +9,15 @@
 #error "no counter is known for this processor"
 #endif
 
-static void prepare(void) {}
-
-static inline void pair(void)
+static void pairs(int count)
 {
-    READ_COUNTER();
-    READ_COUNTER();
+    while (count-- > 0) {
+        READ_COUNTER();
+        READ_COUNTER();
+    }
 }
 
-#include "bursts.h"
+int main(int argc, char **argv)
+{
+    return argc == 2 ? drive(&(struct contender){.pairs = pairs}, argv[1]) : 2;
+}

@@ -111,6 +111,7 @@ $(TARGET)/inferno/bin/inferno-flamegraph:
 lint: node_modules python
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --workspace --no-deps --lib
 	@# A feature that any member turns on would reach libarm.
 	test "$$($(CARGO) tree --workspace -e normal,build -i arm-core --depth 0 -f '[{f}]')" = '[]'
 	$(CARGO) clippy -p arm-core -- -D warnings

@@ -57,11 +57,15 @@ impl Logs {
         paired.conclude()
     }
 
-    /// Fails if writing `output` would replace one of the logs.
+    /// Fails if writing `output` would replace a log.
     pub(super) fn check_is_not_read(&self, output: Option<&Path>) -> anyhow::Result<()> {
         let Some(output) = output.and_then(|path| path.canonicalize().ok()) else { return Ok(()) };
         if self.paths.iter().any(|log| log.canonicalize().is_ok_and(|log| log == output)) {
             bail!("{} is one of the logs; write to another file", output.display());
+        }
+        // Such as one in a folder that is being read.
+        if input::is_log(&output) {
+            bail!("{} is an ARM log; write to another file", output.display());
         }
         Ok(())
     }

@@ -78,6 +78,13 @@ pub(super) fn find(paths: &[PathBuf]) -> anyhow::Result<Found> {
     Ok(found)
 }
 
+/// Whether `path` is a file that holds an ARM log.
+pub fn is_log(path: &Path) -> bool {
+    let (mut found, metadata) = (Found::default(), fs::metadata(path));
+    metadata.is_ok_and(|metadata| metadata.is_file() && found.add_file(path, &metadata).is_ok())
+        && !found.logs.is_empty()
+}
+
 impl Found {
     pub(super) fn add_stream(
         &mut self,

@@ -77,3 +77,19 @@ fn run_reports_on_a_fresh_log_and_passes_on_the_exit_status() {
     let absent = run(&mut command(&["run", "--", "no-such-program"]));
     assert!(absent.code == 2 && absent.stderr.contains("cannot run no-such-program"), "{absent:?}");
 }
+
+#[test]
+fn no_output_replaces_a_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, page) = (folder.path().join("arm.log"), folder.path().join("report.html"));
+    fs::write(&log, CLASSIC).unwrap();
+    for flags in [&["html"][..], &["export", "--to", "csv"]] {
+        for input in [folder.path(), &log] {
+            let ran = run(command(flags).arg(input).arg("-o").arg(&log));
+            assert!(ran.code == 2 && ran.stderr.contains("write to another file"), "{ran:?}");
+        }
+        // The second time, it replaces its own output.
+        assert_eq!(run(command(flags).arg(folder.path()).arg("-o").arg(&page)).code, 0);
+    }
+    assert_eq!(fs::read_to_string(log).unwrap(), CLASSIC);
+}

@@ -21,6 +21,12 @@ fn shared_target() -> &'static Path {
                 [".fingerprint", "build", "deps"].map(|it| temporary.join("../debug").join(it));
             Command::new("cp").arg("-a").args(parts).arg(&debug).succeed();
         }
+        // Cargo takes a git checkout to be unchanged, and would reuse an earlier snapshot's crates.
+        for unit in fs::read_dir(debug.join(".fingerprint")).unwrap().map(Result::unwrap) {
+            if unit.file_name().as_encoded_bytes().starts_with(b"arm-") {
+                fs::remove_dir_all(unit.path()).unwrap();
+            }
+        }
         temporary.join("install")
     });
     &TARGET

@@ -26,7 +26,7 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str>
 #[test]
 fn every_link_leads_to_a_file() {
     for (path, text) in pages() {
-        for link in text.split("](").skip(1).filter(|link| !link.starts_with("https://")) {
+        for link in text.split("](").skip(1).filter(|link| !link.starts_with("http")) {
             let file = link.split([')', '#']).next().unwrap();
             assert!(path.parent().unwrap().join(file).exists(), "{}: {file}", path.display());
         }

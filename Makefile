@@ -65,8 +65,8 @@ test-disabled:
 test-spark: $(TARGET)/spark/installed
 	SPARK_VENV=$(<D) $(CARGO) test -p arm-tests --test fleet -- --ignored the_queries
 
-# Needs mawk, GNU time and Samba. BENCH=pair, report or samba runs one comparison.
-bench:
+# docs/performance.md says what it needs. BENCH=pair, report, import or samba runs one comparison.
+bench: python
 ifneq ($(filter pair,$(or $(BENCH),pair)),)
 	@$(CARGO) clippy --quiet --release --locked $(RUST_CONTENDERS) \
 		--target-dir $(TARGET)/rust-contenders -- -D warnings

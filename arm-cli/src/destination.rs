@@ -1,12 +1,15 @@
 //! Where output goes: standard output, or a file that gets its name only once it is whole.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use tempfile::{NamedTempFile, TempPath};
+
+/// How the name of an output begins until it is whole.
+const DRAFT_PREFIX: &str = ".arm-draft-";
 
 /// An open output. Dropping it without [`Self::finish`] leaves no file.
 pub struct Destination {
@@ -63,14 +66,21 @@ fn open_file(path: &Path) -> io::Result<Opened> {
 /// A hidden file that is to become `path`, with the permissions of any file that is there now.
 pub fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
     let old = path.metadata().ok().map(|old| old.permissions());
-    let permissions = old.clone().unwrap_or(Permissions::from_mode(0o666));
+    let mode = old.as_ref().map_or(0o666, PermissionsExt::mode);
+    // Opened here, as `tempfile_in` would put the draft's name into the user's error.
+    let create = |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);
     let folder = path.parent().unwrap_or(path);
-    let draft = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, create)?;
     if let Some(old) = old {
         // The umask may have taken some of them.
         draft.as_file().set_permissions(old)?;
     }
     Ok(draft)
+}
+
+/// Whether `path` is an output that is still being written, or that a killed command left.
+pub fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX))
 }
 
 impl Write for Destination {

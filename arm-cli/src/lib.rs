@@ -5,5 +5,5 @@
 mod destination;
 mod moment;
 
-pub use destination::{Destination, draft_of};
+pub use destination::{Destination, draft_of, is_draft};
 pub use moment::Moment;

@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use arm_log::text::is_control;
 use rustc_hash::FxHashSet;
 
@@ -54,9 +54,7 @@ pub(super) fn find(paths: &[PathBuf]) -> anyhow::Result<Found> {
     // Files go first, so that one that is named must be a log even if its folder is named too.
     for path in paths {
         if path.as_os_str() == "-" {
-            if io::stdin().is_terminal() {
-                bail!("stdin is a terminal: name a log, or pipe one in");
-            }
+            check_stdin()?;
             found.add_stream("stdin".into(), Box::new(io::stdin()))?;
             continue;
         }
@@ -76,6 +74,12 @@ pub(super) fn find(paths: &[PathBuf]) -> anyhow::Result<Found> {
     found.note_passed_over();
     found.logs.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(found)
+}
+
+/// Fails where reading `-` would wait for the user to type a log.
+pub(super) fn check_stdin() -> anyhow::Result<()> {
+    ensure!(!io::stdin().is_terminal(), "stdin is a terminal: name a log, or pipe one in");
+    Ok(())
 }
 
 /// Whether `path` is a file that holds an ARM log.
@@ -152,6 +156,7 @@ impl Found {
         let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect();
         let listed: io::Result<Vec<_>> = list();
         let mut paths = listed.with_context(|| name_of(folder))?;
+        paths.retain(|path| !arm_cli::is_draft(path));
         paths.sort();
         for path in paths {
             let is_other = match fs::metadata(&path) {

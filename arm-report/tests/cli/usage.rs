@@ -93,3 +93,21 @@ fn no_output_replaces_a_log() {
     }
     assert_eq!(fs::read_to_string(log).unwrap(), CLASSIC);
 }
+
+#[test]
+fn an_output_is_no_log_in_the_folder_that_it_goes_to() {
+    let folder = tempfile::tempdir().unwrap();
+    for flags in [&["html"][..], &["export", "--to", "csv"]] {
+        let ran = run(command(flags).args(["-o", "out", "."]).current_dir(&folder));
+        assert!(ran.code == 2 && ran.stderr.contains("holds no ARM log"), "{ran:?}");
+    }
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn an_output_that_cannot_be_made_is_called_by_its_own_name() {
+    assert_eq!(
+        report(&["html", "-o", "/no/such/page.html"], CLASSIC).stderr,
+        "arm-report: cannot write /no/such/page.html: No such file or directory (os error 2)\n"
+    );
+}

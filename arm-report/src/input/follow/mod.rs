@@ -11,12 +11,11 @@ mod pipe;
 mod watch;
 
 use std::collections::VecDeque;
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{fs, slice};
+use std::{fs, io, slice};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use super::RecordSink;
 use super::discover::{self, name_of};
@@ -107,10 +106,7 @@ impl Follower {
         let (mut paths, mut pipes) = (Vec::new(), Vec::new());
         for path in logs {
             if path.as_os_str() == "-" {
-                ensure!(
-                    !io::stdin().is_terminal(),
-                    "stdin is a terminal: name a log, or pipe one in"
-                );
+                discover::check_stdin()?;
                 pipes.push(Pipe::new("stdin".into(), || Ok(io::stdin()))?);
                 continue;
             }

@@ -8,8 +8,8 @@ use super::tables::TableArgs;
 use crate::analysis::budget::{Budget, Figure};
 use crate::analysis::summary::{Row, Summary};
 use crate::pairing::Paired;
+use crate::render::columns::{class_columns, group_columns};
 use crate::render::report::Verdict;
-use crate::render::summary::{class_columns, group_columns};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::printable;
 use crate::render::units::counted;
@@ -94,8 +94,8 @@ pub(super) fn check(args: &CheckArgs) -> anyhow::Result<ExitCode> {
 
     let mut table = Table::default();
     table.column(Column::new("budget", "budget"), &outcomes, |it| Cell::text(&it.budget.text));
-    class_columns(&mut table, &outcomes, catalog, |it| it.row.class);
-    group_columns(&mut table, &outcomes, &view.groups, |it| it.row.group);
+    class_columns(&mut table, &outcomes, |it| catalog.class(it.row.class));
+    group_columns(&mut table, &outcomes, view.groups.keys(), |it| view.groups.values(it.row.group));
     table.column(Column::new("count", "count"), &outcomes, |it| {
         Cell::Count(it.row.figures.tally.count.into())
     });

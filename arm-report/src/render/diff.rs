@@ -1,5 +1,6 @@
 //! The columns and the verdicts of `diff`.
 
+use super::columns::{class_columns, group_columns};
 use super::table::{Cell, Column, Table};
 use super::text::printable;
 use super::units::{count, counted, duration, share};
@@ -10,19 +11,8 @@ use crate::analysis::stat::Stat;
 /// The table of `diff`. `keys` are those of `--by`.
 pub fn table(rows: &[Row], keys: &[String], stats: &[Stat]) -> Table {
     let mut table = Table::default();
-    let several = rows.iter().any(|row| row.subject.0.application != rows[0].subject.0.application);
-    let application = Column::new("application", "application").shown_if(several);
-    table.column(application, rows, |row| Cell::text(&row.subject.0.application));
-    table.column(Column::new("transaction", "transaction"), rows, |row| {
-        Cell::text(&row.subject.0.name)
-    });
-    for (at, key) in keys.iter().enumerate() {
-        if !table.has_column(key) {
-            table.column(Column::new(key, key), rows, |row| {
-                row.subject.1[at].clone().map_or(Cell::Missing, Cell::Text)
-            });
-        }
-    }
+    class_columns(&mut table, rows, |row| &row.subject.0);
+    group_columns(&mut table, rows, keys.iter().map(String::as_str), |row| &row.subject.1);
     table.column(Column::new("verdict", "verdict"), rows, |row| Cell::text(verdict(row)));
     both_sides(&mut table, rows, "count", "count", |side| {
         Cell::Count(side.map_or(0, |it| it.count).into())

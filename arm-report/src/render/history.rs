@@ -1,8 +1,9 @@
 //! The columns and sparklines of `history`.
 
-use super::summary::{Detail, class_columns, figure_columns, group_columns};
+use super::columns::{class_columns, group_columns};
+use super::summary::{Detail, figure_columns};
 use super::table::{Cell, Column, Table};
-use super::units;
+use super::units::{sparkline, wall_time};
 use crate::analysis::history::{CELLS, History, Series};
 use crate::analysis::summary::Figures;
 use crate::catalog::Catalog;
@@ -46,7 +47,7 @@ pub fn table(
     let start = |row: &Row<'_>| history.start_unix_ns(row.index);
     table.column(Column::for_programs("start_unix_ns"), &rows, |row| Cell::WallTime(start(row)));
     table.column(Column::for_people("from"), &rows, |row| {
-        let time = units::wall_time(start(row));
+        let time = wall_time(start(row));
         Cell::Text(if history.interval_ns() % 1_000_000_000 == 0 {
             time.replace(".000", "")
         } else {
@@ -56,8 +57,9 @@ pub fn table(
     table.column(Column::for_programs("interval_ns"), &rows, |_| {
         Cell::Duration(history.interval_ns().into())
     });
-    class_columns(&mut table, &rows, catalog, |row| row.series.class);
-    group_columns(&mut table, &rows, &history.groups, |row| row.series.group);
+    class_columns(&mut table, &rows, |row| catalog.class(row.series.class));
+    let groups = &history.groups;
+    group_columns(&mut table, &rows, groups.keys(), |row| groups.values(row.series.group));
     let seconds = |row: &Row<'_>| history.seconds(row.index, span);
     figure_columns(&mut table, &rows, catalog, Detail::Brief, |row| row.figures, seconds);
     table
@@ -71,8 +73,8 @@ pub fn sparklines(
     span: Option<(i64, i64)>,
 ) -> Table {
     let mut table = Table::default();
-    class_columns(&mut table, series, catalog, |series| series.class);
-    group_columns(&mut table, series, &history.groups, |series| series.group);
+    class_columns(&mut table, series, |it| catalog.class(it.class));
+    group_columns(&mut table, series, history.groups.keys(), |it| history.groups.values(it.group));
     let mut spark = |heading,
                      cell: fn(f64) -> Cell,
                      value: &dyn Fn(u64, &Figures) -> Option<f64>| {
@@ -96,13 +98,4 @@ pub fn sparklines(
         it.tally.percentile_ns(990).map(|ns| ns as f64)
     });
     table
-}
-
-/// A bar for each value, from 0 to the highest, and a blank where there is none.
-pub fn sparkline(values: &[Option<f64>]) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let highest =
-        values.iter().flatten().fold(f64::MIN_POSITIVE, |highest, &value| highest.max(value));
-    let bar = |value: f64| BARS[(value / highest * 7.0).round() as usize];
-    values.iter().map(|value| value.map_or(' ', bar)).collect()
 }

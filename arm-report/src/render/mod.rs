@@ -1,5 +1,6 @@
 //! Figures made readable, for people and for programs.
 
+pub mod columns;
 pub mod diff;
 pub mod history;
 pub mod list;

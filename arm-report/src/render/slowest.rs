@@ -2,10 +2,10 @@
 
 use arm_log::Status;
 
+use super::columns::label_columns;
 use super::table::{Cell, Column, Table};
 use super::text::printable;
 use super::tree::branches;
-use super::unfinished::label_columns;
 use super::units::{count, counted, duration, wall_time};
 use crate::analysis::capture::{Capture, Kind, SINGLE_SPANS, SPANS, Span};
 use crate::catalog::Catalog;

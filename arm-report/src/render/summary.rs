@@ -1,9 +1,9 @@
 //! The summary's columns.
 
+use super::columns::{class_columns, group_columns};
 use super::table::{Cell, Column, Table};
-use crate::analysis::groups::{GroupId, Groups};
 use crate::analysis::summary::{Figures, Summary};
-use crate::catalog::{Catalog, ClassId};
+use crate::catalog::Catalog;
 
 /// How many columns people get. Programs always get all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,40 +12,6 @@ pub enum Detail {
     Brief,
     /// Every one that has something to say.
     Full,
-}
-
-/// Adds `application` and `transaction`. People see the first only where it tells rows apart.
-pub fn class_columns<R>(
-    table: &mut Table,
-    rows: &[R],
-    catalog: &Catalog,
-    class: impl Fn(&R) -> ClassId,
-) {
-    let application = |row: &R| &catalog.class(class(row)).application;
-    let several = rows.iter().any(|row| application(row) != application(&rows[0]));
-    let column = Column::new("application", "application").shown_if(several);
-    table.column(column, rows, |row| Cell::text(application(row)));
-    let column = Column::new("transaction", "transaction");
-    table.column(column, rows, |row| Cell::text(&catalog.class(class(row)).name));
-}
-
-/// Adds a column for each `--by` key that the table does not have yet.
-pub fn group_columns<R>(
-    table: &mut Table,
-    rows: &[R],
-    groups: &Groups,
-    group: impl Fn(&R) -> GroupId,
-) {
-    for (at, key) in groups.keys().enumerate() {
-        if table.has_column(key) {
-            continue;
-        }
-        table.column(Column::new(key, key), rows, |row| match &groups.values(group(row))[at] {
-            None => Cell::Missing,
-            Some(id) if let ("pid" | "thread", Ok(id)) = (key, id.parse()) => Cell::Id(id),
-            Some(label) => Cell::text(label),
-        });
-    }
 }
 
 /// The table of `summary`, with rates over `span_seconds`.
@@ -57,9 +23,8 @@ pub fn table(
 ) -> Table {
     let rows = &summary.rows(catalog);
     let mut table = Table::default();
-    class_columns(&mut table, rows, catalog, |row| row.class);
-    group_columns(&mut table, rows, &summary.groups, |row| row.group);
-
+    class_columns(&mut table, rows, |row| catalog.class(row.class));
+    group_columns(&mut table, rows, summary.groups.keys(), |row| summary.groups.values(row.group));
     figure_columns(&mut table, rows, catalog, detail, |row| &row.figures, |_| span_seconds);
     table
 }

@@ -22,6 +22,8 @@ pub enum Cell {
     Text(String),
     /// A number that names something, so it gets no separators.
     Id(u64),
+    /// Yes or no.
+    Flag(bool),
     /// A plain number.
     Count(i128),
     /// A count of things that went wrong.
@@ -69,6 +71,7 @@ impl Cell {
             Self::Missing => "-".to_owned(),
             Self::Text(ref text) => printable(text).into_owned(),
             Self::Id(id) => id.to_string(),
+            Self::Flag(flag) => flag.to_string(),
             Self::Count(count) => units::count(count),
             Self::Trouble(count) => units::count(count),
             Self::Duration(ns) => units::duration(ns as f64),
@@ -85,6 +88,7 @@ impl Cell {
         match *self {
             Self::Missing => Value::Null,
             Self::Text(ref text) => text.as_str().into(),
+            Self::Flag(flag) => flag.into(),
             Self::Id(number) | Self::Trouble(number) => number.into(),
             Self::Count(number) | Self::Duration(number) | Self::Bytes(number) => {
                 serde_json::Number::from_i128(number).map_or(Value::Null, Value::Number)
@@ -121,12 +125,19 @@ pub struct Column {
     name: Option<String>,
     heading: Option<String>,
     always: bool,
+    is_label: bool,
 }
 
 impl Column {
     /// Called `name` in CSV and JSON, and `heading` for people.
     pub fn new(name: &str, heading: &str) -> Self {
-        Self { name: Some(name.to_owned()), heading: Some(heading.to_owned()), always: true }
+        let (name, heading) = (Some(name.to_owned()), Some(heading.to_owned()));
+        Self { name, heading, always: true, is_label: false }
+    }
+
+    /// Called by a key that the user chose, and so may clash with one of ours.
+    pub fn of_label(key: &str) -> Self {
+        Self { is_label: true, ..Self::new(key, key) }
     }
 
     /// Only for people.
@@ -148,6 +159,10 @@ impl Column {
     pub fn where_used(self) -> Self {
         Self { always: false, ..self }
     }
+
+    fn give_way(&mut self) {
+        self.name = self.name.take().map(|name| format!("attr.{name}"));
+    }
 }
 
 /// Columns, and rows with a cell for each.
@@ -160,7 +175,24 @@ pub struct Table {
 
 impl Table {
     /// Adds a column, with a cell for each of `rows`.
-    pub fn column<R>(&mut self, column: Column, rows: &[R], cell: impl Fn(&R) -> Cell) {
+    ///
+    /// No name comes twice. A label that clashes with a column of ours gains the prefix `attr.`, as
+    /// in the log, and any other repeat holds the same values and is left out.
+    pub fn column<'a, R>(
+        &mut self,
+        mut column: Column,
+        rows: &'a [R],
+        cell: impl Fn(&'a R) -> Cell,
+    ) {
+        match self.columns.iter_mut().find(|it| it.name.is_some() && it.name == column.name) {
+            None => {}
+            Some(earlier) if earlier.is_label == column.is_label => {
+                earlier.heading = earlier.heading.take().or(column.heading);
+                return;
+            }
+            Some(earlier) if earlier.is_label => earlier.give_way(),
+            Some(_) => column.give_way(),
+        }
         self.columns.push(column);
         self.cells.push(rows.iter().map(cell).collect());
     }

@@ -1,6 +1,6 @@
 //! The tree's columns.
 
-use super::summary::group_columns;
+use super::columns::group_columns;
 use super::table::{Cell, Column, Table};
 use super::units::{count, counted};
 use crate::analysis::tree::{PathFigures, Row, Tree};
@@ -19,15 +19,15 @@ pub fn table(tree: &Tree, catalog: &Catalog, for_people: bool) -> (Table, Option
     };
 
     let mut table = Table::default();
-    if for_people {
-        group_columns(&mut table, &rows, &tree.groups, |row| row.group);
-        let line = |row: &Row| Cell::text(branches(&row.siblings_follow) + &name(row, catalog));
-        table.column(Column::for_people("where the time went"), &rows, line);
-    } else {
+    if !for_people {
         table.column(Column::for_programs("path"), &rows, |row| {
             Cell::text(catalog.path_text(row.path))
         });
-        group_columns(&mut table, &rows, &tree.groups, |row| row.group);
+    }
+    group_columns(&mut table, &rows, tree.groups.keys(), |row| tree.groups.values(row.group));
+    if for_people {
+        let line = |row: &Row| Cell::text(branches(&row.siblings_follow) + &name(row, catalog));
+        table.column(Column::for_people("where the time went"), &rows, line);
     }
     table.column(Column::new("count", "count"), &rows, figure(|it| Cell::Count(it.count.into())));
     table.column(

@@ -1,4 +1,4 @@
-//! Numbers as people read them: three digits and a unit.
+//! Numbers as people read them: three digits and a unit, or a bar.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -61,6 +61,15 @@ pub fn wall_time(unix_ns: i64) -> String {
         Ok(time) => time.to_zoned_datetime(TimeZone::system()).strftime("%F %T%.3f %Z").to_string(),
         Err(_) => unix_ns.to_string(),
     }
+}
+
+/// A bar for each value, from 0 to the highest, and a blank where there is none.
+pub fn sparkline(values: &[Option<f64>]) -> String {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let highest =
+        values.iter().flatten().fold(f64::MIN_POSITIVE, |highest, &value| highest.max(value));
+    let bar = |value: f64| BARS[(value / highest * 7.0).round() as usize];
+    values.iter().map(|value| value.map_or(' ', bar)).collect()
 }
 
 fn scaled(mut value: f64, units: &[&str]) -> String {

@@ -165,7 +165,7 @@ pub fn causes(findings: &Findings) -> Table {
     table.column(column, rows, |cause| calls(cause, cause.slow_calls));
     let column = Column::new("usual_calls", "usual calls").where_used();
     table.column(column, rows, |cause| calls(cause, cause.usual_calls));
-    table.column(Column::for_programs("stands_out"), rows, |it| Cell::Id(it.stands_out.into()));
+    table.column(Column::for_programs("stands_out"), rows, |it| Cell::Flag(it.stands_out));
     table
 }
 

@@ -7,7 +7,7 @@ use ratatui::text::Line;
 
 use super::grid::{self, Column};
 use super::snapshot::{Open, Row, Snapshot};
-use crate::render::{history, units};
+use crate::render::units;
 
 /// A process that has written nothing for this long may have been killed.
 const SILENT_NS: u64 = 15_000_000_000;
@@ -111,7 +111,7 @@ pub(super) fn figures(
 fn sparkline(counts: &[u64], bar_seconds: usize) -> String {
     let sum = |counts: &[u64]| counts.iter().map(|&count| count as f64).sum::<f64>();
     let sums = counts.chunks(bar_seconds).map(|counts| Some(sum(counts)).filter(|&it| it > 0.0));
-    history::sparkline(&sums.collect::<Vec<_>>())
+    units::sparkline(&sums.collect::<Vec<_>>())
 }
 
 pub(super) fn in_flight(

@@ -52,3 +52,17 @@ fn colour_is_for_terminals_only() {
     assert!(!run(command(&[]).arg(log.path())).stdout.contains('\x1b'));
     assert!(run(command(&[]).arg(log.path()).env("CLICOLOR_FORCE", "1")).stdout.contains('\x1b'));
 }
+
+#[test]
+fn no_column_comes_twice_and_no_label_is_hidden_by_one() {
+    let mut log = Log::new();
+    log.leaf("read", 0..10, r#"depth="deep" verdict="odd""#);
+    let log = log.close();
+    assert_eq!(rows(&json(&["slowest"], &log), &["depth", "attr.depth"]), ["0 deep"]);
+    let check = json(&["check", "--budget", "read:count>0", "--by", "verdict"], &log);
+    assert_eq!(rows(&check, &["verdict", "attr.verdict"]), ["kept odd"]);
+    assert_eq!(
+        text(&["tree", "--by", "application,depth,depth", "--format", "csv"], &log),
+        "path,application,depth,count,total_ns,self_ns,wait_ns\nread,app,deep,1,10,10,\n"
+    );
+}

@@ -70,7 +70,7 @@ fn planted(seed: u64, plant: impl Fn(&mut Request, &mut Rng)) -> String {
 /// All that stands out, a line each.
 fn findings(report: &Value) -> Vec<String> {
     let causes = rows(report, &["cause", "kind", "stands_out"]);
-    let causes = causes.iter().filter_map(|it| it.strip_suffix(" 1")).map(str::to_owned);
+    let causes = causes.iter().filter_map(|it| it.strip_suffix(" true")).map(str::to_owned);
     let patterns = ["labels", "periods", "neighbours"].into_iter().flat_map(|kind| {
         let found = report[kind].as_array().unwrap().iter();
         found.map(move |it| format!("{kind} {}", it["value"].as_str().unwrap_or("found")))

@@ -45,7 +45,7 @@ pub(super) fn slowest(args: &SlowestArgs) -> anyhow::Result<ExitCode> {
             writeln!(text, "\n{rank}. {}", slowest::heading(capture, catalog))?;
             slowest::waterfall(capture, catalog).write_text(&mut text)?;
         }
-        report.if_empty = String::from_utf8(text)?.trim_end().to_owned();
+        report.lead = Some(String::from_utf8(text)?.trim_end().to_owned());
     }
     report.print(args.format)?;
     Ok(args.logs.exit_code(health))

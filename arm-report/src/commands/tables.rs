@@ -75,12 +75,11 @@ impl TableArgs {
 
     pub(super) fn print<V>(&self, report: Report, paired: &Paired<V>) -> anyhow::Result<ExitCode> {
         let has_failed = report.verdict.as_ref().is_some_and(|it| !it.failures.is_empty());
-        let printed = report.print(self.layout.format);
-        match self.logs.exit_code(&paired.health) {
-            // A closed pipe must not turn a failed gate into a success.
-            ExitCode::SUCCESS if has_failed => Ok(ExitCode::FAILURE),
-            code => Ok(printed.map(|()| code)?),
-        }
+        report.print(self.layout.format)?;
+        Ok(match self.logs.exit_code(&paired.health) {
+            ExitCode::SUCCESS if has_failed => ExitCode::FAILURE,
+            code => code,
+        })
     }
 }
 
@@ -92,7 +91,7 @@ pub(super) fn overview(args: &TableArgs) -> anyhow::Result<ExitCode> {
     let mut report =
         args.report(&paired, &summary.groups, vec![("rows", classes), ("tree", paths)])?;
     report.notes.extend(note);
-    args.print(Report { title: title(summary, &paired), ..report }, &paired)
+    args.print(Report { lead: title(summary, &paired), ..report }, &paired)
 }
 
 /// `Samba file i/o stats: 2 transactions in 7.00 s, from 2026-12-25 10:38:31.000 UTC`

@@ -37,8 +37,7 @@ pub(super) fn why(args: &WhyArgs) -> anyhow::Result<ExitCode> {
         Format::Table => {
             let patterns = [why::patterns(&findings), why::caveats(&findings)].concat();
             let paragraphs = [why::verdict(&findings).join("\n"), patterns.join("\n")];
-            report.if_empty = paragraphs.join("\n\n").trim_end().to_owned();
-            report.title = (!findings.causes.is_empty()).then(|| report.if_empty.clone());
+            report.lead = Some(paragraphs.join("\n\n").trim_end().to_owned());
         }
         Format::Csv => report.notes = [why::sentences(&findings), report.notes].concat(),
         Format::Json => {

@@ -44,11 +44,11 @@ impl Verdict {
 /// What a command has to say.
 #[derive(Debug, Default)]
 pub struct Report {
-    /// A line above the tables, for people.
-    pub title: Option<String>,
+    /// What people read before any tables.
+    pub lead: Option<String>,
     /// Each table, with its key in JSON. CSV has room for the first only.
     pub tables: Vec<(&'static str, Table)>,
-    /// What people are told when no table has a row.
+    /// What people are told when there is no lead, and no table has a row.
     pub if_empty: String,
     /// Sentences about the log.
     pub notes: Vec<String>,
@@ -59,54 +59,60 @@ pub struct Report {
 }
 
 impl Report {
-    /// Writes it to standard output.
-    pub fn print(self, format: Format) -> io::Result<()> {
-        match format {
-            Format::Table => {
-                let mut text = Vec::new();
-                self.write_text(&mut text)?;
-                return anstream::stdout().write_all(&text);
-            }
-            Format::Csv => {
-                let first = self.tables.first();
-                first.map_or(Ok(()), |table| table.1.write_csv(&mut io::stdout().lock()))?;
-            }
-            Format::Json => {
-                let mut fields = self.fields;
-                fields.insert("notes".to_owned(), self.notes.clone().into());
-                if let Some(verdict) = &self.verdict {
-                    fields.insert("failures".to_owned(), verdict.failures.clone().into());
-                }
-                let mut out = BufWriter::new(io::stdout().lock());
-                let mut json = serde_json::Serializer::pretty(&mut out);
-                let mut object = json.serialize_map(None)?;
-                self.tables.iter().try_for_each(|it| object.serialize_entry(it.0, &it.1))?;
-                fields.iter().try_for_each(|(key, value)| object.serialize_entry(key, value))?;
-                object.end()?;
-                writeln!(out)?;
-                out.flush()?;
-            }
+    /// Writes it to standard output. A closed pipe is no error, so the exit status still tells.
+    pub fn print(&self, format: Format) -> io::Result<()> {
+        let written = match format {
+            Format::Table => self.write_text(BufWriter::new(anstream::stdout().lock())),
+            Format::Csv => self.tables.first().map_or(Ok(()), |it| it.1.write_csv(io::stdout())),
+            Format::Json => self.write_json(BufWriter::new(io::stdout().lock())),
+        };
+        if format != Format::Table {
+            print_notes(&self.notes);
+            // With standard error closed there is nobody to tell.
+            let _ = self.verdict.as_ref().map(|verdict| verdict.write(&mut anstream::stderr()));
         }
-        print_notes(&self.notes);
-        self.verdict.map_or(Ok(()), |verdict| verdict.write(&mut anstream::stderr()))
+        match written {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            Err(error) => Err(io::Error::other(format!("cannot write stdout: {error}"))),
+            Ok(()) => Ok(()),
+        }
     }
 
-    fn write_text(&self, out: &mut Vec<u8>) -> io::Result<()> {
-        if let Some(title) = &self.title {
-            writeln!(out, "{title}\n")?;
+    fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        let mut json = serde_json::Serializer::pretty(&mut out);
+        let mut object = json.serialize_map(None)?;
+        self.tables.iter().try_for_each(|(key, table)| object.serialize_entry(key, table))?;
+        self.fields.iter().try_for_each(|(key, value)| object.serialize_entry(key, value))?;
+        object.serialize_entry("notes", &self.notes)?;
+        if let Some(verdict) = &self.verdict {
+            object.serialize_entry("failures", &verdict.failures)?;
         }
+        object.end()?;
+        writeln!(out)?;
+        out.flush()
+    }
+
+    fn write_text(&self, mut out: impl Write) -> io::Result<()> {
         let tables: Vec<_> = self.tables.iter().filter(|table| !table.1.is_empty()).collect();
-        if tables.is_empty() {
-            writeln!(out, "{}", self.if_empty)?;
+        let lead = self.lead.as_ref().or(tables.is_empty().then_some(&self.if_empty));
+        if let Some(lead) = lead {
+            writeln!(out, "{lead}")?;
         }
         for (at, (_, table)) in tables.into_iter().enumerate() {
-            out.extend((at > 0).then_some(b'\n'));
-            table.write_text(out)?;
+            if at > 0 || lead.is_some() {
+                writeln!(out)?;
+            }
+            table.write_text(&mut out)?;
         }
-        out.extend((!self.notes.is_empty()).then_some(b'\n'));
-        write_notes(&self.notes, out)?;
-        out.extend(self.verdict.as_ref().map(|_| b'\n'));
-        self.verdict.as_ref().map_or(Ok(()), |verdict| verdict.write(out))
+        if !self.notes.is_empty() {
+            writeln!(out)?;
+            write_notes(&self.notes, &mut out)?;
+        }
+        if let Some(verdict) = &self.verdict {
+            writeln!(out)?;
+            verdict.write(&mut out)?;
+        }
+        out.flush()
     }
 }
 

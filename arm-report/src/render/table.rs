@@ -218,13 +218,18 @@ impl Table {
     }
 
     /// A header and a line for each row.
-    pub fn write_csv(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        csv.write_record(self.named().map(|column| spreadsheet_safe(column.0).into_owned()))?;
-        for row in 0..self.len() {
-            csv.write_record(self.named().map(|(_, cells)| cells[row].for_csv()))?;
+    pub fn write_csv(&self, out: impl Write) -> io::Result<()> {
+        let mut csv = csv::Writer::from_writer(out);
+        let header = self.named().map(|column| spreadsheet_safe(column.0).into_owned()).collect();
+        let row = |row: usize| self.named().map(|(_, cells)| cells[row].for_csv()).collect();
+        for line in std::iter::once::<Vec<_>>(header).chain((0..self.len()).map(row)) {
+            // The crate's own conversion would hide that a pipe was closed.
+            csv.write_record(line).map_err(|error| match error.kind() {
+                csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+                _ => error.into(),
+            })?;
         }
-        out.write_all(&csv.into_inner().map_err(io::Error::other)?)
+        csv.flush()
     }
 
     /// The heading and the cells of each column that people see.

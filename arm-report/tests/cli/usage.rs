@@ -111,3 +111,24 @@ fn an_output_that_cannot_be_made_is_called_by_its_own_name() {
         "arm-report: cannot write /no/such/page.html: No such file or directory (os error 2)\n"
     );
 }
+
+#[test]
+fn a_closed_pipe_hides_no_other_failure() {
+    let log = saved(format!("{CLASSIC}junk\n"));
+    let failing = ["run", "--", "sh", "-c", r#"cat "$0" >> "$ARM_LOG"; exit 7"#];
+    for (args, code) in [(&["summary", "--strict"][..], 2), (&failing, 7)] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(run(command(args).arg(log.path()).stdout(writer)).code, code, "{args:?}");
+    }
+}
+
+#[test]
+fn a_full_disk_is_an_error_in_every_format() {
+    let log = saved(CLASSIC);
+    for format in ["table", "csv", "json"] {
+        let full = fs::File::create("/dev/full").unwrap();
+        let ran = run(command(&["--format", format]).arg(log.path()).stdout(full));
+        assert!(ran.code == 2 && ran.stderr.contains("cannot write stdout"), "{ran:?}");
+    }
+}

@@ -98,7 +98,7 @@ impl Catalog {
     }
 
     /// Every class, with its id.
-    pub fn classes(&self) -> impl Iterator<Item = (ClassId, &Class)> {
+    pub fn classes(&self) -> impl Iterator<Item = (ClassId, &Class)> + Clone {
         (0..).map(ClassId).zip(&self.classes)
     }
 

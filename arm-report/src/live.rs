@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use crate::input::follow::{Begin, Follower, Progress};
 use crate::pairing::{Options, Pairing};
-use crate::selection::names::{check_class, check_label};
+use crate::selection::names::{check_class, check_glob, check_label};
 use crate::selection::{Selected, Selection};
 use crate::stream::View;
 
@@ -67,12 +67,9 @@ impl<V: View> Live<V> {
         let catalog = self.pairing.so_far().1;
         let keys = keys.iter().map(String::as_str).chain(self.selection.keys());
         let labels = keys.map(|key| check_label(key, catalog));
-        let is_unmatched = |glob: &&String| {
-            let only = Selection { globs: vec![(*glob).clone()], ..Selection::default() };
-            !catalog.classes().any(|(_, class)| only.has_class(&class.name))
-        };
-        let names = self.selection.globs.iter().filter(is_unmatched).chain(&self.roots);
-        let unknown = labels.chain(names.map(|name| check_class(name, catalog)));
+        let globs = self.selection.globs.iter().map(|glob| check_glob(glob, catalog));
+        let unknown =
+            labels.chain(globs).chain(self.roots.iter().map(|it| check_class(it, catalog)));
         unknown.filter_map(Result::err).map(|error| format!("So far {error}.")).collect()
     }
 }

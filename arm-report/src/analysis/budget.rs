@@ -25,18 +25,19 @@ pub enum Figure {
 }
 
 impl Figure {
-    /// Its value, where `figures` has one.
+    /// Its value, where `figures` has one. Counts have one even if nothing has stopped.
     pub fn of(self, figures: &Figures, span_seconds: Option<f64>) -> Option<f64> {
-        let tally = Some(&figures.tally).filter(|tally| tally.count > 0)?;
+        let tally = &figures.tally;
         Some(match self {
-            Self::Stat(stat) => stat.of(tally)? as f64,
-            Self::Min => tally.min_ns as f64,
-            Self::Max => tally.max_ns as f64,
             Self::Count => tally.count as f64,
             Self::Unfinished => figures.unfinished as f64,
             Self::PerSecond => tally.count as f64 / span_seconds?,
             Self::Failed => tally.failed as f64,
             Self::Aborted => tally.aborted as f64,
+            _ if tally.count == 0 => return None,
+            Self::Stat(stat) => stat.of(tally)? as f64,
+            Self::Min => tally.min_ns as f64,
+            Self::Max => tally.max_ns as f64,
             Self::FailedShare => tally.failed as f64 / tally.count as f64,
             Self::AbortedShare => tally.aborted as f64 / tally.count as f64,
         })
@@ -71,7 +72,8 @@ impl Budget {
 
 /// `10%` as 0.1.
 pub fn parse_percent(text: &str) -> Option<f64> {
-    Some(parse_amount(text.trim().strip_suffix('%')?)? / 100.0)
+    // Dividing by 100 would round twice, and put 0.7% below 7 in 1,000.
+    parse_amount(&format!("{}e-2", text.trim().strip_suffix('%')?.trim_end()))
 }
 
 fn parse_amount(text: &str) -> Option<f64> {
@@ -99,7 +101,10 @@ impl FromStr for Budget {
             "failed" => share.map_or(Figure::Failed, |_| Figure::FailedShare),
             "aborted" => share.map_or(Figure::Aborted, |_| Figure::AbortedShare),
             stat => Figure::Stat(Stat::from_str(stat, false).map_err(|_| {
-                anyhow!("\"{stat}\" is none of min, mean, p50, p90, p99, p999, max, count, per_second, failed, aborted and unfinished")
+                anyhow!(
+                    "\"{stat}\" is none of min, mean, p50, p90, p99, p999, max, count, per_second, \
+                     failed, aborted and unfinished"
+                )
             })?),
         };
         let limit = match figure {

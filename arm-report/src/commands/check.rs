@@ -13,7 +13,7 @@ use crate::render::report::Verdict;
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::printable;
 use crate::render::units::counted;
-use crate::selection::names::{check_class, is_match};
+use crate::selection::names::{check_glob, is_match};
 
 #[derive(Debug, Args)]
 pub(super) struct CheckArgs {
@@ -52,23 +52,21 @@ pub(super) fn check(args: &CheckArgs) -> anyhow::Result<ExitCode> {
     let (rows, name) = (view.rows(catalog), |row: &Row| &catalog.class(row.class).name);
     let (mut outcomes, mut failures, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for budget in &args.budgets {
+        let named = || rows.iter().filter(|row| is_match(&budget.class, name(row)));
         let earlier = outcomes.len();
-        let named = rows.iter().filter(|row| is_match(&budget.class, name(row)));
-        outcomes.extend(named.filter_map(|&row| {
-            Some(Outcome {
-                budget,
-                row,
-                value: budget.figure.of(&row.figures, health.span_seconds())?,
-            })
+        outcomes.extend(named().filter_map(|&row| {
+            let value = budget.figure.of(&row.figures, health.span_seconds())?;
+            Some(Outcome { budget, row, value })
         }));
-        if outcomes.len() == earlier {
-            let unknown = check_class(&budget.class, catalog).err().map(|error| error.to_string());
-            let cause = unknown.unwrap_or_else(|| "no such transaction has stopped".to_owned());
-            failures.push(format!(
-                "{} cannot be checked, as its class is absent: {cause}.",
-                budget.text
-            ));
-        }
+        let cause = match check_glob(&budget.class, catalog) {
+            Err(unknown) => format!("its class is absent: {unknown}"),
+            _ if named().all(|row| row.figures.tally.count == 0) => {
+                "its class is absent: no such transaction has stopped".to_owned()
+            }
+            _ if outcomes.len() == earlier => "the logs span no time".to_owned(),
+            _ => continue,
+        };
+        failures.push(format!("{} cannot be checked, as {cause}.", budget.text));
     }
     for outcome in &outcomes {
         let (name, count) = (name(outcome.row), outcome.row.figures.tally.count);

@@ -17,6 +17,7 @@ use crate::analysis::summary::Summary;
 use crate::pairing::Paired;
 use crate::render::report::Verdict;
 use crate::render::{self, notes, units};
+use crate::selection::names::check_glob_among;
 use crate::selection::{Moment, Selection};
 
 #[derive(Debug, Args)]
@@ -34,13 +35,13 @@ pub(super) struct DiffArgs {
     #[arg(long, value_enum, value_delimiter = ',', default_value = "p50,p99", ignore_case = true)]
     stat: Vec<Stat>,
     /// Compare what started before this time with the rest
-    #[arg(long, value_name = "TIME", conflicts_with_all = ["before", "after"])]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, conflicts_with_all = ["before", "after"])]
     at: Option<Moment>,
     /// The earlier window, such as 09:00..10:00; either end may be left out
-    #[arg(long, value_name = "FROM..TO", value_parser = window, requires = "after")]
+    #[arg(long, value_name = "FROM..TO", value_parser = window, allow_hyphen_values = true, requires = "after")]
     before: Option<Window>,
     /// The later window
-    #[arg(long, value_name = "FROM..TO", value_parser = window, requires = "before")]
+    #[arg(long, value_name = "FROM..TO", value_parser = window, allow_hyphen_values = true, requires = "before")]
     after: Option<Window>,
     #[command(flatten)]
     layout: Layout,
@@ -57,7 +58,9 @@ fn percent(text: &str) -> anyhow::Result<f64> {
 fn window(text: &str) -> anyhow::Result<Window> {
     let (from, to) = text.split_once("..").context("expected FROM..TO, such as 09:00..10:00")?;
     let end = |text: &str| (!text.trim().is_empty()).then(|| text.parse()).transpose();
-    Ok((end(from)?, end(to)?))
+    let (from, to) = (end(from)?, end(to)?);
+    ensure!(from.zip(to).is_none_or(|(from, to)| from < to), "FROM must be before TO");
+    Ok((from, to))
 }
 
 /// The text of `path` if it is a saved summary. No line of a log begins with `{`.
@@ -104,6 +107,7 @@ impl DiffArgs {
             let remarks = earlier.remarks.split_off(health.remarks.len());
             return Ok((baseline, remarks, Paired { view: after, catalog, health }.conclude()?));
         };
+        ensure!(self.earlier != *"-" || *later_path != *"-", "stdin can only be one of the sides");
         if saved_summary(later_path).is_ok_and(|saved| saved.is_some()) {
             bail!(
                 "{} is a saved summary, which can only be the earlier side",
@@ -140,9 +144,8 @@ pub(super) fn diff(args: &DiffArgs) -> anyhow::Result<ExitCode> {
     let later = args.side(args.later.as_ref().unwrap_or(&args.earlier));
     let (mut baseline, earlier_notes, paired) = args.read(&later)?;
     let (mut after, selection) = (tallies(&paired.view, &paired.catalog), &args.reading.selection);
-    selection.check_globs(|| {
-        baseline.subjects.keys().chain(after.keys()).map(|it| it.0.name.as_str())
-    })?;
+    let names = baseline.subjects.keys().chain(after.keys()).map(|it| it.0.name.as_str());
+    selection.globs.iter().try_for_each(|glob| check_glob_among(glob, names.clone()))?;
     baseline.subjects.retain(|subject, _| selection.has_class(&subject.0.name));
     after.retain(|subject, _| selection.has_class(&subject.0.name));
     let mut stats = args.stat.clone();

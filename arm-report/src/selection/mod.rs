@@ -71,16 +71,6 @@ impl Selection {
         self.globs.is_empty() || self.globs.iter().any(|glob| names::is_match(glob, name))
     }
 
-    /// Fails, with the near matches, if some `--transaction` matches none of the `known` names.
-    pub fn check_globs<'a, I: Iterator<Item = &'a str>>(
-        &self,
-        known: impl Fn() -> I,
-    ) -> anyhow::Result<()> {
-        let mut unmatched =
-            self.globs.iter().filter(|glob| !known().any(|name| names::is_match(glob, name)));
-        unmatched.next().map_or(Ok(()), |glob| Err(names::unknown_class(glob, known())))
-    }
-
     /// A view that passes the selected items on to `view`.
     pub fn apply<V: View>(&self, view: V) -> anyhow::Result<Selected<V>> {
         if let (Some(since), Some(until)) = (self.since, self.until) {
@@ -161,9 +151,9 @@ impl<V> Selected<V> {
 
     /// After the pass: refuses unknown names, narrows the span to the window, and adds remarks.
     pub fn conclude(self, catalog: &Catalog, health: &mut Health) -> anyhow::Result<V> {
-        let Selection { since, until, conditions, .. } = &self.selection;
+        let Selection { since, until, conditions, globs } = &self.selection;
         conditions.iter().try_for_each(|it| names::check_label(it.key.name(), catalog))?;
-        self.selection.check_globs(|| catalog.classes().map(|class| class.1.name.as_str()))?;
+        globs.iter().try_for_each(|glob| names::check_glob(glob, catalog))?;
         let window = self.selection.window_text();
         health.nothing_selected = !self.is_all && !self.any;
         if health.nothing_selected {

@@ -8,11 +8,33 @@ use crate::catalog::Catalog;
 
 /// Fails, with the near matches, unless some class is called `name`.
 pub fn check_class(name: &str, catalog: &Catalog) -> anyhow::Result<()> {
-    let names = || catalog.classes().map(|class| class.1.name.as_str());
-    if names().any(|known| known == name) { Ok(()) } else { Err(unknown_class(name, names())) }
+    match class_names(catalog).any(|known| known == name) {
+        true => Ok(()),
+        false => Err(unknown_class(name, class_names(catalog))),
+    }
 }
 
-pub(super) fn unknown_class<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> anyhow::Error {
+/// The same, unless some class matches `glob`.
+pub fn check_glob(glob: &str, catalog: &Catalog) -> anyhow::Result<()> {
+    check_glob_among(glob, class_names(catalog))
+}
+
+/// The same, among the `known` names.
+pub fn check_glob_among<'a>(
+    glob: &str,
+    known: impl Iterator<Item = &'a str> + Clone,
+) -> anyhow::Result<()> {
+    match known.clone().any(|name| is_match(glob, name)) {
+        true => Ok(()),
+        false => Err(unknown_class(glob, known)),
+    }
+}
+
+fn class_names(catalog: &Catalog) -> impl Iterator<Item = &str> + Clone {
+    catalog.classes().map(|class| class.1.name.as_str())
+}
+
+fn unknown_class<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> anyhow::Error {
     anyhow!("no transaction is called \"{name}\"{}", near_matches(name, known))
 }
 

@@ -230,3 +230,43 @@ fn a_few_far_slower_ones_are_a_rise_of_p99() {
     let ran = crate::run(diff.args([before.path(), after.path()]));
     assert!(ran.code == 1 && ran.stdout.contains("auth is slower: p99"), "{ran:?}");
 }
+
+#[test]
+fn a_class_or_group_in_which_everything_hangs_breaks_a_budget_of_counts() {
+    let mut log = Log::new();
+    log.leaf("read", 0..10, r#"user="ann""#);
+    log.start("read", 20, r#"user="bob""#);
+    log.start("write", 30, r#"user="bob""#);
+    let log = log.close();
+    for (budget, said) in [
+        ("*:unfinished<1", "is broken: write [bob] has 1"),
+        ("read:count>=1", "is broken: read [bob] has 0"),
+        ("w*:failed<1", "no such transaction has stopped"),
+    ] {
+        let ran = report(&["check", "--by", "user", "--budget", budget], &log);
+        assert!(ran.code == 1 && ran.stdout.contains(said), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_share_that_is_exactly_at_its_limit_keeps_to_it() {
+    let mut log = Log::new();
+    for at in 0..1000 {
+        let number = log.start("read", at, "");
+        log.record("stop", at, &format!("{number} {}", if at < 7 { 2 } else { 0 }));
+    }
+    let log = log.close();
+    let code = |budget| report(&["check", "--budget", budget], &log).code;
+    assert_eq!(["read:failed<=0.7%", "read:failed>0.7%"].map(code), [0, 1]);
+}
+
+#[test]
+fn a_comparison_that_cannot_be_made_is_refused() {
+    for (args, cause) in [
+        (&["diff", "-", "-"][..], "stdin can only be one of the sides"),
+        (&["diff", "-", "--before", "-1h..-2h", "--after", "1h.."], "FROM must be before TO"),
+    ] {
+        let ran = run(&mut command(args));
+        assert!(ran.code == 2 && ran.stderr.contains(cause), "{ran:?}");
+    }
+}

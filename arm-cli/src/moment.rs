@@ -5,7 +5,7 @@ use std::str::FromStr;
 use anyhow::{Context, anyhow};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, ZonedDateTime};
 
 /// Nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +41,8 @@ fn ago(text: &str) -> Option<SignedDuration> {
         Some(ns) => Some(SignedDuration::from_nanos(ns as i64)),
         None if text == "now" => Some(SignedDuration::ZERO),
         // With a colon it is a time of day.
-        None => length.parse().ok().filter(|_| !text.contains(':')),
+        None if text.contains(':') => None,
+        None => length.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok(),
     }
 }
 
@@ -129,14 +130,20 @@ mod tests {
     fn a_day_begins_at_local_midnight() {
         assert_eq!(read("2026-07-01").as_deref(), Ok("2026-06-30T22:00:00Z"));
         assert_eq!(read("yesterday").as_deref(), Ok("2026-12-23T23:00:00Z"));
-        assert_eq!(read("2d").as_deref(), Ok("2026-12-23T12:00:00Z"));
+    }
+
+    #[test]
+    fn a_day_ago_is_24_hours_ago() {
+        for text in ["7d", "7 days ago", "1w", "6d24h"] {
+            assert_eq!(read(text).as_deref(), Ok("2026-12-18T12:00:00Z"), "{text}");
+        }
     }
 
     #[test]
     fn what_is_ambiguous_is_refused_with_the_cause() {
         assert!(read("2026-10-25 02:30").unwrap_err().contains("came twice or never"));
         assert_eq!(read("2026-10-25 02:30 CEST").as_deref(), Ok("2026-10-25T00:30:00Z"));
-        for text in ["01/02/2026", "9", "", "25:00", "soon"] {
+        for text in ["01/02/2026", "9", "", "25:00", "soon", "1 month ago"] {
             assert!(read(text).unwrap_err().starts_with("expected a time"), "{text}");
         }
     }

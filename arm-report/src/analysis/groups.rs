@@ -11,7 +11,8 @@ use crate::stream::{Item, Measure};
 pub const GROUPS: usize = 100_000;
 
 /// What can be grouped by, besides labels.
-pub const BUILT_IN_KEYS: [&str; 6] = ["application", "host", "pid", "run", "status", "thread"];
+pub const BUILT_IN_KEYS: [&str; 7] =
+    ["application", "host", "pid", "run", "status", "thread", "transaction"];
 
 /// One combination of values of the `--by` keys. With no keys, all items are in group 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,6 +50,7 @@ impl Dimension {
             "thread" => item.origin.thread.is_some_and(|thread| write!(out, "{thread}").is_ok()),
             "run" => write!(out, "{}", item.id.run).is_ok(),
             "application" => out.write_str(&catalog.class(item.class).application).is_ok(),
+            "transaction" => out.write_str(&catalog.class(item.class).name).is_ok(),
             "status" => match item.measure {
                 Measure::Finished(finished) => out.write_str(finished.status.name()).is_ok(),
                 Measure::Unfinished { .. } => out.write_str("unfinished").is_ok(),

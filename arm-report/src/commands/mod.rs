@@ -17,9 +17,11 @@ mod top;
 mod why;
 
 use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use anyhow::bail;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::render::text::printable;
 use tables::TableArgs;
@@ -80,7 +82,8 @@ impl Cli {
     /// Runs the command, and says on standard error what went wrong.
     pub fn run(self) -> ExitCode {
         let outcome = match self.command {
-            None => tables::overview(&self.overview),
+            None => check_for_command(&self.overview.logs.paths)
+                .and_then(|()| tables::overview(&self.overview)),
             Some(Command::Summary(args)) => tables::summary(&args),
             Some(Command::Tree(args)) => tables::tree(&args),
             Some(Command::History(args)) => history::history(&args),
@@ -106,6 +109,23 @@ impl Cli {
             let _ = writeln!(io::stderr(), "arm-report: {}", printable(&format!("{error:#}")));
             ExitCode::from(TROUBLE)
         })
+    }
+}
+
+/// A command that is mistyped, or comes after a flag, has been taken for the first of the `logs`.
+fn check_for_command(logs: &[PathBuf]) -> anyhow::Result<()> {
+    let first = logs.first().filter(|log| !log.exists()).and_then(|log| log.to_str());
+    let Some(word) = first.filter(|word| word.chars().all(char::is_alphabetic)) else {
+        return Ok(());
+    };
+    let cli = Cli::command();
+    let names = cli.get_subcommands().map(clap::Command::get_name);
+    let scored = names.map(|name| (strsim::jaro_winkler(name, word), name));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((0.8.., name)) => {
+            bail!("{word}: no such file; for the command, begin with `arm-report {name}`")
+        }
+        _ => Ok(()),
     }
 }
 

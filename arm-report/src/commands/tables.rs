@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
+use anyhow::ensure;
 use clap::Args;
 
 use super::reading::Logs;
@@ -30,11 +31,16 @@ pub(super) struct TableArgs {
 #[derive(Clone, Debug, Args)]
 pub(super) struct Layout {
     /// Split the rows by labels, or by host, pid, thread, run or status
-    #[arg(long, value_name = "KEY,…", value_delimiter = ',', value_parser = |key: &str| anyhow::Ok(key.trim().to_owned()))]
+    #[arg(long, value_name = "KEY,…", value_delimiter = ',', value_parser = by_key)]
     pub(super) by: Vec<String>,
     /// How to write the table
     #[arg(long, value_enum, default_value_t)]
     pub(super) format: Format,
+}
+
+pub(super) fn by_key(text: &str) -> anyhow::Result<String> {
+    ensure!(!text.trim().is_empty(), "expected keys with only commas between them: user,share");
+    Ok(text.trim().to_owned())
 }
 
 const NO_TRANSACTIONS: &str = "No transactions were recorded.";

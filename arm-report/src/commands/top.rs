@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::reading::Logs;
+use super::tables::by_key;
 use crate::input::follow::Begin;
 use crate::live::now_ns;
 use crate::pairing::Health;
@@ -14,8 +15,8 @@ use crate::top::{Monitor, terminal};
 
 #[derive(Clone, Debug, Args)]
 pub(super) struct TopArgs {
-    /// Split the rows by labels, or by host, pid, thread or run
-    #[arg(long, value_name = "KEY,…", value_delimiter = ',')]
+    /// Split the rows by labels, or by host, pid, thread, run or status
+    #[arg(long, value_name = "KEY,…", value_delimiter = ',', value_parser = by_key)]
     by: Vec<String>,
     /// Leave out what the files already hold
     #[arg(long)]
@@ -28,7 +29,7 @@ pub(super) fn top(args: &TopArgs) -> anyhow::Result<ExitCode> {
     let Logs { paths, reading } = &args.logs;
     let begin = if args.from_end { Begin::AtEnd } else { Begin::AtStart };
     let mut monitor = Monitor::new(paths, begin, reading.pairing(), &reading.selection, now_ns())?;
-    monitor.group_by(args.by.iter().map(|key| key.trim().to_owned()).collect());
+    monitor.group_by(args.by.clone());
     if io::stdout().is_terminal() {
         terminal::show(&mut monitor)?;
     } else {

@@ -43,8 +43,8 @@ pub struct Selection {
     /// Only what started before this
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub until: Option<Moment>,
-    /// Only where a label (or host, pid, thread, run, application, status) has this value; KEY!=VALUE
-    /// for the rest (repeatable)
+    /// Only where a label (or host, pid, thread, run, status, application, transaction) has this
+    /// value; KEY!=VALUE for the rest (repeatable)
     #[arg(long = "where", value_name = "KEY=VALUE")]
     pub conditions: Vec<Condition>,
     /// Only the classes with this name; * and ? are wildcards (repeatable)

@@ -46,6 +46,15 @@ fn children_are_selected_by_inherited_labels() {
 }
 
 #[test]
+fn a_class_can_be_selected_as_why_prints_it_or_be_left_out() {
+    assert_eq!(counts(&["--where", "transaction=request"]), ["request 6"]);
+    assert_eq!(
+        counts(&["--where", "transaction!=request", "--by", "transaction"]),
+        ["disk_read 6"]
+    );
+}
+
+#[test]
 fn a_filter_changes_no_path_and_no_self_time() {
     let tree =
         |glob| rows(&json(&["tree", "--transaction", glob], six_minutes()), &["path", "self_ns"]);

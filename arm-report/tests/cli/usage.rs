@@ -29,6 +29,7 @@ fn a_missing_file_or_another_kind_of_file_exits_2() {
 fn an_unknown_name_lists_the_near_matches() {
     for (flags, advice) in [
         (["--by", "clients"], "near matches: client"),
+        (["--by", "client,"], "only commas between them"),
         (["--by", "bytes"], "is a quantity"),
         (["--root", "disk"], "near matches: disk_read"),
     ] {
@@ -130,5 +131,13 @@ fn a_full_disk_is_an_error_in_every_format() {
         let full = fs::File::create("/dev/full").unwrap();
         let ran = run(command(&["--format", format]).arg(log.path()).stdout(full));
         assert!(ran.code == 2 && ran.stderr.contains("cannot write stdout"), "{ran:?}");
+    }
+}
+
+#[test]
+fn a_mistyped_or_misplaced_command_is_named() {
+    for args in [&["sumary"][..], &["--by", "client", "summary"]] {
+        let ran = report(args, CLASSIC);
+        assert!(ran.code == 2 && ran.stderr.contains("begin with `arm-report summary`"), "{ran:?}");
     }
 }

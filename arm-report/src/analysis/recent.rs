@@ -35,6 +35,16 @@ struct Combination {
 struct Second {
     sums: FxHashMap<Combination, (Tally, Option<i128>)>,
     is_coarse: bool,
+    /// Its histograms have been made small, and have had no value since.
+    is_shrunk: bool,
+}
+
+impl Second {
+    fn shrink(&mut self) {
+        if !std::mem::replace(&mut self.is_shrunk, true) {
+            self.sums.values_mut().for_each(|sum| sum.0.histogram.shrink());
+        }
+    }
 }
 
 /// One class in one group, over a window.
@@ -139,7 +149,12 @@ impl View for Recent {
             Measure::Unfinished { .. } => return Ok(()),
         };
         let at = item.start_unix_ns.saturating_add_unsigned(length_ns).div_euclid(1_000_000_000);
+        if !self.seconds.contains_key(&at) {
+            // All but the latest get few more values, so their histograms need no room to grow.
+            self.seconds.range_mut(..at - 1).for_each(|entry| entry.1.shrink());
+        }
         let second = self.seconds.entry(at).or_default();
+        second.is_shrunk = false;
         let mut combination = Combination {
             class: item.class,
             host: item.origin.host,

@@ -2,16 +2,16 @@
 
 pub mod baseline;
 pub mod budget;
-pub mod capture;
+pub(crate) mod capture;
 pub mod diff;
 pub mod groups;
-pub mod history;
+pub(crate) mod history;
 mod likelihood;
 mod positions;
-pub mod recent;
-pub mod slowest;
+pub(crate) mod recent;
+pub(crate) mod slowest;
 pub mod stat;
 pub mod summary;
 pub mod tree;
-pub mod unfinished;
-pub mod why;
+pub(crate) mod unfinished;
+pub(crate) mod why;

@@ -28,7 +28,7 @@ use arm_log::{Attrs, Record, RunId, Status};
 use batch::{Batch, Outbox};
 use delivery::Delivery;
 use discover::Found;
-pub use discover::is_log;
+pub(crate) use discover::is_log;
 
 /// How far reading may run ahead of the sink.
 const QUEUED_BATCHES: usize = 3;

@@ -1,16 +1,16 @@
 //! Figures made readable, for people and for programs.
 
-pub mod columns;
+pub(crate) mod columns;
 pub mod diff;
-pub mod history;
-pub mod list;
-pub mod notes;
-pub mod report;
-pub mod slowest;
-pub mod summary;
-pub mod table;
-pub mod text;
-pub mod tree;
-pub mod unfinished;
+pub(crate) mod history;
+pub(crate) mod list;
+pub(crate) mod notes;
+pub(crate) mod report;
+pub(crate) mod slowest;
+pub(crate) mod summary;
+pub(crate) mod table;
+pub(crate) mod text;
+pub(crate) mod tree;
+pub(crate) mod unfinished;
 pub mod units;
-pub mod why;
+pub(crate) mod why;

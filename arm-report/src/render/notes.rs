@@ -8,6 +8,17 @@ use super::units::{count, counted};
 use crate::catalog::{Catalog, KEYS, PATHS};
 use crate::pairing::{Health, REMEMBERED_PARENTS, REMEMBERED_RUNS};
 
+/// For a view that selects or groups by `keys`: a sentence, if a thinned log lacks one of them.
+pub fn on_thinned_keys<'a>(
+    health: &Health,
+    mut keys: impl Iterator<Item = &'a str>,
+) -> Option<String> {
+    let note = "The log is thinned (ARM_SLOW): its totals have no thread or status.";
+    let is_new = !health.remarks.iter().any(|remark| remark == note);
+    (health.thinned && is_new && keys.any(|key| matches!(key, "thread" | "status")))
+        .then(|| note.to_owned())
+}
+
 /// A sentence for each thing that there is to say.
 pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
     let crossing = health.crossing_class.map(|class| printable(&catalog.class(class).name));

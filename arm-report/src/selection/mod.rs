@@ -1,7 +1,7 @@
 //! The filters that every view takes. They apply after pairing, so they change no parent, no
 //! inherited label and no self time.
 
-pub mod names;
+pub(crate) mod names;
 
 use std::str::FromStr;
 
@@ -10,6 +10,7 @@ use anyhow::{Context, ensure};
 use crate::analysis::groups::Dimension;
 use crate::catalog::Catalog;
 use crate::pairing::{Health, Paired};
+use crate::render::notes;
 use crate::render::text::printable;
 use crate::render::units::wall_time;
 use crate::stream::{Event, Item, Measure, View};
@@ -171,13 +172,7 @@ impl<V> Selected<V> {
                 "The log is thinned (ARM_SLOW): its totals are selected 10 s at a time.".into(),
             );
         }
-        if health.thinned
-            && conditions.iter().any(|it| matches!(it.key.name(), "thread" | "status"))
-        {
-            health
-                .remarks
-                .push("The log is thinned (ARM_SLOW): its totals have no thread or status.".into());
-        }
+        health.remarks.extend(notes::on_thinned_keys(health, self.selection.keys()));
         health.span_unix_ns = health.span_unix_ns.and_then(|(first, last)| {
             let first = since.map_or(first, |since| first.max(since.0));
             let last = until.map_or(last, |until| last.min(until.0));

@@ -6,7 +6,7 @@ mod monitor;
 mod panes;
 mod screen;
 mod snapshot;
-pub mod terminal;
+pub(crate) mod terminal;
 
 pub use monitor::Monitor;
 pub use screen::{Reaction, Screen};

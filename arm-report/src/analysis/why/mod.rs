@@ -9,6 +9,8 @@ mod tail;
 
 use std::cmp::Reverse;
 
+use arm_log::thin;
+
 use super::capture::{Captures, Descent, Span};
 use crate::catalog::{Catalog, PathId};
 use crate::stream::{Item, Measure, View};
@@ -24,9 +26,6 @@ const SUBJECTS: usize = 256;
 
 /// Past this much memory in sampled trees, the samples shrink.
 const SAMPLE_BYTES: usize = 16 << 20;
-
-/// The length of the intervals that totals cover.
-const TOTALS_NS: i64 = 10_000_000_000;
 
 /// The answer for one class. Latency is queue wait plus duration.
 #[derive(Clone, Debug, Default)]
@@ -97,7 +96,7 @@ impl Why {
                 Findings { name: sample.name.clone(), count, thinned, ..Findings::default() };
             let Some(tail) = Tail::of(&sample.latencies, count) else { return findings };
             let [slow, rest] = sample.even_draws(&self.captures, &tail);
-            let grain_ns = if self.activity.has_totals { TOTALS_NS } else { 0 };
+            let grain_ns = if self.activity.has_totals { thin::INTERVAL_NS as i64 } else { 0 };
             findings.clusters = clusters::labels(&slow, &rest, thinned > 0, catalog);
             findings.periods = clusters::periods(&slow, &rest, grain_ns);
             findings.neighbours = timelines.neighbours(&slow, &rest, grain_ns, catalog);

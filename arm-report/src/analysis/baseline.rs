@@ -76,9 +76,14 @@ impl Baseline {
 
     fn add_row(&mut self, row: &Value, keys: &[String]) -> anyhow::Result<()> {
         let missing = |column: &str| format!("it has no \"{column}\"");
-        let text =
-            |column| row[column].as_str().map(str::to_owned).with_context(|| missing(column));
-        let number = |column: &str| row[column].as_u64().with_context(|| missing(column));
+        let wrong = |column: &str, kind: &str| match row.get(column) {
+            Some(value) => format!("its \"{column}\" is {value}, which is no {kind}"),
+            None => missing(column),
+        };
+        let text = |column| {
+            row[column].as_str().map(str::to_owned).with_context(|| wrong(column, "string"))
+        };
+        let number = |column: &str| row[column].as_u64().with_context(|| wrong(column, "integer"));
         let class = Class { application: text("application")?, name: text("transaction")? };
         let value = |key: &String| match row.get(key) {
             None => bail!("{}: save the summary with --by {key}", missing(key)),

@@ -126,6 +126,8 @@ impl DiffArgs {
             None => {
                 let Paired { view, catalog, health } =
                     self.side(&self.earlier).logs.read(before)?.conclude()?;
+                // As a failed `summary > baseline.json` leaves it. Every gate would pass.
+                ensure!(health.runs > 0, "{file} is empty, so there is nothing to compare with");
                 ensure!(
                     later.logs.exit_code(&health) == ExitCode::SUCCESS,
                     "{file} has lines that were skipped"

@@ -162,6 +162,13 @@ fn a_saved_summary_serves_as_its_log_would() {
         (&summary[..99], &after[..], &[][..], "line"),
         (&summary, &after, &["--by", "pid"], "save the summary with --by pid"),
         (&text(&["tree", "--format", "json"], usual()), &after, &[], "it has no \"transaction\""),
+        ("", &after, &["--fail-over", "10%"], "is empty"),
+        (
+            &summary.replace("1000,", "1000.0,"),
+            &after,
+            &[],
+            "\"count\" is 1000.0, which is no integer",
+        ),
         (&after, &summary, &[], "only be the earlier side"),
         (&summary, &after, &["--fail-over", "10"], "such as 10%"),
         (&summary, &after, &["--transaction", "raed"], "near matches: read"),

@@ -8,12 +8,12 @@ use arm_report::input::read_bytes;
 use arm_report::pairing::{Options, Pairing};
 use arm_report::serve::Figures;
 use arm_report::serve::listener::Protocol;
+use arm_report::serve::metrics::Metrics;
 use arm_report::serve::metrics::http::Http;
-use arm_report::serve::metrics::{Metrics, Table};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let table = Table::new(&["user".into(), "le".into()], 3).unwrap();
-    let figures = Figures { metrics: Some(Metrics::new(table)), ..Figures::default() };
+    let metrics = Metrics::new(&["user".into(), "le".into()], 3).unwrap();
+    let figures = Figures { metrics: Some(metrics), ..Figures::default() };
     let _ = Http.final_silence(input);
     assert!(Http.reply(input, Some(&figures)).starts_with(b"HTTP/1.1 "));
 

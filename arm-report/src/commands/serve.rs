@@ -21,7 +21,7 @@ use crate::serve::endpoint::Endpoint;
 use crate::serve::feed::Feed;
 use crate::serve::listener::{Limits, Listener, Service};
 use crate::serve::metrics::http::Http;
-use crate::serve::metrics::{self, Metrics, Table};
+use crate::serve::metrics::{self, Metrics};
 use crate::serve::stat::config::Config;
 use crate::serve::stat::reply::Order;
 use crate::serve::stat::{self, Exporter};
@@ -157,7 +157,7 @@ pub(super) fn serve(args: &ServeArgs) -> anyhow::Result<ExitCode> {
         listeners.push(args.exporter.listen(&allowed, &board)?);
     }
     if metrics.is_some() {
-        figures.metrics = Some(Metrics::new(Table::new(&by, *max_label_sets)?));
+        figures.metrics = Some(Metrics::new(&by, *max_label_sets)?);
         listeners.push(args.metrics.listen(&allowed, &board)?);
     }
     let Logs { paths, reading } = &args.logs;

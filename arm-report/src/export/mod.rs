@@ -1,11 +1,11 @@
 //! The stream in other tools' formats.
 
-pub mod csv;
-pub mod folded;
+pub(crate) mod csv;
+pub(crate) mod folded;
 #[cfg(feature = "otlp")]
 pub mod otlp;
 #[cfg(feature = "parquet")]
-pub mod parquet;
+pub(crate) mod parquet;
 #[cfg(feature = "perfetto")]
 pub mod perfetto;
 mod row;

@@ -37,6 +37,15 @@ pub const COLUMNS: [(&str, Kind); 14] = [
 /// The `status` of a start with no stop.
 pub const UNFINISHED: &str = "unfinished";
 
+/// What every export gives as `status`.
+pub fn status(measure: Measure<'_>) -> &'static str {
+    match measure {
+        Measure::Finished(finished) => finished.status.name(),
+        Measure::Unfinished { .. } => UNFINISHED,
+        Measure::Thinned { .. } => "thinned",
+    }
+}
+
 /// One value of a row.
 #[derive(Clone, Debug)]
 pub enum Cell<'a> {
@@ -56,10 +65,10 @@ pub enum Cell<'a> {
 pub fn cells<'a>(item: &Item<'_>, catalog: &'a Catalog) -> [Option<Cell<'a>>; COLUMNS.len()] {
     let text = |text: &'a str| Some(Cell::Text(text.into()));
     let (number, class) = (Some(item.id.number), catalog.class(item.class));
-    let (id, duration_ns, self_ns, status) = match item.measure {
-        Measure::Finished(it) => (number, Some(it.duration_ns), Some(it.self_ns), it.status.name()),
-        Measure::Unfinished { .. } => (number, None, None, UNFINISHED),
-        Measure::Thinned { tally, .. } => (None, None, Some(tally.self_ns), "thinned"),
+    let (id, duration_ns, self_ns) = match item.measure {
+        Measure::Finished(it) => (number, Some(it.duration_ns), Some(it.self_ns)),
+        Measure::Unfinished { .. } => (number, None, None),
+        Measure::Thinned { tally, .. } => (None, None, Some(tally.self_ns)),
     };
     [
         text(catalog.host(item.origin.host)),
@@ -74,7 +83,7 @@ pub fn cells<'a>(item: &Item<'_>, catalog: &'a Catalog) -> [Option<Cell<'a>>; CO
         Some(Cell::Signed(item.start_unix_ns)),
         duration_ns.map(Cell::Amount),
         self_ns.map(Cell::Amount),
-        text(status),
+        text(status(item.measure)),
         Some(Cell::Text(catalog.path_text(item.path).into())),
     ]
 }

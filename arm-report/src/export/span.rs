@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::row::UNFINISHED;
+use super::row::status;
 use crate::catalog::Catalog;
 use crate::render::text::printable;
 use crate::stream::{Item, Measure};
@@ -11,6 +11,16 @@ use crate::stream::{Item, Measure};
 pub(super) enum Value<'a> {
     Number(i64),
     Text(Cow<'a, str>),
+}
+
+impl Value<'_> {
+    /// Both formats have a field for each kind of value, and set one.
+    pub(super) fn into_fields(self) -> (Option<i64>, Option<String>) {
+        match self {
+            Self::Number(number) => (Some(number), None),
+            Self::Text(text) => (None, Some(text.into_owned())),
+        }
+    }
 }
 
 impl From<u64> for Value<'_> {
@@ -46,16 +56,16 @@ pub(super) fn attributes<'a>(
     item: &'a Item<'_>,
     catalog: &'a Catalog,
 ) -> impl Iterator<Item = (&'a str, Value<'a>)> {
-    let (status, time) = match item.measure {
-        Measure::Finished(it) => (it.status.name(), Some(("self_ns", it.self_ns.into()))),
-        Measure::Unfinished { open_ns } => (UNFINISHED, Some(("open_ns", open_ns.into()))),
-        Measure::Thinned { .. } => ("thinned", None),
+    let time = match item.measure {
+        Measure::Finished(it) => Some(("self_ns", it.self_ns.into())),
+        Measure::Unfinished { open_ns } => Some(("open_ns", open_ns.into())),
+        Measure::Thinned { .. } => None,
     };
     let thread = item.origin.thread.map(|thread| ("thread", Value::Number(thread.into())));
     let name = |key| catalog.key(key).name.as_str();
     let quantities = item.quantities.iter().map(move |it| (name(it.0), Value::Number(it.1)));
     let labels = item.labels.as_slice().iter().filter(|it| item.quantity(it.0).is_none());
-    [("id", item.id.number.into()), ("status", Value::Text(status.into()))]
+    [("id", item.id.number.into()), ("status", Value::Text(status(item.measure).into()))]
         .into_iter()
         .chain(thread)
         .chain(time)

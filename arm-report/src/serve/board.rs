@@ -25,7 +25,7 @@ impl Board {
     }
 
     /// Figures with all that the logs held at `moment`. If there are none yet, asks for them.
-    pub fn figures(&self, moment: Instant) -> Option<Arc<Figures>> {
+    pub(super) fn figures(&self, moment: Instant) -> Option<Arc<Figures>> {
         let mut state = self.state();
         if let Some((figures, _)) = state.posted.as_ref().filter(|posted| posted.1 >= moment) {
             return Some(Arc::clone(figures));
@@ -36,7 +36,7 @@ impl Board {
     }
 
     /// Waits for a question, but no longer than `rest`. True if there is one.
-    pub fn wait_for_question(&self, rest: Duration) -> bool {
+    pub(super) fn wait_for_question(&self, rest: Duration) -> bool {
         let waited = self.question.wait_timeout_while(self.state(), rest, |it| !it.is_asked);
         waited.unwrap_or_else(PoisonError::into_inner).0.is_asked
     }

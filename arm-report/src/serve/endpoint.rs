@@ -8,6 +8,8 @@ use anyhow::{Context, ensure};
 /// Room for a burst of clients to wait until they are accepted.
 const BACKLOG: i32 = 1024;
 
+const EXPECTED: &str = "expected HOST:PORT, such as 127.0.0.1:10401";
+
 /// `HOST:PORT`, `[::1]:PORT`, `HOST`, `::1`, `:PORT` or `PORT`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Endpoint {
@@ -22,6 +24,7 @@ impl FromStr for Endpoint {
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
         let text = text.trim();
+        ensure!(!text.is_empty(), EXPECTED);
         let (host, port) = match text.rsplit_once(':') {
             _ if text.parse::<Ipv6Addr>().is_ok() || text.ends_with(']') => (text, None),
             Some((host, port)) => (host, Some(port)),
@@ -29,14 +32,14 @@ impl FromStr for Endpoint {
             None => (text, None),
         };
         let host = host.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(host);
-        ensure!(!host.contains(['/', '[', ']']), "expected HOST:PORT, such as 127.0.0.1:10401");
+        ensure!(!host.contains(['/', '[', ']']), EXPECTED);
         let port = port.map(parse_port).transpose()?;
         Ok(Self { host: (!host.is_empty()).then(|| host.to_owned()), port })
     }
 }
 
 /// A port's number.
-pub fn parse_port(text: &str) -> anyhow::Result<u16> {
+pub(super) fn parse_port(text: &str) -> anyhow::Result<u16> {
     text.trim().parse().ok().with_context(|| format!("{text:?} is no port from 0 to 65535"))
 }
 
@@ -60,7 +63,7 @@ impl Endpoint {
     }
 
     /// Listens on the first of [`Self::addresses`] that can be had.
-    pub fn listen(&self, usual_port: u16, is_public: bool) -> anyhow::Result<TcpListener> {
+    pub(crate) fn listen(&self, usual_port: u16, is_public: bool) -> anyhow::Result<TcpListener> {
         let addresses = self.addresses(usual_port, is_public)?;
         let first = addresses.first().context("the name has no address")?;
         let socket =

@@ -7,7 +7,7 @@
 pub mod access;
 pub mod board;
 pub mod endpoint;
-pub mod feed;
+pub(crate) mod feed;
 pub mod listener;
 pub mod metrics;
 pub mod stat;
@@ -18,6 +18,9 @@ use std::io::{self, Write};
 use crate::catalog::Catalog;
 use crate::render::text::printable;
 use crate::stream::{Item, View};
+
+/// Why a client gets no figures, in either protocol.
+const STILL_READING: &str = "the logs are still being read; ask again later";
 
 /// All that the listeners answer from.
 #[derive(Clone, Debug, Default)]
@@ -30,17 +33,17 @@ pub struct Figures {
 
 impl View for Figures {
     fn wants_labels(&self) -> bool {
-        self.metrics.as_ref().is_some_and(|metrics| metrics.table.wants_labels())
+        self.metrics.as_ref().is_some_and(View::wants_labels)
     }
 
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
         self.requests.item(item, catalog)?;
-        self.metrics.as_mut().map_or(Ok(()), |metrics| metrics.table.item(item, catalog))
+        self.metrics.as_mut().map_or(Ok(()), |metrics| metrics.item(item, catalog))
     }
 }
 
 /// Tells the operator, in one line on standard error.
-pub fn tell(message: impl Display) {
+pub(crate) fn tell(message: impl Display) {
     let line = format!("arm-report: {}\n", printable(&message.to_string()));
     // With standard error closed there is nobody to tell.
     let _ = io::stderr().write_all(line.as_bytes());

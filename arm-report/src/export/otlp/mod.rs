@@ -1,6 +1,6 @@
 //! OpenTelemetry's protocol: a span for each transaction, and a trace for each tree.
 
-pub mod endpoint;
+pub(crate) mod endpoint;
 mod ids;
 pub mod messages;
 pub mod reply;
@@ -30,7 +30,7 @@ const REQUEST_BYTES: u64 = 20 << 20;
 const COMFORTABLE_SPANS: u64 = 10_000;
 
 /// Gives `deliver` each batch, encoded, and the number of its spans.
-pub struct OtlpExport<F> {
+pub(crate) struct OtlpExport<F> {
     deliver: F,
     batch: TracesData,
     /// Where the batch has each application of each run.
@@ -105,7 +105,7 @@ impl<F: FnMut(&[u8], u64) -> anyhow::Result<()>> View for OtlpExport<F> {
 }
 
 /// What there is to warn of about a file of this size.
-pub fn file_warning(file_bytes: u64) -> Option<String> {
+pub(crate) fn file_warning(file_bytes: u64) -> Option<String> {
     (file_bytes > REQUEST_BYTES).then(|| {
         let size = bytes(file_bytes as f64);
         format!("A collector may refuse {size} in one request. --endpoint sends it in batches.")
@@ -152,11 +152,8 @@ fn status(measure: Measure<'_>) -> Option<SpanStatus> {
 }
 
 fn key_value((key, value): (&str, Value<'_>)) -> KeyValue {
-    let value = match value {
-        Value::Number(number) => AnyValue { int_value: Some(number), string_value: None },
-        Value::Text(text) => AnyValue { int_value: None, string_value: Some(text.into_owned()) },
-    };
-    KeyValue { key: key.to_owned(), value }
+    let (int_value, string_value) = value.into_fields();
+    KeyValue { key: key.to_owned(), value: AnyValue { int_value, string_value } }
 }
 
 #[cfg(test)]

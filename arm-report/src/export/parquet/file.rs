@@ -51,11 +51,11 @@ impl<W: Write + Send> ParquetFile<W> {
     /// Adds those rows of `batch` that are true in `wanted`.
     pub(super) fn append(&mut self, batch: &Batch, wanted: &[bool]) -> anyhow::Result<()> {
         self.waiting.append(batch, wanted);
-        self.write_from(BATCH_BYTES / 2)
+        self.write_if_at_least(BATCH_BYTES / 2)
     }
 
     /// Writes the rows that wait, if they take at least `bytes`.
-    fn write_from(&mut self, bytes: usize) -> anyhow::Result<()> {
+    fn write_if_at_least(&mut self, bytes: usize) -> anyhow::Result<()> {
         if self.waiting.bytes() < bytes {
             return Ok(());
         }
@@ -75,7 +75,7 @@ impl<W: Write + Send> ParquetFile<W> {
 
     /// Writes the last rows and the footer.
     pub fn finish(mut self) -> anyhow::Result<()> {
-        self.write_from(1)?;
+        self.write_if_at_least(1)?;
         self.writer.finish().map(drop).map_err(unwrapped)
     }
 }
@@ -98,7 +98,7 @@ impl<W: Write + Send> View for ParquetFile<W> {
 
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
         self.waiting.push(item, catalog);
-        self.write_from(BATCH_BYTES)
+        self.write_if_at_least(BATCH_BYTES)
     }
 }
 

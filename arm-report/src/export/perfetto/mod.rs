@@ -50,7 +50,7 @@ impl Slice {
 
 /// Writes as it goes.
 #[derive(Debug)]
-pub struct PerfettoExport<W> {
+pub(crate) struct PerfettoExport<W> {
     out: W,
     tracks: Tracks,
     /// The latest item and its ancestors, each with how many `slices` are it or above it.
@@ -177,10 +177,7 @@ fn begin_event(item: &Item<'_>, track_uuid: u64, catalog: &Catalog) -> TrackEven
     let parent = item.parent.map(|it| [("parent_run", run(it)), ("parent_id", it.number.into())]);
     let ids = [("run", run(item.id))].into_iter().chain(parent.into_iter().flatten());
     let annotation = |(name, value): (&str, Value<'_>)| {
-        let (int_value, string_value) = match value {
-            Value::Number(number) => (Some(number), None),
-            Value::Text(text) => (None, Some(text.into_owned())),
-        };
+        let (int_value, string_value) = value.into_fields();
         DebugAnnotation { name: name.to_owned(), int_value, string_value }
     };
     let class = catalog.class(item.class);

@@ -18,8 +18,8 @@ use entry::Entry;
 const LOOK_UPS: usize = 64;
 
 /// How long, and for how many addresses, the outcome of a look-up is kept.
-const MEMORY: Duration = Duration::from_secs(60);
-const REMEMBERED: usize = 4096;
+const KEPT_FOR: Duration = Duration::from_secs(60);
+const KEPT_ADDRESSES: usize = 4096;
 
 /// Turns names into addresses and back. Either may block.
 #[derive(Clone, Copy)]
@@ -86,7 +86,7 @@ impl Gate {
     }
 
     /// Whether any entry was given.
-    pub fn has_list(&self) -> bool {
+    pub(crate) fn has_list(&self) -> bool {
         self.has_list
     }
 
@@ -101,7 +101,7 @@ impl Gate {
         if is_listed || self.name_patterns.is_empty() {
             return Some(is_listed);
         }
-        let is_current = |it: &LookUp| it.admits.get().is_none() || it.began.elapsed() < MEMORY;
+        let is_current = |it: &LookUp| it.admits.get().is_none() || it.began.elapsed() < KEPT_FOR;
         if let Some(known) = self.look_ups.get(&address).filter(|it| is_current(it)) {
             return known.admits.get().copied();
         }
@@ -111,7 +111,7 @@ impl Gate {
 
     fn look_up(&mut self, address: IpAddr) {
         let is_running = |it: &LookUp| it.admits.get().is_none();
-        if self.look_ups.len() >= REMEMBERED {
+        if self.look_ups.len() >= KEPT_ADDRESSES {
             self.look_ups.retain(|_, it| is_running(it));
         }
         if self.look_ups.values().filter(|it| is_running(it)).count() >= LOOK_UPS {

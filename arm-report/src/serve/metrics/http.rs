@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use httparse::{EMPTY_HEADER, Error, Request, Status};
 
-use crate::serve::Figures;
 use crate::serve::listener::Protocol;
+use crate::serve::{Figures, STILL_READING};
 
 /// A browser sends the cookies of all that it has seen on the same host, whatever the port.
 const HEAD_BYTES: usize = 32 << 10;
@@ -37,7 +37,7 @@ fn page(method: &str, target: &str, figures: Option<&Figures>) -> Result<String,
         return Err(Refusal("405 Method Not Allowed", "use GET"));
     }
     // Part of a backlog would make the rest look like a burst of work.
-    let late = Refusal("503 Service Unavailable", "the logs are still being read; ask again later");
+    let late = Refusal("503 Service Unavailable", STILL_READING);
     figures.and_then(|figures| figures.metrics.as_ref()).map(ToString::to_string).ok_or(late)
 }
 

@@ -7,45 +7,57 @@ mod series;
 mod status;
 mod text;
 
+use crate::catalog::Catalog;
 use crate::live::Live;
 use crate::serve::Figures;
-pub use series::Table;
-use series::{InFlight, Open};
-use status::Status;
+use crate::stream::{Item, View};
+use series::{InFlight, Open, Table};
+use status::LogStatus;
 
 /// The port, unless another is given.
-pub const PORT: u16 = 10402;
+pub(crate) const PORT: u16 = 10402;
 
 /// All that one scrape shows.
 #[derive(Clone, Debug)]
 pub struct Metrics {
     /// What has ended so far.
-    pub table: Table,
+    table: Table,
     /// By the index of their series.
     open: Vec<Open>,
-    status: Status,
+    status: LogStatus,
     /// When counting began, if that was with a backlog.
     ///
     /// Such counters do not begin at 0. If they went on in the series that were scraped before a
     /// restart, Prometheus would take the whole backlog for the work of one scrape interval.
-    pub serving_since: Option<String>,
+    pub(super) serving_since: Option<String>,
 }
 
 impl Metrics {
-    /// With nothing counted yet.
-    pub fn new(table: Table) -> Self {
-        Self { table, open: Vec::new(), status: Status::default(), serving_since: None }
+    /// With nothing counted yet. Classes are split `by` these keys, into at most `label_sets`.
+    pub fn new(by: &[String], label_sets: usize) -> anyhow::Result<Self> {
+        let table = Table::new(by, label_sets)?;
+        Ok(Self { table, open: Vec::new(), status: LogStatus::default(), serving_since: None })
     }
 
     /// Brings the gauges in `live`'s metrics, if it has any, up to the wall clock `now_ns`.
-    pub fn refresh(live: &mut Live<Figures>, now_ns: i64) -> anyhow::Result<()> {
+    pub(super) fn refresh(live: &mut Live<Figures>, now_ns: i64) -> anyhow::Result<()> {
         let Some(mut metrics) = live.pairing.so_far().0.view.metrics.take() else { return Ok(()) };
         let mut in_flight = live.selection.apply(InFlight::new(&mut metrics.table, now_ns))?;
         live.pairing.list_open(&mut in_flight)?;
         metrics.open = in_flight.view.open;
         let (figures, _, health) = live.pairing.so_far();
-        metrics.status = Status::new(health, &live.follower, now_ns);
+        metrics.status = LogStatus::new(health, &live.follower, now_ns);
         figures.view.metrics = Some(metrics);
         Ok(())
+    }
+}
+
+impl View for Metrics {
+    fn wants_labels(&self) -> bool {
+        self.table.wants_labels()
+    }
+
+    fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
+        self.table.item(item, catalog)
     }
 }

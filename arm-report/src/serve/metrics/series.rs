@@ -86,29 +86,29 @@ impl Series {
 
 /// Every series, in the order of first use. None is ever dropped.
 #[derive(Clone, Debug)]
-pub struct Table {
+pub(super) struct Table {
     labeller: Labeller,
     limit: usize,
     indices: FxHashMap<Arc<str>, usize>,
     current: String,
     pub(super) series: Vec<Series>,
     /// Transactions that are counted as `other` for want of room.
-    pub(super) overflow: u64,
+    pub(super) overflow_transactions: u64,
     /// Values that are in no sum for want of room.
-    pub(super) dropped_quantities: u64,
+    pub(super) overflow_quantities: u64,
 }
 
 impl Table {
     /// Splits the classes `by` these keys, into at most `limit` series that keep their labels.
-    pub fn new(by: &[String], limit: usize) -> anyhow::Result<Self> {
+    pub(super) fn new(by: &[String], limit: usize) -> anyhow::Result<Self> {
         Ok(Self {
             labeller: Labeller::new(by)?,
             limit,
             indices: FxHashMap::default(),
             current: String::new(),
             series: Vec::new(),
-            overflow: 0,
-            dropped_quantities: 0,
+            overflow_transactions: 0,
+            overflow_quantities: 0,
         })
     }
 
@@ -160,9 +160,9 @@ impl View for Table {
                 return Ok(());
             }
         };
-        add(&mut self.overflow, if is_whole { 0 } else { count });
+        add(&mut self.overflow_transactions, if is_whole { 0 } else { count });
         for &(key, value) in item.quantities {
-            self.dropped_quantities += u64::from(!series.add_quantity(key, value, catalog));
+            self.overflow_quantities += u64::from(!series.add_quantity(key, value, catalog));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use crate::input::follow::{Follower, Gaps};
 use crate::pairing::Health;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Status {
+pub(super) struct LogStatus {
     /// `None` before the first record.
     pub(super) last_record_age_ns: Option<u64>,
     pub(super) lost: u64,
@@ -15,7 +15,7 @@ pub(super) struct Status {
     pub(super) unreadable_logs: usize,
 }
 
-impl Status {
+impl LogStatus {
     pub(super) fn new(health: &Health, follower: &Follower, now_ns: i64) -> Self {
         let age_ns = |(_, last_ns)| now_ns.saturating_sub(last_ns).max(0) as u64;
         Self {

@@ -151,8 +151,8 @@ impl Metrics {
         page.sample(&[r#"cause="unreadable""#], status.unreadable_logs)?;
 
         let help = "Transactions counted as \"other\" because of the limit on label sets.";
-        page.counter("arm_overflow_transactions_total", help, table.overflow)?;
+        page.counter("arm_overflow_transactions_total", help, table.overflow_transactions)?;
         let help = "Values left out because of the limit on quantities.";
-        page.counter("arm_overflow_quantities_total", help, table.dropped_quantities)
+        page.counter("arm_overflow_quantities_total", help, table.overflow_quantities)
     }
 }

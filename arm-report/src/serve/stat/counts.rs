@@ -19,7 +19,7 @@ pub enum Version {
 
 impl Version {
     /// In rising order.
-    pub const ALL: [Self; 3] = [Self::Two, Self::Three, Self::Four];
+    pub(crate) const ALL: [Self; 3] = [Self::Two, Self::Three, Self::Four];
 
     /// The names of its procedures, in the order of their numbers.
     pub fn procedures(self) -> impl Iterator<Item = &'static str> {
@@ -38,7 +38,7 @@ impl Version {
     }
 
     /// What logs call a request for `procedure`.
-    pub fn transaction(self, procedure: &str) -> String {
+    pub(crate) fn transaction(self, procedure: &str) -> String {
         format!("nfsd.v{self}.{procedure}")
     }
 }
@@ -51,7 +51,7 @@ impl fmt::Display for Version {
 
 /// The requests for one procedure that have ended, in whatever way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Count {
+pub(super) struct Count {
     /// How many.
     pub requests: u64,
     /// Their time in a queue, before they were started.
@@ -60,7 +60,7 @@ pub struct Count {
     pub process_ns: u128,
 }
 
-/// A [`Count`] for each procedure of each version.
+/// The count and the times of each procedure of each version.
 #[derive(Clone, Debug)]
 pub struct Requests {
     rows: Vec<(Version, &'static str, Count)>,
@@ -77,7 +77,7 @@ impl Default for Requests {
 
 impl Requests {
     /// Every procedure of `version`, in order.
-    pub fn of(&self, version: Version) -> impl Iterator<Item = (&'static str, Count)> {
+    pub(super) fn of(&self, version: Version) -> impl Iterator<Item = (&'static str, Count)> {
         self.rows.iter().filter(move |row| row.0 == version).map(|row| (row.1, row.2))
     }
 }

@@ -8,14 +8,14 @@ pub mod request;
 
 use std::time::Duration;
 
-use super::Figures;
 use super::listener::Protocol;
-pub use counts::{Count, Requests, Version};
+use super::{Figures, STILL_READING};
+pub use counts::{Requests, Version};
 use reply::Order;
 use request::Request;
 
 /// The port, unless another is given.
-pub const PORT: u16 = 10401;
+pub(crate) const PORT: u16 = 10401;
 
 /// The server's side.
 pub struct Exporter {
@@ -31,7 +31,7 @@ impl Protocol for Exporter {
     fn reply(&self, request: &[u8], figures: Option<&Figures>) -> Vec<u8> {
         let line = match (Request::parse(request), figures) {
             (Ok(request), Some(figures)) => reply::write(request, &figures.requests, self.order),
-            (Ok(_), None) => reply::error("the logs are still being read; ask again later"),
+            (Ok(_), None) => reply::error(STILL_READING),
             (Err(cause), _) => reply::error(cause),
         };
         line.into_bytes()

@@ -32,7 +32,7 @@ pub fn write(request: Request, requests: &Requests, order: Order) -> String {
 }
 
 /// The line that says why there are no figures.
-pub fn error(cause: &str) -> String {
+pub(super) fn error(cause: &str) -> String {
     format!("{ERROR}{cause}\n")
 }
 
@@ -75,8 +75,9 @@ impl Reply {
         let words = Vec::from_iter(text.split_ascii_whitespace());
         let mut entries = Vec::<Entry>::new();
         for words in words.chunk_by(|_, next| !next.starts_with('_')) {
+            let has_wait = |it: &Entry| it.wait_ns.is_some();
             let is_like_first =
-                |it: &Entry| entries.first().is_none_or(|first| first.width() == it.width());
+                |it: &Entry| entries.first().is_none_or(|first| has_wait(first) == has_wait(it));
             let entry = parse_entry(words, order).filter(is_like_first).with_context(|| {
                 let words = words.join(" ");
                 let found = Excerpt::new(words.as_bytes());
@@ -84,18 +85,13 @@ impl Reply {
             })?;
             entries.push(entry);
         }
+        // With no end mark, only the last procedure and its two decimals show that all has come.
         let is_whole = received.ends_with(b"\n")
             || received.ends_with(b"\0")
             || entries.len() >= version.procedures().count()
                 && matches!(received, [.., b'.', _, _]);
         ensure!(is_whole, "the reply is cut short");
         Ok(Self { entries, is_old })
-    }
-}
-
-impl Entry {
-    fn width(&self) -> usize {
-        3 + usize::from(self.wait_ns.is_some())
     }
 }
 

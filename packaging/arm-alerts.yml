@@ -25,13 +25,13 @@ groups:
       - alert: ArmTransactionStuck
         expr: |
           max by (job, instance, application, transaction) (
-            arm_oldest_open_transaction_age_seconds{transaction!~"smb2.(change_notify|lock)"}
+            arm_transaction_oldest_open_age_seconds{transaction!~"smb2.(change_notify|lock)"}
           ) > 300
         labels: {severity: warning}
         annotations:
           summary: "A {{ $labels.transaction }} on {{ $labels.instance }} has been open for over 5 minutes."
       - alert: ArmLogSilent
-        expr: arm_last_record_age_seconds > 3600
+        expr: arm_log_last_record_age_seconds > 3600
         labels: {severity: info}
         annotations:
           summary: "Nothing has been recorded on {{ $labels.instance }} for an hour."
@@ -72,7 +72,7 @@ groups:
           summary: "arm-report on {{ $labels.instance }} skips lines. Its standard error says which."
       # A start of `serve` gives a few of these, once. `for` outlasts that.
       - alert: ArmStartsMissing
-        expr: sum by (job, instance) (increase(arm_stops_without_start_total[5m])) > 0
+        expr: sum by (job, instance) (increase(arm_log_stops_without_start_total[5m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -40,7 +40,7 @@ pub(super) struct ExportArgs {
     #[arg(long = "header", value_name = "NAME: VALUE", requires = "endpoint")]
     headers: Vec<String>,
     /// Give up when the endpoint has not taken a batch in this time, retries included
-    #[arg(long, value_name = "TIME", default_value = "30s", requires = "endpoint")]
+    #[arg(long, value_name = "LENGTH", default_value = "30s", requires = "endpoint")]
     #[arg(value_parser = |text: &str| length_ns(text).map(|ns| Duration::from_nanos(ns as u64)))]
     timeout: Duration,
     #[command(flatten)]

@@ -35,8 +35,8 @@ pub(super) struct ServeArgs {
     exporter: ExporterArgs,
     #[command(flatten)]
     metrics: MetricsArgs,
-    /// Serve these clients, and not just loopback: 10.0.0.7,10.1.0.0/16,node[1-4],*.example.org
-    /// (repeatable)
+    /// Serve only these clients, and for /metrics also loopback:
+    /// localhost,10.0.0.7,10.1.0.0/16,node[1-4],*.example.org (repeatable)
     #[arg(long, value_name = "LIST", value_parser = access_list)]
     allow: Vec<AccessList>,
     /// Leave out what the files already hold
@@ -48,8 +48,8 @@ pub(super) struct ServeArgs {
 
 #[derive(Clone, Debug, Args)]
 struct ExporterArgs {
-    /// Where to answer NFS-Ganesha's stat exporter protocol; either part may be left out
-    /// [default: port 10401 on 127.0.0.1, or on all addresses if there is an access list]
+    /// Where to answer NFS-Ganesha's stat exporter protocol, which is what is served without
+    /// --metrics; either part may be left out [default: port 10401 on 127.0.0.1, or on all addresses if there is an access list]
     #[arg(long, value_name = "ADDR:PORT", value_parser = listening_endpoint)]
     stat_exporter: Option<Option<Endpoint>>,
     /// Take Access and Port from the STAT_EXPORTER block of this Ganesha configuration

@@ -121,6 +121,7 @@ fn wrong_usage_names_its_cause() {
     let serve = |args: &[&str]| complaint(command(&["serve"]).args(args));
     assert!(serve(&["--stat-exporter", "logs/arm.log"]).contains("a log goes before this flag"));
     assert!(serve(&["-", "--stat-exporter", "127.0.0.1:99999"]).contains("is no port"));
+    assert!(" ".parse::<Endpoint>().unwrap_err().to_string().starts_with("expected HOST:PORT"));
     assert!(serve(&["-", "--allow", " "]).contains("the list is empty"));
     assert!(serve(&["-", "--allow", "@admins"]).contains("netgroups are not supported"));
     let server = Server::of("", &[]);

@@ -39,11 +39,11 @@ tests:
   - name: gauges
     interval: 1m
     input_series:
-      - {series: 'arm_oldest_open_transaction_age_seconds{instance="fs1",transaction="read"}', values: 0+60x10}
-      - {series: 'arm_oldest_open_transaction_age_seconds{instance="fs2",transaction="read"}', values: 2x10}
-      - {series: 'arm_oldest_open_transaction_age_seconds{instance="fs2",transaction="smb2.change_notify"}', values: 0+60x10}
-      - {series: 'arm_last_record_age_seconds{instance="fs1"}', values: 3300+60x10}
-      - {series: 'arm_last_record_age_seconds{instance="fs2"}', values: 0+60x10}
+      - {series: 'arm_transaction_oldest_open_age_seconds{instance="fs1",transaction="read"}', values: 0+60x10}
+      - {series: 'arm_transaction_oldest_open_age_seconds{instance="fs2",transaction="read"}', values: 2x10}
+      - {series: 'arm_transaction_oldest_open_age_seconds{instance="fs2",transaction="smb2.change_notify"}', values: 0+60x10}
+      - {series: 'arm_log_last_record_age_seconds{instance="fs1"}', values: 3300+60x10}
+      - {series: 'arm_log_last_record_age_seconds{instance="fs2"}', values: 0+60x10}
       - {series: 'up{job="arm",instance="fs1"}', values: 0x10}
       - {series: 'up{job="arm",instance="fs2"}', values: 1x5 0x4}
       - {series: 'arm_logs_unavailable{instance="fs1",cause="unreadable"}', values: 1x10}
@@ -78,8 +78,8 @@ tests:
       - {series: 'arm_transactions_lost_total{instance="fs2",serving_since="b"}', values: _x16 4x15}
       - {series: 'arm_log_skipped_lines_total{instance="fs1"}', values: 0x15 1x15}
       - {series: 'arm_log_skipped_lines_total{instance="fs2"}', values: 3x30}
-      - {series: 'arm_stops_without_start_total{instance="fs1"}', values: 0+2x30}
-      - {series: 'arm_stops_without_start_total{instance="fs2"}', values: 0x15 5x15}
+      - {series: 'arm_log_stops_without_start_total{instance="fs1"}', values: 0+2x30}
+      - {series: 'arm_log_stops_without_start_total{instance="fs2"}', values: 0x15 5x15}
       - {series: 'arm_overflow_transactions_total{instance="fs1"}', values: 0+5x30}
       - {series: 'arm_overflow_quantities_total{instance="fs1"}', values: 0x30}
       - {series: 'arm_overflow_transactions_total{instance="fs2"}', values: 0x30}

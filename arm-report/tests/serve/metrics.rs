@@ -11,7 +11,7 @@ use crate::{MS, SHORT, Server, ask, requests};
 
 const NONE: [&str; 0] = [];
 const IN_FLIGHT: &str = "arm_transactions_in_flight";
-const OLDEST: &str = "arm_oldest_open_transaction_age_seconds";
+const OLDEST: &str = "arm_transaction_oldest_open_age_seconds";
 const QUANTITY: &str = "arm_transaction_quantity_total";
 
 fn page(log: &str, args: &[&str]) -> Page {
@@ -77,7 +77,7 @@ fn outcomes_quantities_and_losses_are_counted() {
         (QUANTITY, "11"),
         ("arm_transaction_quantity_negative_total", "25"),
         ("arm_transactions_lost_total", "9"),
-        ("arm_stops_without_start_total", "1"),
+        ("arm_log_stops_without_start_total", "1"),
         ("arm_log_skipped_lines_total", "1"),
     ] {
         assert_eq!(page.values(name, ""), [value], "{name}");
@@ -88,14 +88,14 @@ fn outcomes_quantities_and_losses_are_counted() {
 fn what_was_not_measured_is_absent() {
     let server = Server::start(&[], &["arm.log", "--metrics", "127.0.0.1:0"]);
     let page = Page::at(server.address);
-    assert_eq!(page.values("arm_last_record_age_seconds", ""), NONE);
+    assert_eq!(page.values("arm_log_last_record_age_seconds", ""), NONE);
     assert_eq!(page.values("arm_logs_unavailable", "missing"), ["1"]);
 
     let mut log = Log::new();
     log.leaf("read", 0..5, "");
     fs::write(server.folder.path().join("arm.log"), log.close()).unwrap();
     let page = Page::at(server.address);
-    assert_eq!(page.values("arm_last_record_age_seconds", "").len(), 1);
+    assert_eq!(page.values("arm_log_last_record_age_seconds", "").len(), 1);
     assert_eq!(page.total("arm_logs_unavailable"), 0.0);
     assert_eq!([page.values(OLDEST, ""), page.values(QUANTITY, "")], [NONE; 2]);
 }
@@ -124,7 +124,7 @@ fn children_of_a_parent_that_stays_open_are_counted_with_its_labels() {
     let page = Page::once(server.address, COUNT, 1.0);
     assert_eq!(page.values(COUNT, r#"transaction="read",user="ann""#), ["1"]);
     assert_eq!(page.values(IN_FLIGHT, "session"), ["2"]);
-    let since_first_start = page.total(OLDEST) - page.total("arm_last_record_age_seconds");
+    let since_first_start = page.total(OLDEST) - page.total("arm_log_last_record_age_seconds");
     assert!(page.total(OLDEST) >= 60.0 && since_first_start <= 60.001, "{}", page.0);
 }
 

@@ -94,7 +94,7 @@ impl Metrics {
         };
         write("arm_transactions_failed_total", "Stopped as failed.", |it| it.failed)?;
         write("arm_transactions_aborted_total", "Stopped as aborted.", |it| it.aborted)?;
-        let help = "Still open when their process ended.";
+        let help = "Still open when their process exited, or had been silent for a day.";
         write("arm_transactions_unfinished_total", help, |it| it.unfinished)
     }
 
@@ -121,7 +121,7 @@ impl Metrics {
             page.sample(&[&series.labels], self.open.get(index).map_or(0, |open| open.count))?;
         }
         let help = "The age of the oldest transaction in flight.";
-        page.begin("gauge", "arm_oldest_open_transaction_age_seconds", help)?;
+        page.begin("gauge", "arm_transaction_oldest_open_age_seconds", help)?;
         let open = self.table.series.iter().zip(&self.open).filter(|it| it.1.count > 0);
         for (series, open) in open {
             page.sample(&[&series.labels], Seconds(open.oldest_ns.into()))?;
@@ -131,7 +131,8 @@ impl Metrics {
 
     fn write_status(&self, page: &mut Page<'_, '_>) -> fmt::Result {
         let Self { table, status, .. } = self;
-        page.begin("gauge", "arm_last_record_age_seconds", "The age of the logs' latest record.")?;
+        let help = "The age of the logs' latest record.";
+        page.begin("gauge", "arm_log_last_record_age_seconds", help)?;
         if let Some(age_ns) = status.last_record_age_ns {
             page.sample(&[], Seconds(age_ns.into()))?;
         }
@@ -140,7 +141,7 @@ impl Metrics {
         let help = "Lines that could not be read.";
         page.counter("arm_log_skipped_lines_total", help, status.skipped_lines)?;
         let help = "Stops whose start was not read. They are in no other figure.";
-        page.counter("arm_stops_without_start_total", help, status.stops_without_start)?;
+        page.counter("arm_log_stops_without_start_total", help, status.stops_without_start)?;
 
         let help = "Times that text was, or may have been, deleted before it was read.";
         page.begin("counter", "arm_log_gaps_total", help)?;

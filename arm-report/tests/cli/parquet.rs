@@ -231,10 +231,14 @@ fn exports_at_the_same_time_into_one_partition_all_arrive() {
     assert!(found == expected, "{} rows", found.len());
 }
 
-/// Runs `arm-report` from a shell that has first done `setup`.
+/// Runs `arm-report` from a shell that has first done `setup`, and turns a signal into a status.
 fn limited(setup: &str, arguments: &[&str], log: &str) -> Ran {
     let mut shell = Command::new("sh");
-    shell.args(["-c", &format!("{setup}; exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_arm-report")]);
+    shell.args([
+        "-c",
+        &format!("{setup}; \"$0\" \"$@\"; exit $?"),
+        env!("CARGO_BIN_EXE_arm-report"),
+    ]);
     run(shell.args(arguments).arg(saved(log).path()))
 }
 
@@ -269,6 +273,16 @@ fn a_failed_write_leaves_what_was_there() {
         assert!(ran.stderr.contains("transactions.parquet: File too large"), "{}", ran.stderr);
         assert_eq!((&files(folder.path()), &fs::read(&paths[0]).unwrap()), (&paths, &before));
     }
+}
+
+#[test]
+fn the_next_export_removes_the_draft_of_one_that_was_killed() {
+    let folder = tempdir().unwrap();
+    let killed = limited("ulimit -c 0; ulimit -f 2", &arguments(folder.path()), CLASSIC);
+    assert!(killed.code > 128 && files(folder.path()).len() == 1, "{killed:?}");
+    add(&folder, CLASSIC);
+    let partition = folder.path().join("day=2026-12-25/host=fs1");
+    assert_eq!(files(folder.path()), [partition.join("transactions.parquet")]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! A partition is one file, which is replaced as a whole. So a reader never sees a row twice.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -16,8 +16,10 @@ use crate::catalog::Catalog;
 use crate::stream::{Item, View};
 
 const DATA: &str = "transactions.parquet";
-/// Engines pass over names that begin with a dot, such as this and the drafts'.
+/// Engines pass over names that begin with a dot.
 const LOCK: &str = ".lock";
+/// How the names that [`draft_of`] gives begin.
+const DRAFT: &str = ".tmp";
 
 /// Adds rows to a folder. No file in it changes before [`Self::finish`].
 #[derive(Debug)]
@@ -28,6 +30,17 @@ pub struct ParquetFolder {
 
 fn cannot_write(path: impl AsRef<Path>) -> String {
     format!("cannot write {}", path.as_ref().display())
+}
+
+/// Under the lock, any draft is one that a killed export left, and may be as large as the partition.
+fn remove_drafts(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes()) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 impl ParquetFolder {
@@ -57,6 +70,7 @@ impl ParquetFolder {
         fs::create_dir_all(folder)?;
         let lock = File::create(folder.join(LOCK))?;
         lock.lock()?;
+        remove_drafts(folder)?;
         let path = folder.join(DATA);
         let old = match File::open(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -65,7 +79,6 @@ impl ParquetFolder {
         let draft = draft_of(&path)?;
         let mut out = ParquetFile::new(draft.as_file())?;
         let mut merge = Merge::default();
-        let replaces = old.is_some();
         if let Some(old) = old {
             for &chunk in chunks {
                 merge.see_new(&self.staging.load(chunk)?);
@@ -78,10 +91,8 @@ impl ParquetFolder {
             out.append(&batch, &merge.choose_new(&batch)).with_context(|| cannot_write(DATA))?;
         }
         out.finish().with_context(|| cannot_write(DATA))?;
-        if replaces {
-            // The old rows' logs may be gone, so a power cut must not take them.
-            draft.as_file().sync_all()?;
-        }
+        // After a power cut, a file that has its name but not its rows would fail every query.
+        draft.as_file().sync_all()?;
         draft.persist(path).map_err(|failure| failure.error)?;
         Ok(merge.repeated)
     }

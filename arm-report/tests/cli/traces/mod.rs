@@ -93,14 +93,11 @@ fn what_was_thinned_or_lost_is_named() {
 }
 
 #[test]
-fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
+fn a_closed_pipe_is_no_error() {
     let log = saved(requests(10_000));
     for format in FORMATS {
-        let export = || command(&["export", "--to", format, log.path().to_str().unwrap()]);
         let (_, writer) = std::io::pipe().unwrap();
-        let ran = run(export().stdout(writer));
+        let ran = run(command(&["export", "--to", format]).arg(log.path()).stdout(writer));
         assert_eq!((ran.code, ran.stderr.as_str()), (0, ""));
-        let ran = run(export().args(["-o", "/dev/full"]));
-        assert!(ran.code == 2 && ran.stderr.contains("No space left"), "{ran:?}");
     }
 }

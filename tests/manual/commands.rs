@@ -4,9 +4,9 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use arm_tests::{Launch, Scratch, release};
+use arm_tests::{Launch, Scratch, blocks, release};
 
-use crate::{blocks, pages};
+use crate::pages;
 
 /// Commands with these words need more than a log: a terminal, a peer, a kernel or a time of day.
 /// They have tests of their own, so here only their arguments are checked.

@@ -17,12 +17,6 @@ fn pages() -> Vec<(PathBuf, String)> {
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
-/// The fenced blocks in `language`.
-fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
-    let fenced = page.split("```").skip(1).step_by(2);
-    fenced.filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
-}
-
 #[test]
 fn every_link_leads_to_a_file() {
     for (path, text) in pages() {

@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use arm_tests::{Launch, Scratch, release, repository};
-
-use crate::blocks;
+use arm_tests::{Launch, Scratch, blocks, release, repository};
 
 /// Runs the first C block of `page` as the body of `main`, after `declarations`.
 fn run(page: &str, declarations: &str) -> Scratch {

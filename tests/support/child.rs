@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::net::SocketAddr;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -95,6 +96,14 @@ impl Child {
         }
     }
 
+    /// The address in the next line of its standard error, where a server says that it listens.
+    #[track_caller]
+    pub fn read_address(&mut self) -> SocketAddr {
+        let line = self.read_error_line();
+        let address = line.split(' ').find_map(|word| word.parse().ok());
+        address.unwrap_or_else(|| panic!("{} is not listening: {line}", self.name))
+    }
+
     /// Writes a line to it, and reads the number that it answers with.
     #[track_caller]
     pub fn ask(&mut self, line: &str) -> u64 {
@@ -111,10 +120,15 @@ impl Child {
         }
     }
 
+    /// Lets it see the end of its input.
+    pub fn close_input(&mut self) {
+        drop(self.process.stdin.take());
+    }
+
     /// Closes its input and waits for its end, and for every descendant that shares its output.
     #[track_caller]
     pub fn finish(mut self) -> Output {
-        drop(self.process.stdin.take());
+        self.close_input();
         let deadline = Instant::now() + TIMEOUT;
         let Some(stdout) = rest_of(&self.stdout, deadline) else { self.fail("timed out") };
         let Some(stderr) = rest_of(&self.stderr, deadline) else { self.fail("timed out") };

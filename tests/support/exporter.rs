@@ -44,11 +44,8 @@ impl Exporter {
     /// Runs `arm-report serve ARGUMENTS…` on a free port.
     #[track_caller]
     pub fn start(scratch: &Scratch, arguments: &[&str]) -> Self {
-        let mut command = scratch.arm_report(&["serve", "--stat-exporter", "127.0.0.1:0"]);
-        let mut server = command.args(arguments).launch();
-        let line = server.read_error_line();
-        let address = line.split(' ').find_map(|word| word.parse().ok());
-        Self { server, address: address.unwrap_or_else(|| panic!("it is not listening: {line}")) }
+        let (server, address) = scratch.serve("--stat-exporter", arguments);
+        Self { server, address }
     }
 
     /// What the Perl client is told about this version of NFS: all that the logs hold by now.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::time::Duration;
 
-use crate::{Child, Launch, Scratch};
+use crate::{Child, Scratch};
 
 /// The body of the reply to a GET request, if its status is 200.
 pub fn http_get(address: SocketAddr, target: &str) -> Option<String> {
@@ -28,11 +28,8 @@ impl Metrics {
     /// Runs `arm-report serve ARGUMENTS…` on a free port.
     #[track_caller]
     pub fn start(scratch: &Scratch, arguments: &[&str]) -> Self {
-        let mut command = scratch.arm_report(&["serve", "--metrics", "127.0.0.1:0"]);
-        let mut server = command.args(arguments).launch();
-        let line = server.read_error_line();
-        let address = line.split(' ').find_map(|word| word.parse().ok());
-        Self { server, address: address.unwrap_or_else(|| panic!("it is not listening: {line}")) }
+        let (server, address) = scratch.serve("--metrics", arguments);
+        Self { server, address }
     }
 
     /// The sum of the samples of each of these counters, in one scrape.

@@ -1,13 +1,14 @@
 //! A temporary folder for one test's programs to run in.
 
 use std::ffi::OsStr;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::{Launch, Link, Log, Table, c_program, release};
+use crate::{Child, Launch, Link, Log, Table, c_program, release};
 
 /// Removed when dropped.
 pub struct Scratch(TempDir);
@@ -56,6 +57,14 @@ impl Scratch {
         let mut command = self.command(release("arm-report"));
         command.args(arguments);
         command
+    }
+
+    /// Runs `arm-report serve ARGUMENTS…`, with a free port after `flag`.
+    #[track_caller]
+    pub(crate) fn serve(&self, flag: &str, arguments: &[&str]) -> (Child, SocketAddr) {
+        let mut server = self.arm_report(&["serve", flag, "127.0.0.1:0"]).args(arguments).launch();
+        let address = server.read_address();
+        (server, address)
     }
 
     /// One of `arm-report`'s tables.

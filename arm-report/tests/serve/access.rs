@@ -96,7 +96,7 @@ fn a_server_follows_its_list() {
     }
     let mut server = Server::of(&log, &["--allow", "127.0.0.2"]);
     (0..300).for_each(|_| assert_eq!(server.ask("version=4\n"), ""));
-    assert!(server.next_line().starts_with("arm-report: refused 127.0.0.1"));
+    assert!(server.process.read_error_line().starts_with("arm-report: refused 127.0.0.1"));
     assert_eq!(server.stop(), "");
 }
 

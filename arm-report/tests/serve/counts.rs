@@ -1,7 +1,5 @@
 //! What is counted, and by when.
 
-use std::io::Write;
-
 use crate::log::Log;
 use crate::{MS, Server, complaint, folder, requests};
 
@@ -27,7 +25,8 @@ fn the_first_reply_waits_for_the_whole_backlog() {
 #[test]
 fn a_pipes_figures_are_served_after_its_end() {
     let mut server = Server::start(&[], &["-", "--stat-exporter", "127.0.0.1:0"]);
-    server.process.stdin.take().unwrap().write_all(requests().close().as_bytes()).unwrap();
+    server.process.tell(requests().close().trim_end());
+    server.process.close_input();
     assert_eq!(server.reads(), "1 1.00 2.00");
 }
 

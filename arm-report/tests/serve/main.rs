@@ -15,12 +15,14 @@ mod scrape;
 mod stat;
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
+use arm_tests::{Child, Launch};
 use log::Log;
+use signal_hook::consts::SIGTERM;
 use tempfile::TempDir;
 
 const MS: u64 = 1_000_000;
@@ -58,14 +60,13 @@ fn command(args: &[&str]) -> Command {
 /// The standard error of a command that must exit with status 2.
 #[track_caller]
 fn complaint(command: &mut Command) -> String {
-    let output = command.output().unwrap();
+    let output = command.launch().finish();
     assert_eq!(output.status.code(), Some(2), "{output:?}");
-    String::from_utf8(output.stderr).unwrap()
+    output.stderr
 }
 
 struct Server {
     process: Child,
-    stderr: BufReader<ChildStderr>,
     address: SocketAddr,
     folder: TempDir,
 }
@@ -78,20 +79,9 @@ impl Server {
     }
 
     fn start(files: &[(&str, &str)], args: &[&str]) -> Self {
-        let (folder, mut serve) = (folder(files), command(&["serve"]));
-        serve.args(args).current_dir(&folder).stdin(Stdio::piped()).stderr(Stdio::piped());
-        let mut process = serve.spawn().unwrap();
-        let stderr = BufReader::new(process.stderr.take().unwrap());
-        let mut server = Self { process, stderr, address: ([127, 0, 0, 1], 0).into(), folder };
-        let line = server.next_line();
-        server.address = line.split(' ').find_map(|word| word.parse().ok()).expect(&line);
-        server
-    }
-
-    fn next_line(&mut self) -> String {
-        let mut line = String::new();
-        self.stderr.read_line(&mut line).unwrap();
-        line
+        let folder = folder(files);
+        let mut process = command(&["serve"]).args(args).current_dir(&folder).launch();
+        Self { address: process.read_address(), process, folder }
     }
 
     fn append(&self, text: &str) {
@@ -111,16 +101,9 @@ impl Server {
     }
 
     /// Ends it, and gives the rest of its standard error.
-    fn stop(mut self) -> String {
-        self.process.kill().unwrap();
-        std::io::read_to_string(&mut self.stderr).unwrap()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+    fn stop(self) -> String {
+        self.process.signal(SIGTERM);
+        self.process.finish().stderr
     }
 }
 

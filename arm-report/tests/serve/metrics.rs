@@ -180,8 +180,7 @@ fn rotation_truncation_and_new_files_count_nothing_twice() {
 #[test]
 fn one_process_serves_both_protocols() {
     let mut server = Server::of(&requests().close(), &["--metrics", "127.0.0.1:0", "--by=client"]);
-    let line = server.next_line();
-    let metrics = line.split(' ').find_map(|word| word.parse().ok()).expect(&line);
+    let metrics = server.process.read_address();
     assert_eq!(Page::at(metrics).values(COUNT, "nfsd.v3.read\",client=\"a\""), ["1"]);
     assert_eq!(ask(server.address, "version=4\n"), SHORT);
 }

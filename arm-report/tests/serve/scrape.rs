@@ -1,10 +1,10 @@
 //! A client of `/metrics`.
 
 use std::net::SocketAddr;
-use std::thread;
-use std::time::{Duration, Instant};
 
-use crate::{Server, TIMEOUT, ask};
+use arm_tests::wait_until;
+
+use crate::{Server, ask};
 
 pub const COUNT: &str = "arm_transaction_duration_seconds_count";
 pub const SUM: &str = "arm_transaction_duration_seconds_sum";
@@ -27,18 +27,11 @@ impl Page {
         Self(body.to_owned())
     }
 
-    /// The first page on which the samples of `name` add up to `total`.
+    /// The page, once the samples of `name` add up to `total`.
     #[track_caller]
     pub fn once(address: SocketAddr, name: &str, total: f64) -> Self {
-        let began = Instant::now();
-        loop {
-            let page = Self::at(address);
-            if page.total(name) == total {
-                return page;
-            }
-            assert!(began.elapsed() < TIMEOUT, "{name} is not {total}:\n{}", page.0);
-            thread::sleep(Duration::from_millis(50));
-        }
+        wait_until(&format!("{name} is {total}"), || Self::at(address).total(name) == total);
+        Self::at(address)
     }
 
     /// The values of the samples of `name` whose line contains `labels`.

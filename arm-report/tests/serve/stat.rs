@@ -5,13 +5,9 @@ use std::net::TcpListener;
 use std::process::Command;
 use std::thread;
 
-use crate::{Server, command, complaint, requests};
+use arm_tests::Launch;
 
-fn printed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
+use crate::{Server, command, complaint, requests};
 
 /// `stat` for version 4 of a server that reads once, sends `reply` and closes.
 fn stat_of(reply: impl Into<Vec<u8>>) -> Command {
@@ -35,7 +31,8 @@ fn people_see_what_was_requested_and_programs_every_procedure() {
     for order in [&[][..], &["--old-order"]] {
         let server = Server::of(&requests().close(), order);
         let host = format!("localhost:{}", server.address.port());
-        let stat = |args: &[&str]| printed(command(&["stat", &host]).args(order).args(args));
+        let stat =
+            |args: &[&str]| command(&["stat", &host]).args(order).args(args).succeed().stdout;
         let table = "\
 transaction       count  process     mean     wait  mean wait
 nfsd.v2.statfs        1  1.00 ms  1.00 ms     0 ns       0 ns
@@ -60,7 +57,7 @@ fn the_old_servers_replies_are_read_in_its_order() {
         ),
         ("_null_ 1 0 _compound_ 2 4", "2,4000000,2000000,,"),
     ] {
-        let csv = printed(stat_of(padded(reply)).args(["--format", "csv"]));
+        let csv = stat_of(padded(reply)).args(["--format", "csv"]).succeed().stdout;
         assert_eq!(csv.lines().last().unwrap(), format!("nfsd.v4.compound,{row}"));
     }
 }

@@ -6,7 +6,7 @@ mod hosts;
 use std::cmp::Reverse;
 use std::fs;
 
-use arm_tests::{Launch, Scratch, repository};
+use arm_tests::{Launch, Scratch, example, repository};
 
 use engines::Row;
 
@@ -51,17 +51,19 @@ fn the_queries_agree_with_the_reports_over_fifty_hosts() {
     assert_eq!(scratch.list("fleet"), ["day=2026-12-25", "day=2026-12-26"]);
     assert_eq!(scratch.list("fleet/day=2026-12-26").len() as u64, hosts::HOSTS);
 
-    let example = |name| repository().join(format!("examples/fleet/{name}.sql"));
+    let shipped = |name| repository().join(format!("examples/fleet/{name}.sql"));
     let own = |name, sql| fs::write(scratch.path(name), sql).map(|()| scratch.path(name)).unwrap();
-    let [summary, history, users, percentiles, by_host, across_hosts] = engines::query(
+    let from_the_manual = example("docs/fleets.md", "sql", "day =").replace("smb2.read", "read");
+    let [summary, history, users, percentiles, by_host, across_hosts, shares] = engines::query(
         &scratch.path("fleet"),
         [
-            example("summary"),
-            example("history"),
-            example("slowest_users"),
-            example("percentiles"),
+            shipped("summary"),
+            shipped("history"),
+            shipped("slowest_users"),
+            shipped("percentiles"),
             own("by_host.sql", BY_HOST),
             own("across_hosts.sql", ACROSS_HOSTS),
+            own("shares.sql", &from_the_manual),
         ],
     );
 
@@ -71,6 +73,10 @@ fn the_queries_agree_with_the_reports_over_fifty_hosts() {
     assert_close(&percentiles, &reported);
     assert_same(summary, reported);
     assert_same(by_host, view(&scratch, &["summary", "--by", "host"]));
+
+    let first_day =
+        ["summary", "--by=host,share", "--transaction=read", "--until=2026-12-26 00:00"];
+    assert_same(shares, view(&scratch, &first_day));
 
     let mut intervals = view(&scratch, &["history", "--interval", "1h"]);
     intervals.retain(|row| number(row, "count") + number(row, "unfinished") > 0);

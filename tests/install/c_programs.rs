@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use arm_tests::{Launch, Scratch, repository};
+use arm_tests::{Launch, Scratch, example, repository};
 
 use crate::{PREFIX, assert_records, build, installed, make, variable};
 
@@ -47,6 +47,33 @@ fn pkg_config_links_statically() {
         compile(&scratch, source, flags);
         assert_records(&scratch, &mut scratch.command(scratch.path("program")), &arm_report, path);
     }
+}
+
+#[test]
+#[ignore = "needs pkg-config and cmake"]
+fn the_manuals_ways_to_link_work() {
+    let scratch = Scratch::default();
+    let prefix = scratch.path("local");
+    make(&scratch, "install").arg(variable("PREFIX", &prefix)).succeed();
+    fs::copy(repository().join(ARM2.0), scratch.path("server.c")).unwrap();
+    let run = |program| {
+        let mut program = scratch.command(scratch.path(program));
+        program.env("LD_LIBRARY_PATH", prefix.join("lib"));
+        assert_records(&scratch, &mut program, &prefix.join("bin/arm-report"), ARM2.1);
+    };
+    for line in example("docs/install.md", "sh", "pkg-config --").lines() {
+        let mut shell = scratch.command("sh");
+        shell.env("PKG_CONFIG_PATH", prefix.join("lib/pkgconfig")).args(["-c", line]).succeed();
+        run("a.out");
+    }
+
+    let project =
+        "cmake_minimum_required(VERSION 3.19)\nproject(user C)\nadd_executable(server server.c)\n";
+    let project = project.to_owned() + &example("docs/install.md", "cmake", "find_package");
+    fs::write(scratch.path("CMakeLists.txt"), project).unwrap();
+    build(scratch.command("cmake").env("CMAKE_PREFIX_PATH", &prefix).arg("."));
+    build(scratch.command("cmake").args(["--build", "."]));
+    run("server");
 }
 
 const CMAKE_PROJECT: &str = r#"

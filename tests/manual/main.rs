@@ -1,6 +1,7 @@
 //! The README and the pages under `docs/`: their examples work, and their links lead somewhere.
 
 mod commands;
+mod formats;
 mod programs;
 
 use std::fs;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::{fs, iter};
 
 use arm_tests::{
-    Child, Launch, Link, Metrics, Scratch, c_program, http_get, repository, wait_until,
+    Child, Launch, Link, Metrics, Scratch, c_program, example, http_get, repository, wait_until,
 };
 use serde_json::Value;
 
@@ -19,12 +19,11 @@ struct Prometheus {
 
 impl Prometheus {
     fn scraping(target: SocketAddr, scratch: &Scratch) -> Self {
-        let rules = repository().join("packaging/arm-alerts.yml");
-        let config = format!(
-            "global: {{scrape_interval: 1s}}\n\
-             rule_files: [{rules:?}]\n\
-             scrape_configs: [{{job_name: arm, static_configs: [{{targets: ['{target}']}}]}}]\n"
-        );
+        let config = example("docs/prometheus.md", "yaml", "scrape_configs")
+            .replace("/usr/local/share/arm", repository().join("packaging").to_str().unwrap())
+            .replace("127.0.0.1:10402", &target.to_string())
+            + "global: {scrape_interval: 1s}\n";
+        assert!(config.contains(&target.to_string()), "{config}");
         fs::write(scratch.path("prometheus.yml"), config).unwrap();
         let mut command = scratch.command("prometheus");
         command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
@@ -84,6 +83,13 @@ fn prometheus_scrapes_the_demo_through_rotation_and_agrees_with_the_summary() {
         assert_eq!(seen, expected, "{name}");
     }
     assert_eq!(prometheus.value(&format!("sum(resets({COUNT}[5m])) + sum({GAPS})")), Some(0.0));
+
+    // The demo has no quantities.
+    fs::write(scratch.path("logs/bytes.log"), example("docs/log-format.md", "", "exit ")).unwrap();
+    for query in example("docs/prometheus.md", "promql", "rate(").lines() {
+        let series = format!("count({query})");
+        wait_until(&format!("{query} has a value"), || prometheus.value(&series).is_some());
+    }
 }
 
 /// The count and the gaps after each of two bursts, during which `serve` cannot look.

@@ -22,6 +22,7 @@ fn awkward_names() -> String {
 #[test]
 fn each_path_has_its_self_time_and_filters_change_none() {
     assert_eq!(text(FOLDED, CLASSIC), "e2e_read 6002842000\ne2e_read;disk_read 997259000\n");
+    assert_eq!(text(FOLDED, CLASSIC), arm_tests::example("docs/exports.md", "text", "e2e_read"));
     let filtered = text(&[FOLDED, &["--transaction", "disk*"]].concat(), CLASSIC);
     assert_eq!(filtered, "e2e_read;disk_read 997259000\n");
 }

@@ -48,6 +48,13 @@ fn the_block_is_found_however_it_is_written() {
 }
 
 #[test]
+fn the_manuals_block_is_read() {
+    let text = arm_tests::example("docs/stat-exporter.md", "", "STAT_EXPORTER");
+    let Config { port, access } = read(&[("g.conf", &text)]).unwrap();
+    assert_eq!((port, access.len()), (Some(10401), 2));
+}
+
+#[test]
 fn included_files_are_found_from_the_first_files_folder_and_read_once() {
     let inner = "%include \"d/usual.conf\"\n%include g.conf";
     let outer = "%include d/inner.conf\n%include d/usual.conf";

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::process::Command;
 use std::thread;
 
-use arm_tests::Launch;
+use arm_tests::{Launch, example};
 
 use crate::{Server, command, complaint, requests};
 
@@ -46,6 +46,22 @@ nfsd.v4.compound      2  4.50 ms  2.25 ms   250 µs     125 µs
         let json: serde_json::Value = serde_json::from_str(&stat(&["--format", "json"])).unwrap();
         assert_eq!(json["rows"].as_array().unwrap().len(), 18 + 22 + 2);
     }
+}
+
+#[test]
+fn the_manuals_session_is_what_a_server_and_its_clients_print() {
+    let server = Server::of(
+        &requests().close(),
+        &["--transaction", "nfsd.v3.*", "--transaction", "nfsd.v4.*"],
+    );
+    let table = command(&["stat", &server.address.to_string()]).succeed().stdout;
+    let session = example("docs/stat-exporter.md", "console", "arm-report stat");
+    let request = "type=all_detail,version=4";
+    let reply = server.ask(&format!("{request}\n"));
+    let printed = format!(
+        "$ arm-report stat localhost\n{table}$ echo {request} | nc localhost 10401\n{reply}"
+    );
+    assert!(session.ends_with(&printed), "{printed}");
 }
 
 #[test]

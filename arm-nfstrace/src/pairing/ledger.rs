@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 
 use arm_log::thin::Thresholds;
+use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::Selection;
@@ -53,9 +54,15 @@ pub(super) struct Draft {
     pub(super) is_parent: bool,
     /// It still has to be given `link=1`, for a child whose start comes after its stop.
     pub(super) needs_link: bool,
-    /// Its start was postponed, so thinning must wait for what follows before it judges it.
+    /// Its start was postponed or set aside, so thinning must not judge it by its age.
     pub(super) is_backdated: bool,
     was_slow: bool,
+}
+
+impl Draft {
+    fn is_nameless_operation(&self) -> bool {
+        self.awaits_name && !self.is_rpc
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +82,8 @@ pub(super) struct Ledger {
     drafts: Slab<Draft>,
     /// Each step, and when it was queued.
     queue: VecDeque<(Step, u64)>,
+    /// By thread: the steps that wait for a v4 operation's name. See [`Self::set_aside`].
+    aside: FxHashMap<u32, Vec<(Step, u64)>>,
     numbers: u64,
     saw_slow: bool,
 }
@@ -88,6 +97,7 @@ impl Ledger {
             missed_ends: 0,
             drafts: Slab::new(),
             queue: VecDeque::new(),
+            aside: FxHashMap::default(),
             numbers: 0,
             saw_slow: false,
         }
@@ -162,10 +172,13 @@ impl Ledger {
 
     fn stop_waiting_for_name(&mut self, id: Option<Id>) {
         let (Some(draft), Some(id)) = (self.get(id), id) else { return };
+        let (was_nameless_operation, thread) = (draft.is_nameless_operation(), draft.thread);
         draft.awaits_name = false;
         if draft.progress == Progress::Postponed {
             draft.progress = Progress::Queued;
             self.enqueue(Step::Start(id));
+        } else if was_nameless_operation && let Some(steps) = self.aside.remove(&thread) {
+            steps.into_iter().rev().for_each(|step| self.queue.push_front(step));
         }
     }
 
@@ -261,8 +274,24 @@ impl Ledger {
         self.queue.front().map(|queued| queued.1)
     }
 
+    /// Takes a step off the queue. `None` if it has to wait elsewhere.
     pub(super) fn next_step(&mut self) -> Option<(Step, u64)> {
-        self.queue.pop_front()
+        let queued = self.queue.pop_front()?;
+        (!self.classes.have_thresholds() || self.set_aside(queued).is_none()).then_some(queued)
+    }
+
+    /// Thinning would count a call as a root if it came before its parent. So when a v4 operation
+    /// has no name at its turn, it waits with all that follows on its thread.
+    fn set_aside(&mut self, queued: (Step, u64)) -> Option<()> {
+        let (Step::Start(id) | Step::End(id)) = queued.0 else { return None };
+        let draft = self.drafts.get_mut(id.slot)?;
+        let steps = match draft.is_nameless_operation() {
+            true => self.aside.entry(draft.thread).or_default(),
+            false => self.aside.get_mut(&draft.thread)?,
+        };
+        draft.is_backdated = true;
+        steps.push(queued);
+        Some(())
     }
 
     pub(super) fn remove(&mut self, id: Id) -> Option<Draft> {

@@ -5,21 +5,19 @@ use std::fmt::Write;
 use std::io;
 
 use arm_log::{Body, parse_line};
-use arm_nfstrace::pairing::{Anchor, Options, Outcome, Pairing, Selection};
+use arm_nfstrace::pairing::Outcome;
 use arm_nfstrace::text::{self, Survey};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{import, rows, sample, trace};
+use crate::{import, pairing, rows, sample, trace};
 
 /// A finished transaction's name, thread, start, stop and status.
 type Pair = (Vec<u8>, u32, u64, u64, u8);
 
 fn pairs(trace: &str) -> (BTreeSet<Pair>, Outcome) {
-    let anchor = Anchor { trace_ns: 0, unix_ns: 0 };
-    let options = Options { selection: Selection::default(), slow: None, host: "h".into(), anchor };
     let mut log = Vec::new();
-    let mut pairing = Pairing::new(options, &mut log);
+    let mut pairing = pairing(None, &mut log);
     let survey = Survey::of(trace.as_bytes(), io::sink()).unwrap();
     text::read(trace.as_bytes(), &survey, |it| pairing.push(it), |_, it| panic!("{it}")).unwrap();
     let outcome = pairing.finish().unwrap();

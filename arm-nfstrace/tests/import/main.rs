@@ -5,14 +5,16 @@
 //! `stall.txt` mountd keeps the server waiting for 7 seconds.
 
 mod input;
+mod late_names;
 mod losses;
 mod rpcs;
 mod samples;
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::process::Command;
 
+use arm_nfstrace::pairing::{Anchor, Options, Pairing, Selection};
 use arm_tests::{Launch, Scratch};
 use flate2::read::GzDecoder;
 
@@ -33,6 +35,13 @@ fn import(trace: &str, flags: &[&str]) -> Scratch {
     let scratch = Scratch::default();
     importer(&scratch, trace).arg("--strict").args(flags).succeed();
     scratch
+}
+
+/// The pairing alone, of everything.
+fn pairing<W: Write>(slow: Option<&str>, log: W) -> Pairing<W> {
+    let (selection, anchor) = (Selection::default(), Anchor { trace_ns: 0, unix_ns: 0 });
+    let slow = slow.map(|thresholds| thresholds.parse().unwrap());
+    Pairing::new(Options { selection, slow, host: "h".into(), anchor }, log)
 }
 
 /// These columns of a view, a sorted line for each row, with `-` for nothing.

@@ -1,8 +1,4 @@
-//! What the samples lack: restarts, retransmissions, late links and live use.
-
-use arm_nfstrace::pairing::{Anchor, Options, Pairing, Selection};
-use arm_nfstrace::text::{self, Survey};
-use arm_tests::Scratch;
+//! What the samples lack: restarts, retransmissions and late links.
 
 use crate::{import, rows, trace};
 
@@ -77,41 +73,4 @@ fn a_request_that_overtakes_its_transmit_and_is_deferred_hangs_under_its_rpc() {
         rows(&log, &view, "client error aborted wait_ns"),
         ["::1 - 0 20000", "::1 deferred 1 -"]
     );
-}
-
-#[test]
-fn names_that_come_after_live_ticks_give_the_same_tree() {
-    let text = trace(
-        "0 cp-7 0 sys_fsync(fd: 3)
-        1 cp-7 0 rpc_task_begin: task:1@3
-        1000000 kworker-9 0 rpc_request: task:1@3 nfsv4 COMMIT (async)
-        1000001 kworker-9 0 xprt_transmit: task:1@3 xid=0x5 status=0
-        1000002 nfsd-20 1 svc_process: addr=10.0.0.1:700 xid=0x5 service=nfsd vers=4 proc=COMPOUND
-        1000003 nfsd-20 1 nfsd_compound: xid=0x5
-        1000004 nfsd-20 1 nfsd_commit_in: (0)
-        3000000 nfsd-20 1 nfsd_commit_out: (0) ret=0x0
-        3000001 nfsd-20 1 nfsd_compound_status: op=1/1 OP_COMMIT status=0
-        3000002 nfsd-20 1 svc_stats_latency: xid=0x5
-        3000003 kworker-9 0 rpc_task_end: task:1@3 status=0
-        3000003 kworker-9 0 rpc_stats_latency: task:1@3 xid=0x5 nfsv4 COMMIT backlog=2
-        3000004 cp-7 0 sys_fsync -> 0x0",
-    );
-    let tree = |log: &Scratch| rows(log, &["tree"], "path count total_ns self_ns");
-    let whole = tree(&import(&text, &[]));
-    assert_eq!(whole.len(), 5);
-    for slow in [None, "100ms".parse().ok()] {
-        let (live, is_thinned) = (Scratch::default(), slow.is_some());
-        let anchor = Anchor { trace_ns: 0, unix_ns: 0 };
-        let options = Options { selection: Selection::default(), slow, host: "h".into(), anchor };
-        let mut pairing =
-            Pairing::new(options, std::fs::File::create(live.path("arm.log")).unwrap());
-        let survey = Survey::of(text.as_bytes(), std::io::sink()).unwrap();
-        let take = |event: &arm_nfstrace::event::Event<'_>| {
-            pairing.tick(event.time_ns).and_then(|()| pairing.push(event))
-        };
-        text::read(text.as_bytes(), &survey, take, |_, fault| panic!("{fault}")).unwrap();
-        assert_eq!((pairing.take_slow(), pairing.take_slow()), (is_thinned, false));
-        pairing.finish().unwrap();
-        assert_eq!(tree(&live), whole);
-    }
 }

@@ -6,6 +6,9 @@ use std::net::SocketAddr;
 
 use crate::probes::Probe;
 
+/// The kernel keeps this much of a thread's name.
+pub(crate) const COMMAND_BYTES: usize = 15;
+
 /// What the kernel traced at one moment.
 #[derive(Clone, Copy, Debug)]
 pub struct Event<'a> {
@@ -23,6 +26,14 @@ pub struct Event<'a> {
     pub in_interrupt: bool,
     /// What happened.
     pub what: What<'a>,
+}
+
+impl Event<'_> {
+    /// A gap in the trace: see [`What::Lost`].
+    pub(crate) fn lost(time_ns: u64, events: Option<u64>, until_ns: u64) -> Self {
+        let what = What::Lost { events, until_ns };
+        Self { time_ns, cpu: 0, thread: 0, process: None, command: b"", in_interrupt: false, what }
+    }
 }
 
 /// An RPC task: `task_id` and `client_id`, printed as `task:ID@CLIENT`.
@@ -67,10 +78,10 @@ pub enum What<'a> {
 
     /// `sunrpc:rpc_task_begin`
     RpcBegin { task: Task },
-    /// `sunrpc:rpc_request`: `progname`, `version`, `procname`, `async`.
-    RpcRequest { task: Task, procedure: Procedure<'a>, is_async: bool },
-    /// `sunrpc:xprt_transmit`: `xid`, `status`.
-    RpcTransmit { task: Task, xid: u32, status: i32 },
+    /// `sunrpc:rpc_request`: `progname`, `version`, `procname`.
+    RpcRequest { task: Task, procedure: Procedure<'a> },
+    /// `sunrpc:xprt_transmit`: `xid`.
+    RpcTransmit { task: Task, xid: u32 },
     /// `sunrpc:xprt_retransmit`
     RpcRetransmit { task: Task },
     /// `sunrpc:rpc_task_end`: `status`.
@@ -87,10 +98,8 @@ pub enum What<'a> {
     Dequeue { connection: Connection },
     /// `sunrpc:svc_process`: `addr`, `xid`, `service`, `version`, `procedure`.
     Request { client: Option<SocketAddr>, xid: u32, procedure: Procedure<'a> },
-    /// `sunrpc:svc_stats_latency`: `xid`.
-    RequestDone { xid: u32 },
-    /// `sunrpc:svc_send`: `xid`.
-    Send { xid: u32 },
+    /// `sunrpc:svc_stats_latency` and `sunrpc:svc_send`: `xid`.
+    Answered { xid: u32 },
     /// `sunrpc:svc_defer`: `client`, `xid`.
     Defer { client: Option<SocketAddr>, xid: u32 },
     /// `sunrpc:svc_drop`: `xid`.
@@ -99,10 +108,10 @@ pub enum What<'a> {
     Compound,
     /// `nfsd:nfsd_compound_status`: `name`, such as `OP_READ`, and `status`, an NFS number.
     Operation { name: &'a str, status: u32 },
-    /// `nfsd:nfsd_read_io_done` and `nfsd:nfsd_write_io_done`: `xid`, `len`.
-    ServerPayload { xid: u32, bytes: u64 },
+    /// `nfsd:nfsd_read_io_done` and `nfsd:nfsd_write_io_done`: `len`.
+    ServerPayload { bytes: u64 },
 
-    /// The buffer of `cpu` lost events, so many if that is known. It stands where the gap
+    /// A CPU's buffer lost events, so many if that is known. It stands where the gap
     /// **begins**: straight after the last event that this CPU kept, and with that event's time.
     /// The gap lasts until `until_ns`, the time of the next event that this CPU kept. Other CPUs'
     /// events in between pair with nothing that the gap could have touched.

@@ -2,11 +2,12 @@
 //!
 //! This library serves the `arm-nfstrace` command. Its API is internal and may change in any
 //! release.
+//! What is `pub` is what the command, the tests and the fuzz targets call.
 
 mod capture;
 pub mod commands;
 pub mod event;
-pub mod output;
+mod output;
 pub mod pages;
 pub mod pairing;
 pub mod probes;

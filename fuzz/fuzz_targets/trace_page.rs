@@ -10,7 +10,7 @@ const HEADER_PAGE: &str = "field: u64 timestamp; offset:0; size:8; signed:0;
     field: local_t commit; offset:8; size:8; signed:1;
     field: char data; offset:16; size:112; signed:1;";
 
-const FIELDS: &str = "common_pid common_flags task_id client_id xid status error ret async backlog \
+const FIELDS: &str = "common_pid common_flags task_id client_id xid status error ret backlog \
     res_count len version vers progname procname service procedure name addr server client pid \
     comm newcomm clone_flags";
 
@@ -26,7 +26,7 @@ fn format(name: &str, id: usize, places: &[u8]) -> String {
     text
 }
 
-libfuzzer_sys::fuzz_target!(|input: (&str, [u8; 26], &[u8], &[u8])| {
+libfuzzer_sys::fuzz_target!(|input: (&str, [u8; 25], &[u8], &[u8])| {
     let (text, places, first, second) = input;
     let mut decoder = Decoder::default();
     let names = TRACEPOINTS.iter().map(|it| it.name).chain(THREAD_EVENTS.map(|it| it.1));

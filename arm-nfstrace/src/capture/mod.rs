@@ -17,8 +17,8 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use rustix::time::{ClockId, clock_gettime};
 
-pub use plan::{Plan, Wishes};
-pub use tracefs::Tracefs;
+pub(crate) use plan::{Plan, Wishes};
+pub(crate) use tracefs::Tracefs;
 
 use self::depth::{Change, Depth};
 use self::losses::Losses;
@@ -29,7 +29,6 @@ use self::tracefs::{Claim, read_control, write_control};
 use crate::event::{Event, What};
 use crate::pages::{Decoded, Decoder, Item, Meaning, Merge, PageLayout};
 use crate::pairing::Pairing;
-use crate::probes;
 
 /// An event gets its time a moment before it can be read. Events younger than this are left for
 /// the next round, so that no CPU's are overtaken.
@@ -39,13 +38,13 @@ const SETTLING_NS: u64 = 50_000_000;
 const FIRST_PID_NAMESPACE: &str = "pid:[4026531836]";
 
 /// The time on the trace's clock.
-pub fn now_ns() -> u64 {
+pub(crate) fn now_ns() -> u64 {
     let now = clock_gettime(ClockId::Monotonic);
     now.tv_sec.cast_unsigned() * 1_000_000_000 + now.tv_nsec.cast_unsigned()
 }
 
 /// A recording. Dropping it removes all that it made in the kernel.
-pub struct Capture {
+pub(crate) struct Capture {
     // Fields drop in this order, and the claim can be released only when all files are closed.
     merge: Merge<File>,
     depth: Option<Depth>,
@@ -62,7 +61,7 @@ pub struct Capture {
 
 impl Capture {
     /// Sets up the probes and starts tracing. `note` is told what was cleared or skipped.
-    pub fn start(
+    pub(crate) fn start(
         tracefs: &Tracefs,
         wishes: &Wishes,
         plan: Plan,
@@ -111,7 +110,7 @@ impl Capture {
     }
 
     /// Starts the command whose system calls are wanted.
-    pub fn spawn(&self, command: &mut Command) -> anyhow::Result<Child> {
+    pub(crate) fn spawn(&self, command: &mut Command) -> anyhow::Result<Child> {
         // The kernel follows a listed thread's children. A thread that does nothing else is
         // listed, so that the command is traced from its first call and we are not.
         let listed = self.processes.as_ref().filter(|_| self.scope == Scope::Command);
@@ -129,7 +128,7 @@ impl Capture {
     }
 
     /// Pairs what the kernel has traced since the last call.
-    pub fn pump(
+    pub(crate) fn pump(
         &mut self,
         pairing: &mut Pairing<impl Write>,
         note: &dyn Fn(String),
@@ -139,7 +138,7 @@ impl Capture {
         match depth.step(self.reached_ns, pairing.take_slow())? {
             Some(Change::Opened) => note("something was slow: the deeper layers are on".into()),
             Some(Change::Closed) => {
-                pairing.forget_open(&Vec::from_iter(probes::all().map(|probe| probe.layer)));
+                pairing.forget_calls();
                 note("the deeper layers are off again".into());
             }
             None => {}
@@ -148,7 +147,7 @@ impl Capture {
     }
 
     /// Stops tracing, and pairs the rest.
-    pub fn stop(&mut self, pairing: &mut Pairing<impl Write>) -> anyhow::Result<()> {
+    pub(crate) fn stop(&mut self, pairing: &mut Pairing<impl Write>) -> anyhow::Result<()> {
         // The instances cannot stop together, so both are cut at a time when both were tracing.
         let end_ns = now_ns();
         for instance in self.processes.iter().chain([&self.claim.instance()]) {
@@ -159,7 +158,7 @@ impl Capture {
     }
 
     /// Removes our instances and probes.
-    pub fn remove(self) -> anyhow::Result<()> {
+    pub(crate) fn remove(self) -> anyhow::Result<()> {
         let Self { merge, depth, mut claim, .. } = self;
         drop((merge, depth));
         claim.release()
@@ -173,7 +172,7 @@ impl Capture {
         // These happened since the last look, which came after the last event that was paired.
         let unmarked = self.losses.unmarked()?;
         if unmarked > 0 {
-            pairing.push(&lost(self.reached_ns, 0, Some(unmarked), now_ns()))?;
+            pairing.push(&Event::lost(self.reached_ns, Some(unmarked), now_ns()))?;
         }
         self.merge.drain(horizon_ns, |buffer, time_ns, item| -> io::Result<()> {
             let cpu = self.cpus[buffer];
@@ -182,7 +181,7 @@ impl Capture {
                 Item::Gap { events, until_ns } => {
                     self.threads.forget();
                     let events = self.losses.overwritten(buffer).or(events);
-                    return pairing.push(&lost(time_ns, cpu, events, until_ns));
+                    return pairing.push(&Event::lost(time_ns, events, until_ns));
                 }
             };
             match self.decoder.decode(record) {
@@ -208,7 +207,7 @@ impl Capture {
                     })
                 }
                 None if self.decoder.knows(record) => {
-                    pairing.push(&lost(time_ns, cpu, Some(1), time_ns))
+                    pairing.push(&Event::lost(time_ns, Some(1), time_ns))
                 }
                 // An instance inherits options such as `stacktrace`, which add records.
                 None => Ok(()),
@@ -217,9 +216,4 @@ impl Capture {
         self.reached_ns = self.reached_ns.max(horizon_ns);
         Ok(pairing.tick(self.reached_ns)?)
     }
-}
-
-fn lost(time_ns: u64, cpu: u32, events: Option<u64>, until_ns: u64) -> Event<'static> {
-    let what = What::Lost { events, until_ns };
-    Event { time_ns, cpu, thread: 0, process: None, command: b"", in_interrupt: false, what }
 }

@@ -4,25 +4,23 @@ use anyhow::{bail, ensure};
 
 use super::threads::threads_of;
 use super::tracefs::Tracefs;
+use crate::event::COMMAND_BYTES;
 use crate::pairing::Selection;
 use crate::probes::{self, Layer, Probe, Side, TRACEPOINTS, Tracepoint, Volume};
 
-/// The kernel keeps this much of a thread's name.
-const NAME_BYTES: usize = 15;
-
 /// What the user asked for.
 #[derive(Debug)]
-pub struct Wishes {
+pub(crate) struct Wishes {
     /// Layers, side and processes.
-    pub selection: Selection,
+    pub(crate) selection: Selection,
     /// A command will be run, whose system calls are wanted.
-    pub has_command: bool,
+    pub(crate) has_command: bool,
     /// Also the probes that fire for each page, or for other file systems.
-    pub detail: bool,
+    pub(crate) detail: bool,
     /// The size of each CPU's buffer.
-    pub buffer_kib: Option<u32>,
+    pub(crate) buffer_kib: Option<u32>,
     /// The probes stay off until something is slow, and then stay on this long.
-    pub deepen_ns: Option<u64>,
+    pub(crate) deepen_ns: Option<u64>,
 }
 
 /// Whose calls are traced by the probes that are not only NFS's.
@@ -39,7 +37,7 @@ pub(super) enum Scope {
 }
 
 /// The wishes, as far as this kernel's modules allow.
-pub struct Plan {
+pub(crate) struct Plan {
     pub(super) tracepoints: Vec<&'static Tracepoint>,
     pub(super) probes: Vec<&'static Probe>,
     pub(super) scope: Scope,
@@ -47,7 +45,11 @@ pub struct Plan {
 
 impl Plan {
     /// Changes nothing in the kernel yet.
-    pub fn new(wishes: &Wishes, tracefs: &Tracefs, note: &dyn Fn(String)) -> anyhow::Result<Self> {
+    pub(crate) fn new(
+        wishes: &Wishes,
+        tracefs: &Tracefs,
+        note: &dyn Fn(String),
+    ) -> anyhow::Result<Self> {
         let sides = loaded_sides(&wishes.selection, tracefs, note)?;
         let layers = &wishes.selection.layers;
         let has_top = |layer: &Layer| matches!(layer, Layer::Rpc | Layer::Request);
@@ -125,7 +127,7 @@ fn scope(wishes: &Wishes) -> anyhow::Result<Scope> {
 /// exactly.
 fn pattern(name: &[u8]) -> String {
     let plain = |&byte: &u8| if byte.is_ascii_alphabetic() { char::from(byte) } else { '?' };
-    name.iter().take(NAME_BYTES).map(plain).collect()
+    name.iter().take(COMMAND_BYTES).map(plain).collect()
 }
 
 #[cfg(test)]

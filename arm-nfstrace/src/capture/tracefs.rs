@@ -54,11 +54,11 @@ fn refusal(folder: &Path, error: &io::Error) -> anyhow::Error {
 
 /// A mounted tracefs.
 #[derive(Clone, Debug)]
-pub struct Tracefs(PathBuf);
+pub(crate) struct Tracefs(PathBuf);
 
 impl Tracefs {
     /// Looks in `folder`, or else in the usual places.
-    pub fn find(folder: Option<&Path>) -> anyhow::Result<Self> {
+    pub(crate) fn find(folder: Option<&Path>) -> anyhow::Result<Self> {
         let places = folder.map_or(USUAL_PLACES.map(Path::new).to_vec(), |folder| vec![folder]);
         for place in &places {
             match fs::read_dir(place.join("instances")) {

@@ -10,16 +10,16 @@ use crate::probes::{Layer, Side};
 #[command(next_help_heading = "What to keep")]
 pub(super) struct Choices {
     /// Only these layers
-    #[arg(long, value_name = "LAYER,…", value_delimiter = ',')]
+    #[arg(long, value_name = "LAYER,…", value_delimiter = ',', ignore_case = true)]
     pub(super) layers: Vec<Layer>,
     /// Only the client's side, or only the server's
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     pub(super) side: Option<Side>,
-    /// On the client, only the work of this process or thread (repeatable)
-    #[arg(long = "pid", value_name = "PID", value_delimiter = ',')]
+    /// On the client, only the work of these processes or threads
+    #[arg(long = "pid", value_name = "PID,…", value_delimiter = ',')]
     pub(super) pids: Vec<u32>,
-    /// On the client, only the work of processes with this name (repeatable)
-    #[arg(long = "command", value_name = "NAME")]
+    /// On the client, only the work of processes with these names
+    #[arg(long = "command", value_name = "NAME,…", value_delimiter = ',')]
     pub(super) commands: Vec<String>,
     /// Keep whole trees only where something is this slow or fails, and totals of the rest:
     /// 10ms, or 'nfs.v3.read=5ms,*=50ms'

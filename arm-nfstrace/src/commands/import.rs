@@ -13,7 +13,7 @@ use arm_cli::{Destination, Moment};
 use clap::Args;
 
 use super::choices::Choices;
-use super::say;
+use super::{say, this_host};
 use crate::pairing::{Anchor, Options, Pairing};
 use crate::text::{self, Survey};
 
@@ -31,7 +31,7 @@ pub(super) struct ImportArgs {
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
     /// The date and time of the last event [default: when TRACE was last written]
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     ended: Option<Moment>,
     /// Exit with status 2, and write no file, if a line cannot be read
     #[arg(long)]
@@ -45,14 +45,13 @@ pub(super) fn import(args: &ImportArgs) -> anyhow::Result<ExitCode> {
     let mut log = Destination::open(Some(&args.output))?;
     let (trace, survey, written) = open(args).with_context(|| name.clone())?;
     let unix_ns = match args.ended {
-        Some(Moment(unix_ns)) => unix_ns.try_into().context("--ended is before 1970")?,
+        Some(Moment(unix_ns)) => unix_ns.try_into().ok().context("--ended is before 1970")?,
         None => written.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64,
     };
-    let this_host = || fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     let options = Options {
         selection: args.choices.selection(),
         slow: args.choices.slow.clone(),
-        host: args.host.clone().unwrap_or_else(|| this_host().trim_end().into()),
+        host: args.host.clone().unwrap_or_else(this_host),
         anchor: Anchor { trace_ns: survey.last_ns.unwrap_or(0), unix_ns },
     };
 

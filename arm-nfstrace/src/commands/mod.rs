@@ -37,13 +37,26 @@ impl Cli {
     pub fn run(self) -> ExitCode {
         let outcome = match self.command {
             Command::Record(args) => record::record(&args),
-            Command::Import(args) => import::import(&args),
-            Command::Probes => probes::probes(),
+            Command::Import(args) => allow_closed_pipe(import::import(&args)),
+            Command::Probes => allow_closed_pipe(probes::probes()),
         };
         outcome.unwrap_or_else(|error| {
             say(format_args!("{error:#}"));
             ExitCode::from(TROUBLE)
         })
+    }
+}
+
+fn this_host() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// A reader such as `head` may leave early, which is no failure.
+fn allow_closed_pipe(outcome: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
+    let is_closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    match outcome {
+        Err(error) if error.downcast_ref().is_some_and(is_closed) => Ok(ExitCode::SUCCESS),
+        outcome => outcome,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -17,10 +17,8 @@ pub(super) fn probes() -> anyhow::Result<ExitCode> {
     let kallsyms = fs::read_to_string("/proc/kallsyms").unwrap_or_default();
     let symbols = kallsyms.lines().filter_map(|line| line.split_whitespace().nth(2)).collect();
     let rows = rows(&symbols, |module| Path::new("/sys/module").join(module).exists());
-    match write_table(&rows, &mut io::stdout().lock()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    write_table(&rows, &mut io::stdout().lock())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn rows(symbols: &HashSet<&str>, is_loaded: impl Fn(&str) -> bool) -> Vec<Row> {

@@ -17,7 +17,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::choices::Choices;
-use super::say;
+use super::{say, this_host};
 use crate::capture::{Capture, Plan, Tracefs, Wishes, now_ns};
 use crate::pairing::{Anchor, Options, Pairing};
 
@@ -46,7 +46,7 @@ pub(super) struct RecordArgs {
     choices: Choices,
     /// Trace only RPCs and requests until one passes its --slow threshold, and then the other
     /// layers too, until nothing has been slow for this long: 30s
-    #[arg(long, value_name = "TIME", requires = "slow", value_parser = parse_length)]
+    #[arg(long, value_name = "LENGTH", requires = "slow", value_parser = parse_length)]
     deepen: Option<u64>,
     /// Add the probes that fire for each page or directory entry, or for other file systems too
     #[arg(long)]
@@ -55,7 +55,7 @@ pub(super) struct RecordArgs {
 
 fn parse_length(text: &str) -> Result<u64, &'static str> {
     let length_ns = arm_log::duration::parse_ns(text).filter(|&length_ns| length_ns > 0);
-    length_ns.ok_or("give a length of time, such as 30s or 5m")
+    length_ns.ok_or("expected a length of time above 0, such as 30s or 5m")
 }
 
 pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
@@ -78,7 +78,7 @@ pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
     let options = Options {
         selection: wishes.selection,
         slow: args.choices.slow.clone(),
-        host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+        host: this_host(),
         anchor,
     };
     let mut pairing = Pairing::new(options, log);

@@ -169,17 +169,15 @@ fn client_reader(name: &str, format: Format<'_>) -> anyhow::Result<Reader> {
         "rpc_task_begin" => nfs(move |record| Some(What::RpcBegin { task: task(record)? })),
         "xprt_retransmit" => nfs(move |record| Some(What::RpcRetransmit { task: task(record)? })),
         "rpc_request" => {
-            let (called, is_async) = (called()?, field("async")?);
+            let called = called()?;
             nfs(move |record| {
-                let (procedure, is_async) = (called.read(record)?, is_async.u32(record)? != 0);
-                Some(What::RpcRequest { task: task(record)?, procedure, is_async })
+                Some(What::RpcRequest { task: task(record)?, procedure: called.read(record)? })
             })
         }
         "xprt_transmit" => {
-            let (xid, status) = (field("xid")?, field("status")?);
+            let xid = field("xid")?;
             nfs(move |record| {
-                let (xid, status) = (xid.u32(record)?, status.u32(record)?.cast_signed());
-                Some(What::RpcTransmit { task: task(record)?, xid, status })
+                Some(What::RpcTransmit { task: task(record)?, xid: xid.u32(record)? })
             })
         }
         "rpc_task_end" => {
@@ -221,8 +219,7 @@ fn server_reader(name: &str, format: Format<'_>) -> anyhow::Result<Reader> {
     Ok(match name {
         "svc_xprt_enqueue" => with_connection(|connection| What::Enqueue { connection })?,
         "svc_xprt_dequeue" => with_connection(|connection| What::Dequeue { connection })?,
-        "svc_stats_latency" => with_xid(|xid| What::RequestDone { xid })?,
-        "svc_send" => with_xid(|xid| What::Send { xid })?,
+        "svc_stats_latency" | "svc_send" => with_xid(|xid| What::Answered { xid })?,
         "svc_drop" => with_xid(|xid| What::Drop { xid })?,
         "nfsd_compound" => nfs(|_| Some(What::Compound)),
         "svc_process" => {
@@ -246,13 +243,8 @@ fn server_reader(name: &str, format: Format<'_>) -> anyhow::Result<Reader> {
             })
         }
         "nfsd_read_io_done" | "nfsd_write_io_done" => {
-            let (xid, length) = (field("xid")?, field("len")?);
-            nfs(move |record| {
-                Some(What::ServerPayload {
-                    xid: xid.u32(record)?,
-                    bytes: length.u32(record)?.into(),
-                })
-            })
+            let length = field("len")?;
+            nfs(move |record| Some(What::ServerPayload { bytes: length.u32(record)?.into() }))
         }
         _ => bail!("{name} is not an event that is traced"),
     })

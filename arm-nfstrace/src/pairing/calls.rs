@@ -202,13 +202,10 @@ impl Calls {
         }
     }
 
-    pub(super) fn forget(&mut self, layers: &[Layer], ledger: &mut Ledger) {
+    pub(super) fn forget(&mut self, ledger: &mut Ledger) {
         self.0.retain(|_, stack| {
-            // A v4 operation comes from tracepoints, which stay on.
-            let forgotten = stack.0.extract_if(
-                ..,
-                |frame| matches!(frame.kind, Kind::Call(probe) if layers.contains(&probe.layer)),
-            );
+            // Requests and v4 operations come from tracepoints, which stay on.
+            let forgotten = stack.0.extract_if(.., |frame| matches!(frame.kind, Kind::Call(_)));
             forgotten.for_each(|frame| ledger.withdraw(frame.id));
             !stack.0.is_empty()
         });

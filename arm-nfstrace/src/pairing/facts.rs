@@ -7,8 +7,7 @@ use arm_log::attrs::{push_label, push_quantity};
 
 use super::classes::{Class, Classes};
 use super::errors::Error;
-use super::selection::COMMAND_BYTES;
-use crate::event::Event;
+use crate::event::{COMMAND_BYTES, Event};
 
 /// The process that caused a transaction on the client.
 #[derive(Clone, Copy, Debug, Default)]

@@ -22,7 +22,6 @@ use arm_log::thin::Thresholds;
 use crate::event::{Event, What};
 pub use crate::output::Anchor;
 use crate::output::Log;
-use crate::probes::Layer;
 use calls::Calls;
 use ledger::Ledger;
 pub use outcome::Outcome;
@@ -127,8 +126,8 @@ impl<W: Write> Pairing<W> {
             What::Exit { probe, value } => calls.exit(event, probe, value, ledger),
 
             What::RpcBegin { task } => rpcs.begin(event, task, calls.cause(event, ledger), ledger),
-            What::RpcRequest { task, procedure, .. } => rpcs.request(task, procedure, ledger),
-            What::RpcTransmit { task, xid, .. } => rpcs.transmit(task, xid, ledger),
+            What::RpcRequest { task, procedure } => rpcs.request(task, procedure, ledger),
+            What::RpcTransmit { task, xid } => rpcs.transmit(task, xid, ledger),
             What::RpcRetransmit { task } => rpcs.retransmit(task, ledger),
             What::RpcEnd { task, status } => rpcs.end(event, task, status, ledger),
             What::RpcStats { task, xid, procedure, backlog_us } => {
@@ -144,16 +143,14 @@ impl<W: Write> Pairing<W> {
                 let request = server.request(event, client, xid, procedure, calls, ledger);
                 request.into_iter().for_each(|id| rpcs.link(id, xid, procedure.version, ledger));
             }
-            What::RequestDone { xid } | What::Send { xid } => {
-                server::answered(event, xid, calls, ledger);
-            }
+            What::Answered { xid } => server::answered(event, xid, calls, ledger),
             What::Defer { client, xid } => server.defer(event, client, xid, calls, ledger),
             What::Drop { xid } => server::dropped(event, xid, calls, ledger),
             What::Compound => server::compound(event, calls, ledger),
             What::Operation { name, status } => {
                 server::operation(event, name, status, calls, ledger);
             }
-            What::ServerPayload { bytes, .. } => server::payload(event, bytes, calls, ledger),
+            What::ServerPayload { bytes } => server::payload(event, bytes, calls, ledger),
             What::Lost { .. } => {}
         }
     }
@@ -183,10 +180,10 @@ impl<W: Write> Pairing<W> {
         self.ledger.take_slow()
     }
 
-    /// For when probes were switched on or off. Open calls of these layers may never see their
-    /// return, so they are withdrawn, and do not count as lost.
-    pub fn forget_open(&mut self, layers: &[Layer]) {
-        self.calls.forget(layers, &mut self.ledger);
+    /// For when probes were switched off. Open calls will never see their return, so they are
+    /// withdrawn, and do not count as lost.
+    pub(crate) fn forget_calls(&mut self) {
+        self.calls.forget(&mut self.ledger);
     }
 
     /// Writes the rest, and `exit`. What is still open stays unfinished.

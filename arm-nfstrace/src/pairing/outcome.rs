@@ -8,12 +8,11 @@ use super::classes::MOST_CLASSES;
 /// Counts for a person. `Display` gives them in one line.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
-    /// The events that were pushed.
-    pub events: u64,
+    pub(super) events: u64,
     /// The transactions that finished, thinned or not.
     pub transactions: u64,
     /// The events that the kernel says it lost.
-    pub lost_events: u64,
+    pub(crate) lost_events: u64,
     /// The sum of the `lost` records: the most transactions that can be missing.
     pub lost_transactions: u64,
     pub(super) uncounted_gaps: u64,

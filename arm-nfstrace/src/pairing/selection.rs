@@ -1,10 +1,7 @@
 //! Which transactions are written. One that is left out passes its children on to its parent.
 
-use crate::event::Event;
+use crate::event::{COMMAND_BYTES, Event};
 use crate::probes::{Layer, Side};
-
-/// The kernel keeps so much of a process's name.
-pub(super) const COMMAND_BYTES: usize = 15;
 
 /// Which transactions are written. An empty list means all.
 #[derive(Clone, Debug, Default)]

@@ -40,7 +40,7 @@ pub enum Layer {
 
 impl Layer {
     /// The side that has this layer.
-    pub fn side(self) -> Side {
+    pub(crate) fn side(self) -> Side {
         if self <= Self::Rpc { Side::Client } else { Side::Server }
     }
 }

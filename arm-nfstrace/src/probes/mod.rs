@@ -5,19 +5,21 @@
 
 mod client;
 mod layer;
+mod retired;
 mod server;
-mod single;
+mod tracepoints;
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
 pub use layer::{Layer, Side};
-pub use single::{RETIRED, Retired, TRACEPOINTS, Tracepoint};
+pub(crate) use retired::RETIRED;
+pub use tracepoints::{TRACEPOINTS, Tracepoint};
 
 /// How the kernel reports a call's entry and exit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hook {
+pub(crate) enum Hook {
     /// The tracepoints `syscalls:sys_enter_SYMBOL` and `sys_exit_SYMBOL`; the result is `ret`.
     Syscall,
     /// Our kprobes `SYMBOL_in` and `SYMBOL_out`; the result is `ret`.
@@ -46,7 +48,7 @@ pub enum Returns {
 
 /// How often a probe fires, which decides whether it is on by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Volume {
+pub(crate) enum Volume {
     /// About once for each NFS operation.
     PerCall,
     /// For each page or directory entry, or only to prepare or finish an RPC.
@@ -57,7 +59,7 @@ pub enum Volume {
 
 /// Which end of a call an event marks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edge {
+pub(crate) enum Edge {
     /// The call begins.
     Enter,
     /// The call returns.
@@ -68,19 +70,19 @@ pub enum Edge {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Probe {
     /// The transaction's name. Probes for different NFS versions share one.
-    pub name: &'static str,
+    pub(crate) name: &'static str,
     /// The function or system call, or the stem of the tracepoints' names.
-    pub symbol: &'static str,
+    pub(crate) symbol: &'static str,
     /// How entry and exit are seen.
-    pub hook: Hook,
+    pub(crate) hook: Hook,
     /// The layer, which also gives the side.
-    pub layer: Layer,
+    pub(crate) layer: Layer,
     /// How to read the result.
     pub returns: Returns,
     /// How often it fires.
-    pub volume: Volume,
+    pub(crate) volume: Volume,
     /// The SystemTap probes and former kernel functions that this one stands in for.
-    pub old_names: &'static [&'static str],
+    pub(crate) old_names: &'static [&'static str],
 }
 
 impl Probe {
@@ -115,7 +117,7 @@ impl Probe {
     }
 
     /// The name of the event at one end of the call, without its group.
-    pub fn event(&self, edge: Edge) -> String {
+    pub(crate) fn event(&self, edge: Edge) -> String {
         let symbol = self.symbol;
         match (self.hook, edge) {
             (Hook::Syscall, Edge::Enter) => format!("sys_enter_{symbol}"),
@@ -129,7 +131,7 @@ impl Probe {
 }
 
 /// Every probe: the client's from the top layer down, then the server's.
-pub fn all() -> impl Iterator<Item = &'static Probe> {
+pub(crate) fn all() -> impl Iterator<Item = &'static Probe> {
     [
         client::SYSCALLS,
         client::FILES,
@@ -143,7 +145,7 @@ pub fn all() -> impl Iterator<Item = &'static Probe> {
 }
 
 /// The probe behind an event such as `nfs_file_read_in`, `nfs_mkdir_exit` or `sys_enter_read`.
-pub fn lookup(event: &[u8]) -> Option<(&'static Probe, Edge)> {
+pub(crate) fn lookup(event: &[u8]) -> Option<(&'static Probe, Edge)> {
     static BY_EVENT: LazyLock<FxHashMap<Vec<u8>, (&Probe, Edge)>> = LazyLock::new(|| {
         all()
             .flat_map(|probe| [(probe, Edge::Enter), (probe, Edge::Exit)])

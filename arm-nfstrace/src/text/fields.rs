@@ -18,16 +18,10 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Option<What<'_>>> {
     let fields = Fields(rest);
     Ok(Some(match name {
         b"rpc_task_begin" => What::RpcBegin { task: fields.task()? },
-        b"rpc_request" => What::RpcRequest {
-            task: fields.task()?,
-            procedure: fields.called("task:")?,
-            is_async: rest.ends_with(b"(async)"),
-        },
-        b"xprt_transmit" => What::RpcTransmit {
-            task: fields.task()?,
-            xid: fields.xid()?,
-            status: fields.integer("status=")? as i32,
-        },
+        b"rpc_request" => {
+            What::RpcRequest { task: fields.task()?, procedure: fields.called("task:")? }
+        }
+        b"xprt_transmit" => What::RpcTransmit { task: fields.task()?, xid: fields.xid()? },
         b"xprt_retransmit" => What::RpcRetransmit { task: fields.task()? },
         b"rpc_task_end" => {
             What::RpcEnd { task: fields.task()?, status: fields.integer("status=")? as i32 }
@@ -49,8 +43,7 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Option<What<'_>>> {
             xid: fields.xid()?,
             procedure: fields.served()?,
         },
-        b"svc_stats_latency" => What::RequestDone { xid: fields.xid()? },
-        b"svc_send" => What::Send { xid: fields.xid()? },
+        b"svc_stats_latency" | b"svc_send" => What::Answered { xid: fields.xid()? },
         b"svc_defer" => What::Defer { client: fields.address("client="), xid: fields.xid()? },
         b"svc_drop" => What::Drop { xid: fields.xid()? },
         b"nfsd_compound" => What::Compound,
@@ -59,7 +52,7 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Option<What<'_>>> {
             status: fields.integer("status=")? as u32,
         },
         b"nfsd_read_io_done" | b"nfsd_write_io_done" => {
-            What::ServerPayload { xid: fields.xid()?, bytes: fields.count("len=")? }
+            What::ServerPayload { bytes: fields.count("len=")? }
         }
         _ => return call(name, fields),
     }))

@@ -10,7 +10,7 @@ mod survey;
 
 use std::io::{self, BufRead};
 
-use crate::event::{Event, What};
+use crate::event::Event;
 use line::Line;
 use lines::Lines;
 pub use survey::Survey;
@@ -28,7 +28,7 @@ pub fn read(
     let mut time_ns = survey.first_ns.unwrap_or(0);
     while lines.advance()? {
         if let Some(gap) = gaps.next_if(|gap| gap.after_line < lines.number) {
-            take(&lost(time_ns, Some(0), gap.until_ns))?;
+            take(&Event::lost(time_ns, Some(0), gap.until_ns))?;
         }
         match lines.classify() {
             Line::Event(head) => {
@@ -38,19 +38,14 @@ pub fn read(
                     Ok(None) => {}
                     Err(field) => {
                         warn(lines.number, &format!("the event has no readable {field}"));
-                        take(&lost(time_ns, Some(1), 0))?;
+                        take(&Event::lost(time_ns, Some(1), 0))?;
                     }
                 }
             }
-            Line::Loss { events, .. } => take(&lost(time_ns, events, 0))?,
+            Line::Loss { events, .. } => take(&Event::lost(time_ns, events, 0))?,
             Line::Stray(fault) => warn(lines.number, fault),
             Line::Tracer(_) | Line::Remark => {}
         }
     }
     Ok(())
-}
-
-fn lost(time_ns: u64, events: Option<u64>, until_ns: u64) -> Event<'static> {
-    let what = What::Lost { events, until_ns };
-    Event { time_ns, cpu: 0, thread: 0, process: None, command: b"", in_interrupt: false, what }
 }

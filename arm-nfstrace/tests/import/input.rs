@@ -41,6 +41,16 @@ fn a_pipe_with_a_bom_and_crlf_gives_the_same_log() {
 }
 
 #[test]
+fn a_reader_that_leaves_early_is_no_failure() {
+    let scratch = Scratch::default();
+    let closed = std::io::pipe().unwrap().1;
+    fs::write(scratch.path("trace.txt"), sample("stall.txt")).unwrap();
+    let mut import = scratch.command(env!("CARGO_BIN_EXE_arm-nfstrace"));
+    let output = import.args(["import", "trace.txt", "-o", "-"]).stdout(closed).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[test]
 fn bad_lines_are_named_and_the_rest_is_read() {
     let script = "My trace
         0 cp-7 0 rpc_task_end: task:1@3 status=

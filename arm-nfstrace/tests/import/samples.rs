@@ -104,6 +104,14 @@ fn a_layer_that_is_left_out_passes_its_children_up() {
 }
 
 #[test]
+fn several_processes_are_chosen_by_a_list() {
+    let log = import(&sample("trace-cmd.txt"), &["--command", "reader,writer", "--layers", "RPC"]);
+    let mut commands = rows(&log, &["summary", "--by", "command"], "command");
+    commands.dedup();
+    assert_eq!(commands, ["reader", "writer"]);
+}
+
+#[test]
 fn why_names_a_stalled_server() {
     // The stalled read, and then 100 like it, most with the 7 seconds cut out.
     let stall = sample("stall.txt");

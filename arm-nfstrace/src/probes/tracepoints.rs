@@ -1,4 +1,4 @@
-//! Tracepoints that are not the two ends of one call, and old names that no call stands in for.
+//! Tracepoints that are not the two ends of one call.
 
 use super::Layer::{self, Operation, Request, Rpc};
 
@@ -6,11 +6,11 @@ use super::Layer::{self, Operation, Request, Rpc};
 #[derive(Debug, PartialEq, Eq)]
 pub struct Tracepoint {
     /// Its folder under tracefs's `events`.
-    pub system: &'static str,
+    pub(crate) system: &'static str,
     /// Its name.
     pub name: &'static str,
     /// The layer that needs it.
-    pub layer: Layer,
+    pub(crate) layer: Layer,
 }
 
 const fn point(layer: Layer, system: &'static str, name: &'static str) -> Tracepoint {
@@ -38,28 +38,4 @@ pub const TRACEPOINTS: &[Tracepoint] = &[
     point(Request, "nfsd", "nfsd_write_io_done"),
     point(Operation, "nfsd", "nfsd_compound"),
     point(Operation, "nfsd", "nfsd_compound_status"),
-];
-
-/// An old probe that no function stands in for.
-#[derive(Debug)]
-pub struct Retired {
-    /// The SystemTap probe.
-    pub old_name: &'static str,
-    /// The transactions that hold the same facts.
-    pub instead: &'static str,
-    /// Why there is no probe.
-    pub reason: &'static str,
-}
-
-const ASYNCHRONOUS: &str = "the synchronous function is gone: it is always an RPC task";
-
-/// Every such name.
-#[rustfmt::skip]
-pub const RETIRED: &[Retired] = &[
-    Retired { old_name: "nfs.proc.read", instead: "nfs.v3.read, nfs.v4.read", reason: ASYNCHRONOUS },
-    Retired { old_name: "nfs.proc.write", instead: "nfs.v3.write, nfs.v4.write", reason: ASYNCHRONOUS },
-    Retired { old_name: "nfs.proc.commit", instead: "nfs.v3.commit, nfs.v4.commit", reason: ASYNCHRONOUS },
-    Retired { old_name: "nfsd.proc.null", instead: "nfsd.v3.null", reason: "two functions are named nfsd3_proc_null, and a probe cannot choose" },
-    Retired { old_name: "nfs.proc2.*", instead: "nfs.v2.*", reason: "NFSv2 is traced as RPCs only" },
-    Retired { old_name: "nfsd.proc2.*", instead: "nfsd.v2.*", reason: "NFSv2 is traced as requests only; most kernels' servers omit it" },
 ];

@@ -1,6 +1,7 @@
 //! File calls, recorded inside the request that the calling thread is serving.
 
 use std::cell::Cell;
+use std::io;
 
 use arm_core::Status;
 use arm_core::raw::{self, Attribute, Handle, Parent, Start};
@@ -58,16 +59,16 @@ pub(crate) fn begin(operation: Operation, end_offset: Option<u64>) -> Option<Han
     Some(CLASSES[operation as usize].start(|| NAMES[operation as usize].into(), &start))
 }
 
-/// Stops it, with the bytes that were moved or the `errno`.
+/// Stops it, with the bytes that were moved or the error.
 #[unsafe(link_section = ".text.hot")]
-pub(crate) fn end(call: Handle, operation: Operation, result: Result<usize, i32>) {
+pub(crate) fn end(call: Handle, operation: Operation, result: io::Result<usize>) {
     match result {
         Ok(_) if operation == Operation::Sync => raw::stop(call, Status::Good),
         Ok(bytes) => {
             raw::stop_with(call, Status::Good, None, &[Attribute::Quantity(b"bytes", bytes as i64)])
         }
-        Err(errno) => {
-            let error = std::io::Error::from_raw_os_error(errno).to_string();
+        Err(error) => {
+            let error = error_name(error.raw_os_error().unwrap_or(0));
             raw::stop_with(
                 call,
                 Status::Failed,
@@ -76,4 +77,21 @@ pub(crate) fn end(call: Handle, operation: Operation, result: Result<usize, i32>
             )
         }
     };
+}
+
+/// As `arm-nfstrace` spells it. The C library's text would depend on the server's locale.
+#[cold]
+fn error_name(errno: i32) -> String {
+    macro_rules! named {
+        ($($name:ident)*) => {
+            match errno {
+                $(libc::$name => stringify!($name).into(),)*
+                _ => format!("errno {errno}"),
+            }
+        };
+    }
+    named!(
+        EACCES EAGAIN EBADF EDQUOT EFBIG EINTR EINVAL EIO EISDIR ENOMEM ENOSPC ENOTCONN EOVERFLOW
+        EPERM EROFS ESPIPE ESTALE ETIMEDOUT
+    )
 }

@@ -17,13 +17,25 @@ pub(crate) const DESCRIPTORS: usize = 1 << 20;
 /// What one call moved, in order.
 pub(crate) type Pieces<'a, 'b> = &'a mut dyn Iterator<Item = Piece<'b>>;
 
+/// When bytes reached the kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Stamp {
+    pub(crate) unix_ns: u64,
+}
+
+impl Stamp {
+    /// How long they have waited by now. It reads the clock, so only a message's first bytes ask.
+    pub(crate) fn wait_ns(self) -> Option<u64> {
+        raw::unix_ns().checked_sub(self.unix_ns)
+    }
+}
+
 /// What the hooks tell a server's tracker. Each call comes after the server's own has returned,
 /// except that `closed` comes before, while the descriptor cannot be anyone else's.
 pub(crate) trait Server: Sync {
     fn connected(&self, socket: RawFd, client: IpAddr);
 
-    /// `wait_ns` is how long the bytes lay in the kernel's buffer, where that is known.
-    fn received(&self, socket: RawFd, pieces: Pieces<'_, '_>, wait_ns: Option<u64>);
+    fn received(&self, socket: RawFd, pieces: Pieces<'_, '_>, stamp: Option<Stamp>);
 
     fn sent(&self, socket: RawFd, pieces: Pieces<'_, '_>);
 

@@ -3,6 +3,7 @@
 mod client;
 mod copies;
 mod exporter;
+mod hosts;
 mod loading;
 mod server;
 mod wire;

@@ -1,8 +1,10 @@
 //! Programs that are no known smbd. These need no Samba.
 
+use std::fs;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Command;
 
-use arm_tests::{Launch, Link, Scratch, c_program, release};
+use arm_tests::{Launch, Link, Scratch, c_program, release, repository};
 
 use crate::rows::Rows;
 
@@ -11,7 +13,7 @@ use crate::rows::Rows;
 #[track_caller]
 fn unchanged(name: &str, scenario: &str, warning: &str) -> (Scratch, String) {
     let scratch = Scratch::default();
-    let mut mock = scratch.command(c_program("tests/c/mock_smbd.c", Link::None));
+    let mut mock = scratch.command(c_program("tests/c/mock_server.c", Link::None));
     let without = mock.arg0(name).arg(scenario).succeed();
     let with = mock.env("LD_PRELOAD", release("libarm_preload.so")).succeed();
     assert_eq!(with.stdout, without.stdout);
@@ -55,9 +57,25 @@ fn a_thread_that_is_cancelled_inside_a_hook_ends_as_usual() {
 #[test]
 fn a_process_that_is_killed_after_its_last_client_has_written_everything() {
     let scratch = Scratch::default();
-    let mut mock = scratch.command(c_program("tests/c/mock_smbd.c", Link::None));
+    let mut mock = scratch.command(c_program("tests/c/mock_server.c", Link::None));
     mock.arg0("smbd").arg("killed").env("LD_PRELOAD", release("libarm_preload.so"));
     let ended = mock.env("ARM_FLUSH", "1m").output().unwrap();
     assert_eq!(ended.status.signal(), Some(libc::SIGTERM));
     assert_eq!(Rows::read(&scratch).columns("smb2.read", &["status"]), ["good"; 5]);
+}
+
+/// Whatever a preloaded library exports takes the place of the host's own.
+#[test]
+fn it_exports_just_the_functions_that_the_manual_lists() {
+    let manual = fs::read_to_string(repository().join("docs/samba.md")).unwrap();
+    let section = manual.split("\n## ").find(|it| it.starts_with("What it intercepts")).unwrap();
+    let cells = section.lines().filter_map(|row| row.split('|').nth(2));
+    let mut listed = Vec::from_iter(cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)));
+    listed.retain(|&name| name != "dlopen" || cfg!(target_arch = "x86_64"));
+    listed.sort_unstable();
+    let mut nm = Command::new("nm");
+    let symbols = nm.args(["-D", "--defined-only"]).arg(release("libarm_preload.so")).succeed();
+    let mut exported = Vec::from_iter(symbols.stdout.lines().filter_map(|it| it.split(' ').nth(2)));
+    exported.sort_unstable();
+    assert_eq!(exported, listed);
 }

@@ -7,6 +7,8 @@ mod requests;
 
 use std::net::IpAddr;
 use std::os::fd::RawFd;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use arm_core::Status;
@@ -15,7 +17,7 @@ use crate::class::count_unreadable_stream;
 use crate::disk;
 use crate::protocol::Unreadable;
 use crate::protocol::rpc::stream::Stream;
-use crate::server::{DESCRIPTORS, Pieces, Server};
+use crate::server::{DESCRIPTORS, Pieces, Server, Stamp};
 use requests::{Arriving, Leaving, Requests};
 
 const PAGE_SLOTS: usize = 1024;
@@ -28,14 +30,19 @@ struct Connection {
 
 type Slot = Mutex<Option<Box<Connection>>>;
 
-/// A slot for each descriptor, in pages that are made at their first use.
-pub(crate) struct Tracker([OnceLock<Box<[Slot]>>; DESCRIPTORS / PAGE_SLOTS]);
+pub(crate) struct Tracker {
+    /// A slot for each descriptor, in pages that are made at their first use.
+    pages: [OnceLock<Box<[Slot]>>; DESCRIPTORS / PAGE_SLOTS],
+    /// The process that accepted the connections.
+    pid: AtomicU32,
+}
 
-pub(crate) static TRACKER: Tracker = Tracker([const { OnceLock::new() }; _]);
+pub(crate) static TRACKER: Tracker =
+    Tracker { pages: [const { OnceLock::new() }; _], pid: AtomicU32::new(0) };
 
 impl Tracker {
     fn slot(&self, socket: RawFd) -> MutexGuard<'_, Option<Box<Connection>>> {
-        let page = self.0[socket as usize / PAGE_SLOTS]
+        let page = self.pages[socket as usize / PAGE_SLOTS]
             .get_or_init(|| (0..PAGE_SLOTS).map(|_| Slot::default()).collect());
         page[socket as usize % PAGE_SLOTS].lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -53,16 +60,17 @@ impl Tracker {
 
 impl Server for Tracker {
     fn connected(&self, socket: RawFd, client: IpAddr) {
+        self.pid.store(std::process::id(), Relaxed);
         let (incoming, outgoing) = Default::default();
         let requests = Requests::new(client.to_string());
         *self.slot(socket) = Some(Box::new(Connection { incoming, outgoing, requests }));
     }
 
-    fn received(&self, socket: RawFd, mut pieces: Pieces<'_, '_>, wait_ns: Option<u64>) {
+    fn received(&self, socket: RawFd, mut pieces: Pieces<'_, '_>, stamp: Option<Stamp>) {
         // A worker that reads has left its last request, whose reply may still be queued.
         disk::set_owner(None);
         self.feed(socket, |Connection { incoming, requests, .. }| {
-            let mut reader = Arriving { requests, wait_ns };
+            let mut reader = Arriving { requests, stamp };
             Iterator::try_for_each(&mut pieces, |piece| incoming.feed(piece, &mut reader))
         });
     }
@@ -75,13 +83,16 @@ impl Server for Tracker {
     }
 
     fn closed(&self, socket: RawFd, status: Status) {
-        if let Some(connection) = self.slot(socket).take() {
+        // A forked child closes what it inherits, and may have the lock as another thread held it.
+        if self.pid.load(Relaxed) == std::process::id()
+            && let Some(connection) = self.slot(socket).take()
+        {
             connection.requests.end_all(status);
         }
     }
 
     fn exiting(&self) {
-        for slot in self.0.iter().filter_map(OnceLock::get).flatten() {
+        for slot in self.pages.iter().filter_map(OnceLock::get).flatten() {
             // A signal handler may have called `exit` while this thread held the lock.
             if let Some(connection) = slot.try_lock().ok().and_then(|mut slot| slot.take()) {
                 connection.requests.end_all(Status::Aborted);

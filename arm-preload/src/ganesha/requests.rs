@@ -14,6 +14,7 @@ use crate::protocol::rpc::call::Call;
 use crate::protocol::rpc::names::{self, PROCEDURES};
 use crate::protocol::rpc::reply::Reply;
 use crate::protocol::rpc::stream::Reader;
+use crate::server::Stamp;
 
 /// Requests past this many are counted as lost.
 const OPEN_REQUESTS: usize = 16_384;
@@ -117,12 +118,13 @@ fn abandon(request: Handle, why: &str) {
 /// Reads what one call has received.
 pub(super) struct Arriving<'a> {
     pub(super) requests: &'a mut Requests,
-    pub(super) wait_ns: Option<u64>,
+    pub(super) stamp: Option<Stamp>,
 }
 
 impl Reader for Arriving<'_> {
     fn begins(&mut self) {
-        (self.requests.arrived_ns, self.requests.wait_ns) = (raw::monotonic_ns(), self.wait_ns);
+        self.requests.wait_ns = self.stamp.and_then(Stamp::wait_ns);
+        self.requests.arrived_ns = raw::monotonic_ns();
     }
 
     fn look(&mut self, window: &[u8]) -> Result<usize, Unreadable> {

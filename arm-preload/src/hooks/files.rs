@@ -1,11 +1,12 @@
 //! The calls that move a file's bytes.
 
 use std::ffi::{c_int, c_void};
+use std::io;
 use std::os::fd::RawFd;
 
 use libc::{iovec, off_t, off64_t};
 
-use super::{aside, errno};
+use super::aside;
 use crate::disk::{self, Operation};
 use crate::server;
 
@@ -14,7 +15,9 @@ fn measured(operation: Operation, end_offset: Option<u64>, real: impl FnOnce() -
     let begin = |_| aside(|| disk::begin(operation, end_offset)).flatten();
     let Some(call) = server::active().and_then(begin) else { return real() };
     let result = real();
-    aside(|| disk::end(call, operation, usize::try_from(result).map_err(|_| errno())));
+    aside(|| {
+        disk::end(call, operation, usize::try_from(result).map_err(|_| io::Error::last_os_error()))
+    });
     result
 }
 

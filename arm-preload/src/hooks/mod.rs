@@ -11,8 +11,8 @@ macro_rules! hooks {
     ($($(#[$attribute:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty, $real:ident => $body:expr;)*) => {
         $(hooks!(@one $(#[$attribute])* $name($($argument: $type),*) -> $result, $real => $body);)*
 
-        /// Looks up the real functions, which must not first happen in a signal handler.
-        #[allow(dead_code)]
+        /// Looks up the real functions, so that it first happens neither in a signal handler nor
+        /// in each forked child.
         pub(super) fn resolve() {
             $($name::REAL.find();)*
         }
@@ -37,9 +37,11 @@ macro_rules! hooks {
 }
 
 mod connections;
+mod control;
 mod files;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
 mod ganesha;
+mod memory;
 mod real;
 mod samba;
 mod streams;
@@ -48,12 +50,6 @@ use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::server;
-
-#[inline]
-fn errno() -> i32 {
-    // SAFETY: the location is valid for as long as the thread lives.
-    unsafe { *libc::__errno_location() }
-}
 
 /// Runs our own code inside a hook: it leaves `errno` alone, and no panic leaves it.
 #[inline]
@@ -84,6 +80,7 @@ extern "C" fn at_load() {
         // SAFETY: the C library sets it to a string before any constructor runs.
         let program = unsafe { CStr::from_ptr(program_invocation_short_name) }.to_string_lossy();
         if program == "smbd" {
+            samba::resolve();
             samba::leave_preload_list();
         }
         server::activate(&program);

@@ -14,7 +14,7 @@ use arm_core::raw;
 use libc::iovec;
 
 use super::aside;
-use super::streams::Memory;
+use super::memory::Memory;
 use crate::samba::{Tracker, jobs, tracker};
 use crate::{disk, server};
 

@@ -3,70 +3,26 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::os::fd::RawFd;
 
-use arm_core::{Status, raw};
+use arm_core::Status;
 use libc::{iovec, msghdr, off64_t};
 
+use super::control::{self, passed_descriptors};
+use super::memory::Memory;
 use super::{aside, connections};
-use crate::protocol::Piece;
-use crate::server::{self, Pieces};
-
-/// Where a call's bytes are.
-#[derive(Clone, Copy)]
-pub(super) enum Memory {
-    One(*const c_void),
-    Many(*const iovec, usize),
-    /// They went from descriptor to descriptor.
-    Unseen,
-}
-
-impl Memory {
-    /// Shows `look` the first `bytes`, which a successful call has just moved.
-    pub(super) fn show(self, bytes: usize, look: impl FnOnce(Pieces<'_, '_>)) {
-        let one;
-        let buffers = match self {
-            Self::Unseen => return look(&mut std::iter::once(Piece::Unseen(bytes))),
-            Self::One(base) => {
-                one = [iovec { iov_base: base.cast_mut(), iov_len: bytes }];
-                &one[..]
-            }
-            // SAFETY: the call has succeeded with this list.
-            Self::Many(list, count) => unsafe { std::slice::from_raw_parts(list, count) },
-        };
-        look(&mut Moved { buffers: buffers.iter(), left: bytes });
-    }
-}
-
-/// The first `left` bytes of buffers that a call has just read or written.
-struct Moved<'a> {
-    buffers: std::slice::Iter<'a, iovec>,
-    left: usize,
-}
-
-impl<'a> Iterator for Moved<'a> {
-    type Item = Piece<'a>;
-
-    #[unsafe(link_section = ".text.hot")]
-    fn next(&mut self) -> Option<Piece<'a>> {
-        let buffer = self.buffers.find(|buffer| buffer.iov_len.min(self.left) > 0)?;
-        let length = buffer.iov_len.min(self.left);
-        self.left -= length;
-        // SAFETY: the call has just read or written these bytes.
-        Some(Piece::Seen(unsafe { std::slice::from_raw_parts(buffer.iov_base.cast(), length) }))
-    }
-}
+use crate::server::{self, Stamp};
 
 #[unsafe(link_section = ".text.hot")]
 fn received(
     socket: RawFd,
     memory: Memory,
     flags: c_int,
-    wait_ns: Option<u64>,
+    stamp: Option<Stamp>,
     result: isize,
 ) -> isize {
     const NOT_THE_STREAM: c_int = libc::MSG_PEEK | libc::MSG_OOB | libc::MSG_ERRQUEUE;
     if let Some(server) = server::of(socket).filter(|_| result > 0 && flags & NOT_THE_STREAM == 0) {
         let memory = if flags & libc::MSG_TRUNC == 0 { memory } else { Memory::Unseen };
-        aside(|| memory.show(result as usize, |pieces| server.received(socket, pieces, wait_ns)));
+        aside(|| memory.show(result as usize, |pieces| server.received(socket, pieces, stamp)));
     }
     result
 }
@@ -79,37 +35,6 @@ fn sent(socket: RawFd, memory: Memory, result: isize) -> isize {
     result
 }
 
-/// The level, type and data of each control message in `message`, which the kernel has accepted.
-fn control_messages(message: &msghdr) -> impl Iterator<Item = (c_int, c_int, &[u8])> {
-    // SAFETY: the header describes its own control buffer.
-    let first = unsafe { libc::CMSG_FIRSTHDR(message).as_ref() };
-    // SAFETY: as above.
-    let all =
-        std::iter::successors(first, |&last| unsafe { libc::CMSG_NXTHDR(message, last).as_ref() });
-    all.map(|it| {
-        let length = it.cmsg_len.saturating_sub(size_of::<libc::cmsghdr>());
-        // SAFETY: a control message's data follows its header, up to its length.
-        (it.cmsg_level, it.cmsg_type, unsafe {
-            std::slice::from_raw_parts(libc::CMSG_DATA(it), length)
-        })
-    })
-}
-
-/// With multichannel, one smbd process hands a client's connection to another.
-fn passed_descriptors(message: &msghdr) -> impl Iterator<Item = RawFd> {
-    let passes =
-        control_messages(message).filter(|it| (it.0, it.1) == (libc::SOL_SOCKET, libc::SCM_RIGHTS));
-    passes.flat_map(|it| it.2.as_chunks().0).map(|&bytes| RawFd::from_ne_bytes(bytes))
-}
-
-fn wait_ns(message: &msghdr) -> Option<u64> {
-    let stamp = control_messages(message)
-        .find(|it| (it.0, it.1) == (libc::SOL_SOCKET, libc::SCM_TIMESTAMPNS))?;
-    let &[seconds, nanos] = stamp.2.as_chunks().0 else { return None };
-    let [seconds, nanos] = [seconds, nanos].map(|part| usize::from_ne_bytes(part) as u64);
-    raw::unix_ns().checked_sub(seconds.checked_mul(1_000_000_000)?.checked_add(nanos)?)
-}
-
 /// Receives on a client's connection with a control buffer of our own, for the arrival's stamp.
 /// The caller, who asked for no stamp, gets none.
 fn receive_stamped(
@@ -118,10 +43,10 @@ fn receive_stamped(
     flags: c_int,
     real: impl FnOnce(*mut msghdr) -> isize,
 ) -> isize {
-    let mut control = [0u64; 8];
+    let mut room = [0u64; 8];
     let mut ours = msghdr {
-        msg_control: control.as_mut_ptr().cast(),
-        msg_controllen: size_of_val(&control),
+        msg_control: room.as_mut_ptr().cast(),
+        msg_controllen: size_of_val(&room),
         ..*message
     };
     let result = real(&mut ours);
@@ -129,8 +54,8 @@ fn receive_stamped(
         (message.msg_namelen, message.msg_flags, message.msg_controllen) =
             (ours.msg_namelen, ours.msg_flags, 0);
     }
-    let wait_ns = (result > 0).then(|| aside(|| wait_ns(&ours))).flatten().flatten();
-    received(socket, Memory::Many(ours.msg_iov, ours.msg_iovlen), flags, wait_ns, result)
+    let stamp = (result > 0).then(|| control::stamp(&ours)).flatten();
+    received(socket, Memory::Many(ours.msg_iov, ours.msg_iovlen), flags, stamp, result)
 }
 
 fn receive_message(

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use arm_core::{Status, raw};
 use rustc_hash::FxHashMap;
 
-use super::request::{Arrival, Key, Reply, Request, Scope};
+use super::reply::{Key, Reply};
+use super::request::{Arrival, Request, Scope};
 use super::sessions::Sessions;
 use crate::protocol::smb::message::{Kind, Message, kind};
 use crate::protocol::smb::names::{smb1, smb2};

@@ -2,6 +2,7 @@
 
 mod connection;
 pub(crate) mod jobs;
+mod reply;
 mod request;
 mod sessions;
 #[cfg(test)]
@@ -22,9 +23,9 @@ use crate::disk::Owner;
 use crate::protocol::smb::message::{Kind, Message, kind};
 use crate::protocol::smb::stream::{Event, Messages, Stream};
 use crate::protocol::{Piece, Unreadable};
-use crate::server::{Pieces, Server};
+use crate::server::{Pieces, Server, Stamp};
 use connection::Requests;
-use request::{Key, Reply};
+use reply::{Key, Reply};
 use sessions::Sessions;
 
 /// The most encrypted frames that wait to be sent, and the most compounds under way.
@@ -236,18 +237,23 @@ impl Server for Tracker {
     }
 
     #[unsafe(link_section = ".text.hot")]
-    fn received(&self, socket: RawFd, mut pieces: Pieces<'_, '_>, wait_ns: Option<u64>) {
+    fn received(&self, socket: RawFd, mut pieces: Pieces<'_, '_>, stamp: Option<Stamp>) {
         let state = &mut *self.state();
         (state.latest, state.has_served) = (socket, true);
         let Some(Connection { incoming, requests, .. }) = state.connections.get(socket) else {
             return self.is_routine.store(false, Relaxed);
         };
-        let mut take = |event: Event<'_>| match event {
-            Event::FrameBegins => requests.frame_arrives(wait_ns),
-            Event::Message(message) => requests.arrived(message, &state.sessions),
-            Event::FrameEnds => requests.is_arriving = false,
-        };
-        let followed = Iterator::try_for_each(&mut pieces, |piece| incoming.feed(piece, &mut take));
+        let followed = Iterator::try_for_each(&mut pieces, |piece| {
+            incoming.feed(
+                piece,
+                #[inline(always)]
+                |event| match event {
+                    Event::FrameBegins => requests.frame_arrives(stamp.and_then(Stamp::wait_ns)),
+                    Event::Message(message) => requests.arrived(message, &state.sessions),
+                    Event::FrameEnds => requests.is_arriving = false,
+                },
+            )
+        });
         state.check(socket, followed);
         self.judge_routine(state);
     }
@@ -258,17 +264,22 @@ impl Server for Tracker {
         let Some(Connection { outgoing, requests, .. }) = state.connections.get(socket) else {
             return;
         };
-        let mut take = |event: Event<'_>| match event {
-            Event::FrameBegins => {}
-            Event::Message(message) => match kind(message.head) {
-                Some(Kind::Encrypted(signature)) => {
-                    take_sealed(&mut state.sealed, signature, &mut requests.leaving);
-                }
-                _ => requests.leaving.extend(Reply::of(message)),
-            },
-            Event::FrameEnds => requests.frame_has_left(&mut state.sessions),
-        };
-        let followed = Iterator::try_for_each(&mut pieces, |piece| outgoing.feed(piece, &mut take));
+        let followed = Iterator::try_for_each(&mut pieces, |piece| {
+            outgoing.feed(
+                piece,
+                #[inline(always)]
+                |event| match event {
+                    Event::FrameBegins => {}
+                    Event::Message(message) => match kind(message.head) {
+                        Some(Kind::Encrypted(signature)) => {
+                            take_sealed(&mut state.sealed, signature, &mut requests.leaving);
+                        }
+                        _ => requests.leaving.extend(Reply::of(message)),
+                    },
+                    Event::FrameEnds => requests.frame_has_left(&mut state.sessions),
+                },
+            )
+        });
         state.check(socket, followed);
     }
 

@@ -4,23 +4,15 @@ use arm_core::Status;
 use arm_core::raw::{self, Attribute, Handle, Parent, Start};
 use arrayvec::ArrayVec;
 
+use super::reply::Reply;
 use super::sessions::Sessions;
 use crate::class::LazyClass;
 use crate::disk::Owner;
-use crate::protocol::smb::message::{Kind, Message, Smb1, Smb2, kind};
+use crate::protocol::smb::message::{Smb1, Smb2};
 use crate::protocol::smb::names::{smb1, smb2, word};
 use crate::protocol::smb::status::{self, Question};
 
 const DFS_REFERRALS: [u32; 2] = [0x0006_0194, 0x0006_01b0];
-
-/// What ties a reply to its request, within a connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Key {
-    Smb1(u32),
-    Smb2(u64),
-    /// An SMB1 negotiate, which may get an SMB2 reply.
-    Opening,
-}
 
 /// When and from whom a frame came.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +27,7 @@ pub(super) struct Arrival<'a> {
 pub(super) struct Scope {
     pub(super) session: u64,
     tree: Option<u32>,
+    /// `None` for the file that a create in the same compound opens.
     file: Option<[u8; 16]>,
     /// The share that is being connected, or the file's name where those are logged.
     name: Option<Box<[u8]>>,
@@ -49,55 +42,6 @@ pub(super) struct Request {
     pub(super) scope: Scope,
     needs_user: bool,
     end_offset: Option<u64>,
-}
-
-/// A final reply.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Reply {
-    pub(super) key: Key,
-    is_negotiate: bool,
-    status: u32,
-    length: usize,
-    bytes_moved: Option<u32>,
-    session: u64,
-    tree: Option<u32>,
-    created_file: Option<[u8; 16]>,
-}
-
-impl Reply {
-    /// `None` for what ends no request.
-    #[unsafe(link_section = ".text.hot")]
-    pub(super) fn of(message: Message<'_>) -> Option<Self> {
-        let (length, session, tree, created_file) = (message.length, 0, None, None);
-        let reply = match kind(message.head)? {
-            Kind::Smb1(it) if it.is_reply() => {
-                let (key, is_negotiate) = (Key::Smb1(it.id()), it.command() == smb1::NEGOTIATE);
-                let (status, bytes_moved) = (it.status(), it.bytes_moved());
-                Self { key, is_negotiate, status, length, bytes_moved, session, tree, created_file }
-            }
-            Kind::Smb2(it) if !it.is_interim() => Self {
-                key: Key::Smb2(it.id()),
-                is_negotiate: it.command() == smb2::NEGOTIATE,
-                status: it.status(),
-                length,
-                bytes_moved: it.bytes_moved(),
-                session: it.session(),
-                tree: it.tree(),
-                created_file: it.created_file(),
-            },
-            _ => return None,
-        };
-        // An error's body has another layout. A warning, such as "there is more", keeps it.
-        Some(Self {
-            bytes_moved: reply.bytes_moved.filter(|_| reply.status < 0xc000_0000),
-            ..reply
-        })
-    }
-
-    /// The other key that its request may have.
-    pub(super) fn other_key(&self) -> Option<Key> {
-        self.is_negotiate.then_some(Key::Opening)
-    }
 }
 
 fn start(
@@ -158,7 +102,7 @@ impl Request {
             }
         };
         if command == smb2::TREE_CONNECT || (command == smb2::CREATE && sessions.files.is_some()) {
-            scope.name = name_in(message);
+            (scope.file, scope.name) = (None, name_in(message));
         }
         let (share, file) = match command {
             smb2::TREE_CONNECT => (scope.name.as_deref(), None),
@@ -297,9 +241,13 @@ impl Request {
                 tree.into_iter().for_each(|tree| sessions.shares.remove((session, tree)))
             }
             (Some(smb2::CREATE), Some(name), Some(files)) => {
+                sessions.latest_file = reply.created_file;
                 reply.created_file.into_iter().for_each(|file| files.set((session, file), name));
             }
-            (Some(smb2::CLOSE), _, Some(files)) => {
+            (Some(smb2::CLOSE), name, Some(files)) => {
+                // A compound's replies may be parted by those of another create.
+                let is_its = |&id: &_| files.get((session, id)) == name.as_deref();
+                let file = file.or(sessions.latest_file.filter(is_its));
                 file.into_iter().for_each(|file| files.remove((session, file)))
             }
             _ => {}

@@ -46,6 +46,8 @@ pub(super) struct Sessions {
     pub(super) shares: Names<(u64, u32)>,
     /// Only where `ARM_FILE_NAMES` asks for them.
     pub(super) files: Option<Names<(u64, [u8; 16])>>,
+    /// The file that was named last.
+    pub(super) latest_file: Option<[u8; 16]>,
     /// The user that smbd named last.
     pub(super) latest_user: Vec<u8>,
 }

@@ -80,6 +80,7 @@ impl Messages {
         Ok(())
     }
 
+    #[inline(always)]
     fn give(&mut self, out: &mut impl FnMut(Message<'_>)) {
         self.is_given = true;
         out(Message { head: &self.head, length: self.length.unwrap_or(0) });
@@ -101,11 +102,11 @@ impl Stream {
     pub(crate) fn feed(
         &mut self,
         mut piece: Piece<'_>,
-        out: &mut impl FnMut(Event<'_>),
+        mut out: impl FnMut(Event<'_>),
     ) -> Result<(), Unreadable> {
         while piece.len() > 0 {
             if self.prefix_bytes < self.prefix.len() {
-                self.feed_prefix(&mut piece, out)?;
+                self.feed_prefix(&mut piece, &mut out)?;
             } else {
                 let part = piece.take(self.left);
                 self.left -= part.len();

@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { REQUEST_BYTES = 120, REPLY_BYTES = 104, PAYLOAD_BYTES = 20 };
@@ -175,6 +176,45 @@ static void cancel(void)
     }
 }
 
+/* Zeros are empty RPC fragments, which keep a parser busy and are no request. */
+static void *stream_for_ever(void *unused)
+{
+    static char zeros[16384];
+
+    while (write(server, zeros, sizeof zeros) == sizeof zeros)
+        assert(recv(client, zeros, sizeof zeros, MSG_WAITALL) == sizeof zeros);
+    return unused;
+}
+
+/* Each child closes the connection, as one does before it runs a program. */
+static void fork_while_busy(void)
+{
+    pthread_t thread;
+
+    assert(pthread_create(&thread, NULL, stream_for_ever, NULL) == 0);
+    for (int round = 0; round < 50; round++) {
+        pid_t child = fork();
+        int status;
+
+        if (child == 0) {
+            alarm(30);
+            _exit(close(server));
+        }
+        assert(waitpid(child, &status, 0) == child && status == 0);
+    }
+}
+
+/* Takes an NFSv3 NULL call, and then makes file calls that fail. */
+static void fail_on_disk(void)
+{
+    const uint32_t call[11] = {htonl(1u << 31 | 40), htonl(7), 0, htonl(2), htonl(100003), htonl(3)};
+
+    assert(write(client, call, sizeof call) == sizeof call);
+    SHOW(recv, NULL, server, buffer, sizeof call, MSG_WAITALL);
+    SHOW(pread, NULL, client, buffer, 1, 0);
+    SHOW(fsync, NULL, -1);
+}
+
 int main(int count, char **arguments)
 {
     assert(count == 2);
@@ -183,6 +223,10 @@ int main(int count, char **arguments)
         serve();
     else if (strcmp(arguments[1], "reuse") == 0)
         reuse();
+    else if (strcmp(arguments[1], "fork") == 0)
+        fork_while_busy();
+    else if (strcmp(arguments[1], "fail") == 0)
+        fail_on_disk();
     else if (strcmp(arguments[1], "killed") == 0) {
         serve();
         raise(SIGTERM);

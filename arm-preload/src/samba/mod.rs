@@ -169,7 +169,7 @@ impl Tracker {
         plaintext.begin(bytes);
         // What cannot be read answers nothing, and its requests end with their connection.
         let _ = Iterator::try_for_each(&mut pieces, |piece| {
-            plaintext.feed(piece, &mut |it| sealing.extend(Reply::of(it)))
+            plaintext.feed(piece, |it| sealing.extend(Reply::of(it)))
         });
     }
 

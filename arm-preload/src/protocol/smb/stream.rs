@@ -46,7 +46,7 @@ impl Messages {
     pub(crate) fn feed(
         &mut self,
         mut piece: Piece<'_>,
-        out: &mut impl FnMut(Message<'_>),
+        mut out: impl FnMut(Message<'_>),
     ) -> Result<(), Unreadable> {
         while piece.len() > 0 && self.left() > 0 {
             let goal = match self.length {
@@ -60,10 +60,10 @@ impl Messages {
                 _ if self.is_given => {}
                 Piece::Seen(bytes) => self.head.extend_from_slice(bytes),
                 // What `sendfile` sends follows all the fields that we read.
-                Piece::Unseen(_) if self.length.is_some() => self.give(out),
+                Piece::Unseen(_) if self.length.is_some() => self.give(&mut out),
                 Piece::Unseen(_) => {
                     self.length = Some(message::length(&self.head, self.frame_bytes)?);
-                    self.give(out);
+                    self.give(&mut out);
                 }
             }
             if self.length.is_none() && self.passed == goal {
@@ -71,7 +71,7 @@ impl Messages {
             }
             let Some(length) = self.length else { continue };
             if !self.is_given && self.passed >= message::head_bytes(&self.head).min(length) {
-                self.give(out);
+                self.give(&mut out);
             }
             if self.passed >= length {
                 self.begin(self.frame_bytes - self.passed);
@@ -110,7 +110,11 @@ impl Stream {
             } else {
                 let part = piece.take(self.left);
                 self.left -= part.len();
-                self.messages.feed(part, &mut |message| out(Event::Message(message)))?;
+                self.messages.feed(
+                    part,
+                    #[inline(always)]
+                    |message| out(Event::Message(message)),
+                )?;
             }
             if self.prefix_bytes == self.prefix.len() && self.left == 0 {
                 self.prefix_bytes = 0;

@@ -1,7 +1,7 @@
 //! The stream in other tools' formats.
 
 pub(crate) mod csv;
-pub(crate) mod folded;
+pub mod folded;
 #[cfg(feature = "otlp")]
 pub mod otlp;
 #[cfg(feature = "parquet")]

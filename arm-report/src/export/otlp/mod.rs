@@ -30,7 +30,7 @@ const REQUEST_BYTES: u64 = 20 << 20;
 const COMFORTABLE_SPANS: u64 = 10_000;
 
 /// Gives `deliver` each batch, encoded, and the number of its spans.
-pub(crate) struct OtlpExport<F> {
+pub struct OtlpExport<F> {
     deliver: F,
     batch: TracesData,
     /// Where the batch has each application of each run.

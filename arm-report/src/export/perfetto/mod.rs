@@ -50,7 +50,7 @@ impl Slice {
 
 /// Writes as it goes.
 #[derive(Debug)]
-pub(crate) struct PerfettoExport<W> {
+pub struct PerfettoExport<W> {
     out: W,
     tracks: Tracks,
     /// The latest item and its ancestors, each with how many `slices` are it or above it.

@@ -309,6 +309,14 @@ fn a_damaged_partition_is_named_and_not_replaced() {
 }
 
 #[test]
+fn a_report_on_the_folder_says_that_it_holds_no_log() {
+    let folder = tempdir().unwrap();
+    add(&folder, CLASSIC);
+    let ran = run(command(&["summary"]).arg(folder.path()));
+    assert!(ran.code == 2 && ran.stderr.contains("holds no ARM log"), "{ran:?}");
+}
+
+#[test]
 fn wrong_usage_names_the_cause() {
     let (folder, file) = (tempdir().unwrap(), saved(""));
     let [folder, file] = [folder.path(), file.path()].map(|path| path.to_str().unwrap());

@@ -3,11 +3,11 @@
 //! A partition is one file, which is replaced as a whole. So a reader never sees a row twice.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use arm_cli::draft_of;
+use arm_cli::{draft_of, is_draft};
 
 use super::file::{self, ParquetFile};
 use super::merge::Merge;
@@ -18,8 +18,6 @@ use crate::stream::{Item, View};
 const DATA: &str = "transactions.parquet";
 /// Engines pass over names that begin with a dot.
 const LOCK: &str = ".lock";
-/// How the names that [`draft_of`] gives begin.
-const DRAFT: &str = ".tmp";
 
 /// Adds rows to a folder. No file in it changes before [`Self::finish`].
 #[derive(Debug)]
@@ -35,9 +33,9 @@ fn cannot_write(path: impl AsRef<Path>) -> String {
 /// Under the lock, any draft is one that a killed export left, and may be as large as the partition.
 fn remove_drafts(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes()) {
-            fs::remove_file(entry.path())?;
+        let path = entry?.path();
+        if is_draft(&path) {
+            fs::remove_file(path)?;
         }
     }
     Ok(())
@@ -68,8 +66,10 @@ impl ParquetFolder {
 
     fn write(&self, folder: &Path, chunks: &[Chunk]) -> anyhow::Result<u64> {
         fs::create_dir_all(folder)?;
-        let lock = File::create(folder.join(LOCK))?;
+        let mut lock = File::create(folder.join(LOCK))?;
         lock.lock()?;
+        // An empty file would pass for an empty log, were the folder given to a report.
+        lock.write_all(b"Exports take turns by locking this file.\n")?;
         remove_drafts(folder)?;
         let path = folder.join(DATA);
         let old = match File::open(&path) {

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use crate::atomic::AtomicU64;
 use crate::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::atomic::{AtomicU32, AtomicU64};
 
 /// The unit in which rings grow.
 pub(crate) const PAGE_WORDS: usize = 512;
@@ -37,18 +37,39 @@ fn low_bits(count: usize) -> u64 {
     if count >= GROUP_PAGES { u64::MAX } else { (1 << count) - 1 }
 }
 
-/// A bit for each page.
-pub(crate) struct Pool(Box<[AtomicU64]>);
+pub(crate) struct Pool {
+    /// A bit for each page.
+    bitmaps: Box<[AtomicU64]>,
+    /// Moves whenever pages become free.
+    returns: AtomicU32,
+    /// What `returns` was when a search last found no page at all and, in the lower half, how far
+    /// that search went. Without it, every start that is lost would search the whole buffer.
+    full: AtomicU64,
+}
 
 impl Pool {
     pub(crate) fn new(groups: usize) -> Self {
         // Page 0 is never given out, so that position 0 can mean an unused ring.
-        Self((0..groups).map(|group| AtomicU64::new(u64::from(group == 0))).collect())
+        let bitmaps = (0..groups).map(|group| AtomicU64::new(u64::from(group == 0))).collect();
+        Self { bitmaps, returns: AtomicU32::new(0), full: AtomicU64::new(0) }
     }
 
     /// Takes `pages` neighbouring pages from among the first `below`.
     pub(crate) fn take(&self, pages: usize, below: usize) -> Option<Segment> {
-        for (group, bitmap) in self.0.iter().enumerate().take(below.div_ceil(GROUP_PAGES)) {
+        // Acquire pairs with `free`: the search sees the pages of every return that is counted.
+        let (returns, full) = (u64::from(self.returns.load(Acquire)), self.full.load(Relaxed));
+        if full >> 32 == returns && below <= full as u32 as usize {
+            return None;
+        }
+        let found = self.search(pages, below);
+        if found.is_none() && pages == 1 {
+            self.full.store(returns << 32 | u64::from(below as u32), Relaxed);
+        }
+        found
+    }
+
+    fn search(&self, pages: usize, below: usize) -> Option<Segment> {
+        for (group, bitmap) in self.bitmaps.iter().enumerate().take(below.div_ceil(GROUP_PAGES)) {
             let first = group * GROUP_PAGES;
             let mut used = bitmap.load(Relaxed);
             while used != u64::MAX {
@@ -58,7 +79,7 @@ impl Pool {
                     break;
                 }
                 let segment = Segment { page: first + fits.trailing_zeros() as usize, pages };
-                // Acquire pairs with `give_back`: the last reader has finished with the pages.
+                // Acquire pairs with `free`: the last reader has finished with the pages.
                 match bitmap.compare_exchange(used, used | segment.bits(), Acquire, Relaxed) {
                     Ok(_) => return Some(segment),
                     Err(now) => used = now,
@@ -69,12 +90,17 @@ impl Pool {
     }
 
     pub(crate) fn give_back(&self, segment: Segment) {
-        self.0[segment.group()].fetch_and(!segment.bits(), Release);
+        self.free(segment.group(), segment.bits());
+    }
+
+    fn free(&self, group: usize, bits: u64) {
+        self.bitmaps[group].fetch_and(!bits, Release);
+        self.returns.fetch_add(1, Release);
     }
 
     /// Shows `visit` each stretch of free pages in `group`, while nobody can take them.
     pub(crate) fn with_free(&self, group: usize, mut visit: impl FnMut(Segment)) {
-        let held = !self.0[group].swap(u64::MAX, Acquire);
+        let held = !self.bitmaps[group].swap(u64::MAX, Acquire);
         let mut rest = held;
         while rest != 0 {
             let offset = rest.trailing_zeros() as usize;
@@ -83,6 +109,6 @@ impl Pool {
             visit(segment);
             rest &= !segment.bits();
         }
-        self.0[group].fetch_and(!held, Release);
+        self.free(group, held);
     }
 }

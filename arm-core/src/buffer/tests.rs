@@ -58,6 +58,18 @@ fn the_pool_gives_the_lowest_pages_that_fit_below_the_ceiling() {
     assert_eq!(pool.take(2, 64), Some(first[1]));
 }
 
+#[test]
+fn a_full_pool_gives_pages_past_the_ceiling_and_those_that_come_back() {
+    let pool = Pool::new(1);
+    let only = pool.take(1, 2).unwrap();
+    assert_eq!([pool.take(1, 2), pool.take(1, 2)], [None, None]);
+    assert_eq!(pool.take(1, 3), Some(Segment { page: 2, pages: 1 }));
+    pool.give_back(only);
+    assert_eq!(pool.take(1, 2), Some(only));
+    pool.with_free(0, |_| assert_eq!(pool.take(1, 64), None));
+    assert_eq!(pool.take(1, 64), Some(Segment { page: 3, pages: 1 }));
+}
+
 /// Rings that hold records with these timestamps.
 fn rings(timestamps: &[&[u64]]) -> (Vec<AtomicU64>, Merge) {
     let (words, pool, mut merge) = (zeros(8 * PAGE_WORDS), Pool::new(1), Merge::default());

@@ -56,13 +56,14 @@ impl Class {
         self.start_with(&raw::Start::default())
     }
 
-    #[inline]
+    #[inline(always)]
     fn start_with(self, start: &raw::Start<'_>) -> Transaction {
         Transaction::new(match self.0 {
             0 => raw::refuse(),
             #[cfg(feature = "async")]
             class if scope::is_active() => scope::start_guard(class, start),
-            class => raw::start_with(class, start),
+            class => raw::start_with_quickly(class, start)
+                .unwrap_or_else(|| raw::start_with(class, start)),
         })
     }
 
@@ -123,36 +124,47 @@ impl<'a> StartBuilder<'a> {
     }
 
     /// See [`Transaction::label`].
-    #[inline]
+    #[inline(always)]
     pub fn label(self, key: &'a str, value: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
         self.with(Attribute::Label(key.as_bytes(), value.as_ref()))
     }
 
     /// See [`Transaction::quantity`].
-    #[inline]
+    #[inline(always)]
     pub fn quantity(self, key: &'a str, value: i64) -> Self {
         self.with(Attribute::Quantity(key.as_bytes(), value))
     }
 
-    #[inline]
+    // Inlined, and giving out no address, so that a chain of calls copies nothing.
+    #[inline(always)]
     fn with(mut self, attribute: Attribute<'a>) -> Self {
         match self.few.get_mut(self.count) {
             Some(place) => *place = attribute,
-            None if self.many.is_empty() => self.many = [&self.few[..], &[attribute]].concat(),
-            None => self.many.push(attribute),
+            None => self.many = with_one_more(self.few, std::mem::take(&mut self.many), attribute),
         }
         self.count += 1;
         self
     }
 
     /// Starts the transaction.
-    #[inline]
+    #[inline(always)]
     pub fn start(self) -> Transaction {
         let attributes = self.few.get(..self.count).unwrap_or(&self.many);
         let start =
             raw::Start { parent: self.parent, linked: self.linked, at_ns: None, attributes };
         self.class.start_with(&start)
     }
+}
+
+#[cold]
+fn with_one_more<'a>(
+    few: [Attribute<'a>; FEW],
+    many: Vec<Attribute<'a>>,
+    attribute: Attribute<'a>,
+) -> Vec<Attribute<'a>> {
+    let mut all = if many.is_empty() { few.to_vec() } else { many };
+    all.push(attribute);
+    all
 }
 
 /// A piece of work under way. It stops when it is dropped, on whichever thread: as good, as
@@ -188,20 +200,13 @@ impl Transaction {
     /// Sets a number that reports add up, such as `bytes`. The last value of a key counts.
     #[inline]
     pub fn quantity(&self, key: &str, value: i64) {
-        self.attach(Attribute::Quantity(key.as_bytes(), value));
+        raw::attach(self.handle, Attribute::Quantity(key.as_bytes(), value));
     }
 
     /// Sets a text that reports group by and children inherit, such as `client`.
     #[inline]
     pub fn label(&self, key: &str, value: impl AsRef<[u8]>) {
-        self.attach(Attribute::Label(key.as_bytes(), value.as_ref()));
-    }
-
-    #[inline]
-    fn attach(&self, attribute: Attribute<'_>) {
-        if self.handle != Handle::UNRECORDED {
-            raw::attach(self.handle, &[attribute]);
-        }
+        raw::attach(self.handle, Attribute::Label(key.as_bytes(), value.as_ref()));
     }
 
     /// A name by which other transactions can have this one as their parent.

@@ -181,7 +181,7 @@ impl Fields<'_> {
         let is_quantity = self.wants(field) && self.quantities.contains(&field.name());
         match value.try_into() {
             Ok(amount) if is_quantity => {
-                raw::attach(self.handle, &[Attribute::Quantity(field.name().as_bytes(), amount)]);
+                raw::attach(self.handle, Attribute::Quantity(field.name().as_bytes(), amount));
             }
             _ => self.record_debug(field, &value),
         }
@@ -193,7 +193,7 @@ impl Visit for Fields<'_> {
         if self.wants(field) {
             self.has_error |= field.name() == "error" && value != "false";
             let label = Attribute::Label(field.name().as_bytes(), value.as_bytes());
-            raw::attach(self.handle, &[label]);
+            raw::attach(self.handle, label);
         }
     }
 

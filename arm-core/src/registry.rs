@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use arm_log::limits::{CLASSES, STRING_BYTES};
@@ -27,9 +27,13 @@ type Next = OnceLock<&'static Definition>;
 static FIRST: Next = OnceLock::new();
 static COUNT: AtomicU32 = AtomicU32::new(0);
 
-/// By class id: whether it is defined and its application has not ended.
-static STARTABLE: [AtomicBool; CLASSES as usize + 1] =
-    [const { AtomicBool::new(false) }; CLASSES as usize + 1];
+// A class's states.
+/// It is not defined, or its application has ended.
+pub(crate) const UNSTARTABLE: u8 = 0;
+pub(crate) const PLAIN: u8 = 1;
+const VARIANT: u8 = 2;
+
+static STATES: [AtomicU8; CLASSES as usize + 1] = [const { AtomicU8::new(UNSTARTABLE) }; _];
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     ids: BTreeMap::new(),
@@ -73,20 +77,23 @@ impl Iterator for Definitions {
 }
 
 #[inline]
-pub(crate) fn is_startable(class: u32) -> bool {
-    STARTABLE.get(class as usize).is_some_and(|startable| startable.load(Acquire))
+pub(crate) fn state(class: u32) -> u8 {
+    STATES.get(class as usize).map_or(UNSTARTABLE, |state| state.load(Acquire))
 }
 
 #[derive(Default)]
 struct Application {
     /// Calls to `arm_init` that no `arm_end` has matched yet.
     instances: u64,
-    classes: Vec<u32>,
+    /// Each with its state while it is startable.
+    classes: Vec<(u32, u8)>,
 }
 
 impl Application {
     fn set_startable(&self, startable: bool) {
-        self.classes.iter().for_each(|&class| STARTABLE[class as usize].store(startable, Relaxed));
+        for &(class, state) in &self.classes {
+            STATES[class as usize].store(if startable { state } else { UNSTARTABLE }, Relaxed);
+        }
     }
 }
 
@@ -139,9 +146,10 @@ impl Registry {
         let id = self.define(self.classes + 1, application, variant, name, detail)?;
         if id > self.classes {
             self.classes = id;
-            self.live(application)?.classes.push(id);
-            // Release pairs with `is_startable`: whoever starts it has its definition in view.
-            STARTABLE[id as usize].store(true, Release);
+            let state = if variant == 0 { PLAIN } else { VARIANT };
+            self.live(application)?.classes.push((id, state));
+            // Release pairs with `state`: whoever starts it has its definition in view.
+            STATES[id as usize].store(state, Release);
         }
         Some(id)
     }

@@ -12,7 +12,7 @@ use crate::buffer::handles::{Lessor, SLOTS, Slot};
 use crate::clock::{Anchor, Counter};
 use crate::doorbell::Doorbell;
 use crate::lane::{LANES, Lane};
-use crate::os::memory::{Atomics, Region};
+use crate::os::memory::{Array, Atomics, Region};
 use crate::os::process;
 use crate::os::thread::ExitHook;
 use crate::registry::Definitions;
@@ -51,7 +51,7 @@ pub(crate) struct Run {
     /// How many definitions were made before it began.
     pub(crate) inherited: u32,
     pub(crate) store: Store,
-    pub(crate) slots: Region<Slot>,
+    pub(crate) slots: Array<Slot, SLOTS>,
     pub(crate) lanes: Region<Lane>,
     pub(crate) lanes_used: AtomicUsize,
     /// Set once the writer has moved the buffers to a spool, or has found that it cannot.
@@ -101,7 +101,7 @@ impl Run {
             origin: setup.counter.anchor(),
             inherited: Definitions::made(),
             store: Store::new(setup.settings.buffer_bytes)?,
-            slots: Region::new(SLOTS)?,
+            slots: Array::new()?,
             lanes: Region::new(LANES)?,
             lanes_used: AtomicUsize::new(0),
             spool: if setup.settings.spool.is_some() { OnceLock::new() } else { None.into() },

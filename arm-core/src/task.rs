@@ -24,7 +24,7 @@ pub fn quantity(key: &str, value: i64) {
 }
 
 fn attach(attribute: Attribute<'_>) {
-    scope::with_own(|handle, _| _ = raw::attach(handle, &[attribute]));
+    scope::with_own(|handle, _| _ = raw::attach(handle, attribute));
 }
 
 /// Sets the status with which the transaction stops, unless it is cancelled or panics.

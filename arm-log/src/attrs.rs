@@ -4,43 +4,6 @@ use crate::limits::KEY_BYTES;
 use crate::parse::decimal;
 use crate::text::{self, Text};
 
-/// Keys that carry the log's own structure.
-const RESERVED: [&str; 5] = ["parent", "link", "backdated", "self", "within"];
-
-/// Keys that would be mistaken for a report's own columns.
-const COLUMNS: [&str; 30] = [
-    "aborted",
-    "application",
-    "bytes_per_second",
-    "count",
-    "day",
-    "duration_ns",
-    "failed",
-    "host",
-    "id",
-    "max_ns",
-    "mean_ns",
-    "min_ns",
-    "open_ns",
-    "p50_ns",
-    "p90_ns",
-    "p999_ns",
-    "p99_ns",
-    "parent_id",
-    "parent_run",
-    "path",
-    "per_second",
-    "pid",
-    "run",
-    "self_ns",
-    "start_unix_ns",
-    "status",
-    "thread",
-    "total_ns",
-    "transaction",
-    "unfinished",
-];
-
 /// An attribute's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
@@ -129,24 +92,71 @@ fn quantity(word: &[u8]) -> Option<i64> {
     }
 }
 
+/// Whether `key` carries the log's own structure.
 #[inline]
 fn is_reserved(key: &[u8]) -> bool {
-    RESERVED.iter().any(|reserved| reserved.as_bytes() == key)
+    matches!(key, b"parent" | b"link" | b"backdated" | b"self" | b"within")
 }
+
+/// Whether `key` would be mistaken for one of a report's own columns.
+fn is_column(key: &[u8]) -> bool {
+    matches!(
+        key,
+        b"aborted"
+            | b"application"
+            | b"bytes_per_second"
+            | b"count"
+            | b"day"
+            | b"duration_ns"
+            | b"failed"
+            | b"host"
+            | b"id"
+            | b"max_ns"
+            | b"mean_ns"
+            | b"min_ns"
+            | b"open_ns"
+            | b"p50_ns"
+            | b"p90_ns"
+            | b"p999_ns"
+            | b"p99_ns"
+            | b"parent_id"
+            | b"parent_run"
+            | b"path"
+            | b"per_second"
+            | b"pid"
+            | b"run"
+            | b"self_ns"
+            | b"start_unix_ns"
+            | b"status"
+            | b"thread"
+            | b"total_ns"
+            | b"transaction"
+            | b"unfinished"
+    )
+}
+
+/// What each byte becomes, after a key's first.
+const IN_A_KEY: [u8; 256] = {
+    let (mut table, mut byte) = ([b'_'; 256], 0u8);
+    while byte.is_ascii() {
+        if byte.is_ascii_alphanumeric() || byte == b'.' {
+            table[byte as usize] = byte;
+        }
+        byte += 1;
+    }
+    table
+};
 
 /// Appends a user's key in the form that logs and reports use: bytes outside
 /// `[A-Za-z_][A-Za-z0-9_.]*` become `_`, and a name that is taken gains the prefix `attr.`.
 pub fn push_key(key: &[u8], out: &mut Vec<u8>) {
     let begin = out.len();
-    out.extend(key.iter().take(KEY_BYTES).enumerate().map(|(at, &byte)| {
-        let allowed = byte.is_ascii_alphabetic() || at > 0 && matches!(byte, b'0'..=b'9' | b'.');
-        if allowed { byte } else { b'_' }
-    }));
-    let key = &out[begin..];
-    if key.is_empty() {
-        out.push(b'_');
-    } else if is_reserved(key) || COLUMNS.iter().any(|column| column.as_bytes() == key) {
-        out.splice(begin..begin, *b"attr.");
+    out.extend(key[..key.len().min(KEY_BYTES)].iter().map(|&byte| IN_A_KEY[usize::from(byte)]));
+    match &mut out[begin..] {
+        [] => out.push(b'_'),
+        [first @ (b'0'..=b'9' | b'.'), ..] => *first = b'_',
+        key if is_reserved(key) || is_column(key) => drop(out.splice(begin..begin, *b"attr.")),
+        _ => {}
     }
 }
 

@@ -185,6 +185,23 @@ ARM_API_ arm_int32_t arm_end(
     arm_int32_t appl_id, arm_int32_t flags, char *data, arm_int32_t data_size)
     ARM_DISABLED_(return 0;)
 
+/*
+ * One handle stands for every transaction that is not recorded, so optimised code need not call
+ * the library to stop it.
+ */
+#if !defined(ARM_DISABLE) && defined(__GNUC__) && defined(__ELF__) && !defined(__NO_INLINE__)
+extern arm_int32_t arm_stop_in_library_(arm_int32_t, arm_int32_t, arm_int32_t, char *, arm_int32_t)
+    __asm__("arm_stop");
+extern __inline__ __attribute__((__gnu_inline__, __always_inline__)) arm_int32_t arm_stop(
+    arm_int32_t start_handle, arm_int32_t tran_status, arm_int32_t flags, char *data,
+    arm_int32_t data_size)
+{
+    if (start_handle == 0x5a500001)
+        return 0;
+    return arm_stop_in_library_(start_handle, tran_status, flags, data, data_size);
+}
+#endif
+
 /* Without optimisation, inlining still copies each argument. These macros only evaluate them. */
 #if defined(ARM_DISABLE) && defined(__GNUC__) && !defined(__OPTIMIZE__) && !defined(__cplusplus)
 #define ARM_SKIP_(result, a, b, c, d, e, f) \

@@ -12,7 +12,7 @@ use crate::ffi::{Error, Str, found, guard_unit, wide_handle};
 unsafe extern "C" fn arm_set_quantity(handle: i64, key: Str, value: i64) -> isize {
     guard_unit(|| {
         let key = key.get().ok_or(Error::BadArgument)?;
-        found(raw::attach(wide_handle(handle), &[Attribute::Quantity(key, value)]))
+        found(raw::attach(wide_handle(handle), Attribute::Quantity(key, value)))
     })
 }
 
@@ -20,7 +20,7 @@ unsafe extern "C" fn arm_set_quantity(handle: i64, key: Str, value: i64) -> isiz
 unsafe extern "C" fn arm_set_label(handle: i64, key: Str, value: Str) -> isize {
     guard_unit(|| {
         let (key, value) = key.get().zip(value.get()).ok_or(Error::BadArgument)?;
-        found(raw::attach(wide_handle(handle), &[Attribute::Label(key, value)]))
+        found(raw::attach(wide_handle(handle), Attribute::Label(key, value)))
     })
 }
 

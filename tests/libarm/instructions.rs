@@ -31,12 +31,12 @@ fn assert_instructions_for_a_pair(log: &str, expected: Range<u64>) -> Scratch {
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_recorded_pair_keeps_to_its_instructions() {
-    let summary = assert_instructions_for_a_pair("arm.log", 120..150).summary();
+    let summary = assert_instructions_for_a_pair("arm.log", 110..130).summary();
     assert_eq!((summary.cell("work", "count"), summary.lost()), (PAIRS, 0));
 }
 
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_pair_that_is_switched_off_keeps_to_its_instructions() {
-    assert_eq!(assert_instructions_for_a_pair("off", 24..39).list(""), ["clocksource", "counts"]);
+    assert_eq!(assert_instructions_for_a_pair("off", 10..18).list(""), ["clocksource", "counts"]);
 }

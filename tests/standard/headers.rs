@@ -62,7 +62,7 @@ fn name_and_parameters(declaration: &str) -> (&str, impl Iterator<Item = &str>) 
 fn declared() -> Signatures {
     let mut preprocess = compiler("cc");
     preprocess.args(HEADERS.iter().flat_map(|header| ["-include", header]));
-    let text = preprocess.args(["-E", "-P", "-xc", "/dev/null"]).succeed().stdout;
+    let text = preprocess.args(["-fno-inline", "-E", "-P", "-xc", "/dev/null"]).succeed().stdout;
     let mut integers: BTreeMap<_, _> = [8, 16, 32, 64]
         .into_iter()
         .flat_map(|bits| [("int", "i"), ("uint", "u")].map(|kind| (kind, bits)))

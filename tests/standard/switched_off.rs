@@ -78,3 +78,15 @@ fn with_the_log_off_correlators_have_no_length() {
     scratch.host("correlated").arg("recording_off").env("ARM_LOG", "off").succeed();
     assert_eq!(scratch.list(""), [""; 0]);
 }
+
+#[test]
+fn with_the_log_off_optimised_code_does_not_call_the_library_to_stop() {
+    let scratch = Scratch::default();
+    let run = |option: &str, log: &str| {
+        let mut compile = compiler("cc");
+        compile.args(STRICT).args([option, "tests/c/counted_stops.c", "-Wl,--wrap=arm_stop", "-o"]);
+        compile.arg(scratch.path("program")).args(Link::Shared.arguments()).succeed();
+        scratch.command(scratch.path("program")).env("ARM_LOG", log).succeed().numbers()
+    };
+    assert_eq!([run("-O2", "off"), run("-O0", "off"), run("-O2", "arm.log")], [[0], [2], [2]]);
+}

@@ -134,6 +134,25 @@ impl Attribute<'_> {
         let words = 1 + key.min(KEY_BYTES).div_ceil(8) + value.min(STRING_BYTES).div_ceil(8);
         (words, key > KEY_BYTES || value > STRING_BYTES)
     }
+
+    #[inline(always)]
+    fn encode(&self, put: &mut impl FnMut(u64)) {
+        let (Self::Quantity(key, _) | Self::Label(key, _)) = *self;
+        let key = &key[..key.len().min(KEY_BYTES)];
+        match *self {
+            Self::Quantity(_, value) => {
+                put(key.len() as u64 | u64::from(QUANTITY) << 32);
+                pack(key, put);
+                put(value as u64);
+            }
+            Self::Label(_, value) => {
+                let value = &value[..value.len().min(STRING_BYTES)];
+                put(key.len() as u64 | (value.len() as u64) << 32);
+                pack(key, put);
+                pack(value, put);
+            }
+        }
+    }
 }
 
 /// A record on its way into a ring.
@@ -149,12 +168,13 @@ pub(crate) struct Draft<'a> {
 }
 
 impl Draft<'_> {
+    #[inline]
     pub(crate) fn new(kind: Kind, value: u32) -> Self {
         Self { kind, value, flags: 0, parent: None, at_ns: None, attributes: &[] }
     }
 
     /// Leaves out what is past the limits, and gives the size of the rest in words.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fit(&mut self) -> usize {
         let mut total = 0;
         for (index, attribute) in self.attributes.iter().enumerate() {
@@ -174,7 +194,14 @@ impl Draft<'_> {
 
     /// Fills `room`, which has the size that [`fit`](Self::fit) gave.
     #[unsafe(link_section = ".text.hot")]
+    #[inline(never)]
     pub(crate) fn encode(&self, ticks: u64, number: u64, room: &[AtomicU64]) {
+        self.encode_inline(ticks, number, room);
+    }
+
+    /// For a caller that knows most of the draft when it is compiled.
+    #[inline(always)]
+    pub(crate) fn encode_inline(&self, ticks: u64, number: u64, room: &[AtomicU64]) {
         let header = Header::new(self.kind, room.len(), self.value).0
             | self.flags
             | self.parent.map_or(0, |_| Header::PARENT)
@@ -196,26 +223,12 @@ impl Draft<'_> {
             put(at_ns);
         }
         for attribute in self.attributes {
-            let (Attribute::Quantity(key, _) | Attribute::Label(key, _)) = *attribute;
-            let key = &key[..key.len().min(KEY_BYTES)];
-            match *attribute {
-                Attribute::Quantity(_, value) => {
-                    put(key.len() as u64 | u64::from(QUANTITY) << 32);
-                    pack(key, &mut put);
-                    put(value as u64);
-                }
-                Attribute::Label(_, value) => {
-                    let value = &value[..value.len().min(STRING_BYTES)];
-                    put(key.len() as u64 | (value.len() as u64) << 32);
-                    pack(key, &mut put);
-                    pack(value, &mut put);
-                }
-            }
+            attribute.encode(&mut put);
         }
     }
 }
 
-#[inline]
+#[inline(always)]
 fn pack(bytes: &[u8], put: &mut impl FnMut(u64)) {
     let (whole, rest) = bytes.as_chunks();
     whole.iter().for_each(|word| put(u64::from_le_bytes(*word)));
@@ -225,7 +238,7 @@ fn pack(bytes: &[u8], put: &mut impl FnMut(u64)) {
 }
 
 /// One to seven bytes as a little-endian word. Loads that overlap need no loop.
-#[inline]
+#[inline(always)]
 fn short_word(bytes: &[u8]) -> u64 {
     let last = bytes.len() - 1;
     if let Some((&low, &high)) = bytes.first_chunk().zip(bytes.last_chunk()) {
@@ -268,7 +281,7 @@ impl Event {
     pub(crate) fn push_attributes(
         &self,
         words: &(impl Words + ?Sized),
-        scratch: &mut Vec<u8>,
+        scratch: &mut Vec<[u8; 8]>,
         out: &mut Vec<u8>,
     ) {
         let mut at = self.after_parent() + usize::from(self.header.has(Header::BACKDATED));
@@ -283,8 +296,8 @@ impl Event {
                 break;
             }
             scratch.clear();
-            (at + 1..next).for_each(|at| scratch.extend(words.word(at).to_le_bytes()));
-            let (key, value) = scratch.split_at(key_bytes.next_multiple_of(8));
+            scratch.extend((at + 1..next).map(|at| words.word(at).to_le_bytes()));
+            let (key, value) = scratch.as_flattened().split_at(key_bytes.next_multiple_of(8));
             match label_bytes {
                 QUANTITY => push_quantity(&key[..key_bytes], words.word(value_at) as i64, out),
                 _ => push_label(&key[..key_bytes], &value[..value_bytes], out),

@@ -16,13 +16,13 @@ const NUMBERS: u64 = 1024;
 
 // A slot's key is its latest handle, these flags, and its owner.
 const OPEN: u64 = 1 << 32;
-/// The log says `link=1`.
-pub(crate) const LINKED: u64 = 1 << 33;
 /// An update was left out.
 pub(crate) const CUT: u64 = 1 << 34;
 /// A second thread has recorded something that must precede the stop.
 pub(crate) const SHARED: u64 = 1 << 35;
 const OWNER_SHIFT: u32 = 40;
+/// The log says `link=1`. It is the top bit, so that a shift leaves it out.
+pub(crate) const LINKED: u64 = 1 << 63;
 
 /// Names an open transaction in this process. Valid ones are above 0 as an `i32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub struct Handle(pub u32);
 impl Handle {
     /// Stands for every transaction that is not recorded. It lies in block 0, which is never
     /// leased, and is unlike a number that a program would pass by mistake.
+    ///
+    /// `arm.h` compiles it into programs, so it must never name a transaction that is recorded.
     pub const UNRECORDED: Self = Self(0x5a50_0001);
 
     /// Its slot, which no other open transaction has. Below 2^20.
@@ -63,7 +65,7 @@ impl Open {
 
     /// Whether all its records so far are in the ring of the thread with `lease`.
     pub(crate) fn is_private_to(&self, lease: &Lease) -> bool {
-        !self.has(SHARED) && self.key >> OWNER_SHIFT == lease.stamp.load(Relaxed) >> OWNER_SHIFT
+        !self.has(SHARED) && (self.key ^ lease.stamp.load(Relaxed)) << 1 >> (OWNER_SHIFT + 1) == 0
     }
 }
 
@@ -72,7 +74,7 @@ impl Slot {
     #[inline]
     pub(crate) fn plain_number(&self, handle: Handle, lease: &Lease) -> Option<u64> {
         let expected = lease.stamp.load(Relaxed) | u64::from(handle.0);
-        (self.key.load(Relaxed) & !LINKED == expected).then(|| self.number.load(Relaxed))
+        ((self.key.load(Relaxed) ^ expected) << 1 == 0).then(|| self.number.load(Relaxed))
     }
 
     /// What the slot holds, if `handle` is open.

@@ -27,6 +27,14 @@ impl Source {
     }
 }
 
+/// The source whose record is the earliest.
+pub(crate) struct Turn<'a> {
+    pub(crate) event: Event,
+    pub(crate) source: &'a mut Source,
+    /// Its further records come next too, while their timestamps are at most this.
+    pub(crate) last_ticks: u64,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Merge {
     pub(crate) sources: Vec<Source>,
@@ -52,8 +60,15 @@ impl Merge {
     }
 
     /// The next record of this pass, and its source.
-    #[inline]
     pub(crate) fn next(&mut self, words: &(impl Words + ?Sized)) -> Option<(Event, &mut Source)> {
+        let Turn { event, source, .. } = self.peek(words)?;
+        source.reader.pass(&event);
+        Some((event, source))
+    }
+
+    /// Like [`next`](Self::next), but the record stays next until its reader passes it.
+    #[inline]
+    pub(crate) fn peek(&mut self, words: &(impl Words + ?Sized)) -> Option<Turn<'_>> {
         loop {
             let (index, turn) = match self.current {
                 Some(current) => current,
@@ -66,8 +81,8 @@ impl Merge {
                     self.waiting.push(Reverse((event.ticks, index)));
                 }
                 Some(event) => {
-                    source.reader.pass(&event);
-                    return Some((event, &mut self.sources[index]));
+                    let last_ticks = turn.min(source.cutoff);
+                    return Some(Turn { event, source: &mut self.sources[index], last_ticks });
                 }
                 None => {}
             }

@@ -158,6 +158,21 @@ impl Reader {
         self.at = self.at.wrapping_add(event.header.length() as u32);
     }
 
+    /// The words from here on, cut as plain records. They count up to the first that is not one,
+    /// which comes at the segment's jump if not before.
+    #[inline]
+    pub(crate) fn ahead<'a>(&self, words: &'a [AtomicU64]) -> &'a [[AtomicU64; PLAIN_WORDS]] {
+        let (at, head) = (self.at as usize, self.snapshot.head as usize);
+        let end = if head < at { words.len() } else { head };
+        words.get(at..end).unwrap_or_default().as_chunks().0
+    }
+
+    /// Passes the first `count` records of [`ahead`](Self::ahead).
+    #[inline]
+    pub(crate) fn pass_plain(&mut self, count: usize) {
+        self.at += (count * PLAIN_WORDS) as u32;
+    }
+
     /// Frees what has been read. Until then a spool still holds it.
     pub(crate) fn commit(&mut self, ring: &Ring, pool: &Pool) {
         let tail = u64::from(self.at) | u64::from(self.thread) << 32;

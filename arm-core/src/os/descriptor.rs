@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -63,7 +64,7 @@ fn check(result: c_int) -> io::Result<c_int> {
 }
 
 /// The first stretch of a sparse file, from `offset` on, that is not a hole.
-pub(crate) fn next_extent(file: &File, offset: u64) -> io::Result<Option<std::ops::Range<u64>>> {
+pub(crate) fn next_extent(file: &File, offset: u64) -> io::Result<Option<Range<u64>>> {
     let seek = |from: u64, what: c_int| {
         // SAFETY: it only moves the position of an open file.
         let found = unsafe { libc::lseek64(file.as_raw_fd(), from as i64, what) };
@@ -74,6 +75,20 @@ pub(crate) fn next_extent(file: &File, offset: u64) -> io::Result<Option<std::op
         Err(error) => Err(error),
         Ok(begin) => Ok(Some(begin..seek(begin, libc::SEEK_HOLE)?)),
     }
+}
+
+/// Has the kernel begin to store `bytes` of the file. It waits only for room in the disk's queue.
+pub(crate) fn begin_writeback(file: &File, bytes: Range<u64>) {
+    let (offset, length) = (bytes.start as i64, (bytes.end - bytes.start) as i64);
+    // SAFETY: it changes no memory, and nothing that the file holds.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), offset, length, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+/// Frees the cached pages of `bytes` that have been stored.
+pub(crate) fn forget_cached(file: &File, bytes: Range<u64>) {
+    let (offset, length) = (bytes.start as i64, (bytes.end - bytes.start) as i64);
+    // SAFETY: it changes no memory, and nothing that the file holds.
+    unsafe { libc::posix_fadvise64(file.as_raw_fd(), offset, length, libc::POSIX_FADV_DONTNEED) };
 }
 
 /// Waits until a full pipe has room, or the time is up.

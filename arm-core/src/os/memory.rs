@@ -138,6 +138,29 @@ impl<T: Atomics> Region<T> {
     }
 }
 
+/// A region whose length is known when compiling, so that an index may need no check.
+pub(crate) struct Array<T, const N: usize>(Region<T>);
+
+impl<T: Atomics, const N: usize> Array<T, N> {
+    pub(crate) fn new() -> io::Result<Self> {
+        Region::new(N).map(Self)
+    }
+
+    pub(crate) fn commit(&self, items: Range<usize>) -> bool {
+        self.0.commit(items)
+    }
+}
+
+impl<T: Atomics, const N: usize> Deref for Array<T, N> {
+    type Target = [T; N];
+
+    #[inline]
+    fn deref(&self) -> &[T; N] {
+        // SAFETY: as for a region, and `new` made this one with `N` items.
+        unsafe { self.0.base.cast().as_ref() }
+    }
+}
+
 impl<T> Region<T> {
     /// # Safety
     /// The region is neither used nor dropped afterwards.

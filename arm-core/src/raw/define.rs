@@ -71,5 +71,11 @@ fn note(run: &'static Run, kind: Kind, value: u32, claim: Claim) {
 /// Whether `class` is defined and its application has not ended. A start requires this.
 #[inline]
 pub fn is_startable(class: u32) -> bool {
-    registry::is_startable(class)
+    registry::state(class) != registry::UNSTARTABLE
+}
+
+/// Whether `class` is startable, and is no [variant](class_variant).
+#[inline]
+pub fn is_plain(class: u32) -> bool {
+    registry::state(class) == registry::PLAIN
 }

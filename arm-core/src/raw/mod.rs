@@ -9,9 +9,10 @@ mod open;
 mod start;
 mod stop;
 
-pub use define::{between_forks, class, class_variant, end, init, is_startable};
+pub use define::{between_forks, class, class_variant, end, init, is_plain, is_startable};
 pub use finished::{Report, report, reserve_link};
 pub use open::{attach, is_open, link, update};
+pub(crate) use start::start_with_quickly;
 pub use start::{Parent, Start, refuse, start, start_quickly, start_with};
 pub use stop::{discard, stop, stop_quickly, stop_with};
 

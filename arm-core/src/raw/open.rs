@@ -3,6 +3,7 @@
 use super::push;
 use crate::buffer::event::{Attribute, Draft, Header, Kind};
 use crate::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
+use crate::clock::Counter;
 use crate::lane::{Lane, Nested};
 use crate::link::{Link, LinkParts};
 use crate::run::Run;
@@ -18,7 +19,7 @@ pub(super) struct Target<'a> {
 impl<'a> Target<'a> {
     #[inline]
     pub(super) fn find(run: &'a Run, handle: Handle) -> Option<Self> {
-        let slot = run.slots.get(handle.index())?;
+        let slot = &run.slots[handle.index()];
         Some(Self { slot, handle, open: slot.get(handle)? })
     }
 
@@ -67,9 +68,32 @@ pub fn update(handle: Handle, attributes: &[Attribute<'_>]) -> bool {
     with_target(handle, |run, target| target.update(run, draft, Claim::Update))
 }
 
-/// Like [`update`], but the attributes may share the line of the transaction's next record.
-pub fn attach(handle: Handle, attributes: &[Attribute<'_>]) -> bool {
-    let draft = Draft { attributes, ..Draft::new(Kind::Attach, 0) };
+/// Like [`update`], but the attribute may share the line of the transaction's next record.
+#[inline(always)]
+pub fn attach(handle: Handle, attribute: Attribute<'_>) -> bool {
+    attach_quickly(handle, attribute).is_some() || attach_slowly(handle, attribute)
+}
+
+#[inline(always)]
+fn attach_quickly(handle: Handle, attribute: Attribute<'_>) -> Option<()> {
+    if handle == Handle::UNRECORDED {
+        return Some(());
+    }
+    let run = Run::current()?;
+    let entered = Lane::enter_quickly()?;
+    let Lane { ring, lease, .. } = entered.lane;
+    let number = run.slots[handle.index()].plain_number(handle, lease)?;
+    let mut draft = Draft { attributes: &[attribute], ..Draft::new(Kind::Attach, 0) };
+    let length = draft.fit();
+    let at = ring.room(length)?;
+    draft.encode_inline(Counter::Tsc.read(), number, run.store.words.get(at..at + length)?);
+    ring.publish(at + length);
+    Some(())
+}
+
+#[inline(never)]
+fn attach_slowly(handle: Handle, attribute: Attribute<'_>) -> bool {
+    let draft = Draft { attributes: &[attribute], ..Draft::new(Kind::Attach, 0) };
     with_target(handle, |run, target| target.update(run, draft, Claim::Update))
 }
 

@@ -39,6 +39,16 @@ pub struct Start<'a> {
     pub attributes: &'a [Attribute<'a>],
 }
 
+impl<'a> Start<'a> {
+    /// Its record, and the flags of its slot.
+    #[inline(always)]
+    fn draft(&self, class: u32, parent: Option<(u64, u64)>) -> (Draft<'a>, u64) {
+        let (flags, slot_flags) = if self.linked { (Header::LINK, LINKED) } else { (0, 0) };
+        let Self { at_ns, attributes, .. } = *self;
+        (Draft { kind: Kind::Start, value: class, flags, parent, at_ns, attributes }, slot_flags)
+    }
+}
+
 /// Starts a transaction. One that is lost, or not recorded at all, gets [`Handle::UNRECORDED`].
 #[inline(always)]
 pub fn start(class: u32) -> Handle {
@@ -59,7 +69,7 @@ pub fn start_quickly(class: u32) -> Option<Handle> {
     room[1].store(ticks, Relaxed);
     let number = lease.next_number();
     room[2].store(number, Relaxed);
-    let (slot, handle) = lease.vacancy(&run.slots)?;
+    let (slot, handle) = lease.vacancy(&run.slots[..])?;
     ring.publish(at + PLAIN_WORDS);
     lease.open(slot, handle, number, ticks, 0);
     Some(handle)
@@ -80,6 +90,28 @@ pub fn refuse() -> Handle {
     Handle::UNRECORDED
 }
 
+/// The usual case of [`start_with`], for a caller that knows most of `start` when it is compiled.
+#[inline(always)]
+pub(crate) fn start_with_quickly(class: u32, start: &Start<'_>) -> Option<Handle> {
+    let Some(run) = Run::current() else { return Some(Handle::UNRECORDED) };
+    let parent = match start.parent {
+        Parent::Inferred if start.at_ns.is_none() => None,
+        Parent::Root => Some((run.id.0, 0)),
+        _ => return None,
+    };
+    let entered = Lane::enter_quickly()?;
+    let Lane { ring, lease, .. } = entered.lane;
+    let (slot, handle) = lease.vacancy(&run.slots[..])?;
+    let (mut draft, slot_flags) = start.draft(class, parent);
+    let length = draft.fit();
+    let at = ring.room(length)?;
+    let (ticks, number) = (Counter::Tsc.read(), lease.next_number());
+    draft.encode_inline(ticks, number, run.store.words.get(at..at + length)?);
+    ring.publish(at + length);
+    lease.open(slot, handle, number, ticks, slot_flags);
+    Some(handle)
+}
+
 /// Like [`start`], with more to say.
 #[unsafe(link_section = ".text.hot")]
 pub fn start_with(class: u32, start: &Start<'_>) -> Handle {
@@ -88,7 +120,7 @@ pub fn start_with(class: u32, start: &Start<'_>) -> Handle {
 }
 
 fn start_in(run: &Run, lane: &Lane, class: u32, start: &Start<'_>) -> Option<Handle> {
-    let (slot, handle) = run.lessor.find(&lane.lease, &run.slots, |slots| {
+    let (slot, handle) = run.lessor.find(&lane.lease, &run.slots[..], |slots| {
         let _errno = KeepErrno::new();
         run.slots.commit(slots)
     })?;
@@ -101,9 +133,7 @@ fn start_in(run: &Run, lane: &Lane, class: u32, start: &Start<'_>) -> Option<Han
         Parent::Link(link) => Some((link.run(), link.number())),
         _ => Some((run.id.0, open_parent.as_ref().map_or(0, |parent| parent.open.number))),
     };
-    let (flags, slot_flags) = if start.linked { (Header::LINK, LINKED) } else { (0, 0) };
-    let (at_ns, attributes) = (start.at_ns, start.attributes);
-    let mut draft = Draft { kind: Kind::Start, value: class, flags, parent, at_ns, attributes };
+    let (mut draft, slot_flags) = start.draft(class, parent);
     let length = draft.fit();
     let at = lane.reserve(run, length, Claim::Start)?;
     // The clock comes last, so that a wait for room is not part of the transaction.

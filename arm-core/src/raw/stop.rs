@@ -28,12 +28,13 @@ pub fn stop_quickly(handle: Handle, status: Status) -> Option<()> {
     let run = Run::current()?;
     let entered = Lane::enter_quickly()?;
     let Lane { ring, lease, .. } = entered.lane;
+    let slot = &run.slots[handle.index()];
+    let number = slot.plain_number(handle, lease)?;
     let at = ring.room(PLAIN_WORDS)?;
     let room = run.store.words.get(at..at + PLAIN_WORDS)?;
+    room[2].store(number, Relaxed);
     room[0].store(Header::new(Kind::Stop, PLAIN_WORDS, status as u32).0, Relaxed);
     room[1].store(Counter::Tsc.read(), Relaxed);
-    let slot = run.slots.get(handle.index())?;
-    room[2].store(slot.plain_number(handle, lease)?, Relaxed);
     ring.publish(at + PLAIN_WORDS);
     slot.close(handle);
     Some(())

@@ -6,8 +6,9 @@ use std::io::{self, ErrorKind, IoSlice, Seek, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::behind::WriteBehind;
 use super::rotate::rotate;
 use super::shorten::shorten;
 use crate::os::descriptor::{self, Descriptor};
@@ -47,6 +48,7 @@ pub(super) struct LogFile {
     run: &'static Run,
     path: PathBuf,
     known: Option<Known>,
+    behind: WriteBehind,
     is_fifo: bool,
     is_regular: bool,
     /// The file ends in the middle of a line.
@@ -63,6 +65,7 @@ impl LogFile {
             run,
             path,
             known: None,
+            behind: WriteBehind::new(Instant::now()),
             is_fifo: false,
             is_regular: false,
             is_torn: false,
@@ -140,6 +143,7 @@ impl LogFile {
         if is_new {
             self.line_begun = 0;
             self.is_torn = self.is_regular && LOG.get().is_some_and(|file| ends_torn(&file));
+            self.behind.restart(now.bytes);
         }
         self.known = Some(now);
         Ok(is_new)
@@ -192,6 +196,7 @@ impl LogFile {
             let excess = if whole == 0 { of_header + of_text } else { torn };
             self.is_torn = excess > 0 && !cut_off(&file, excess as u64) && torn > 0;
             self.remember(whole);
+            self.behind.follow(&file, self.known.as_ref().map_or(0, |known| known.bytes));
             if whole == 0 {
                 // Asking for more is the only way to learn the cause, and would tear again.
                 return Err(io::Error::new(

@@ -2,126 +2,155 @@
 //! out again the part that the last line had.
 
 use std::io::Write;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::buffer::event::{Event, Kind};
-
-const EIGHT_DIGITS: u64 = 100_000_000;
+use super::decimal::{EIGHT_DIGITS, put_eight, put_number};
+use crate::buffer::event::{Header, Kind};
+use crate::buffer::merge::Turn;
+use crate::clock::Timeline;
 
 /// Room for `start PID THREAD ` and all of a time but its last eight digits.
 const PREFIX_BYTES: usize = 48;
 
 /// Room for a prefix, eight digits, two numbers, and the slack that whole-word stores need.
-const LINE_BYTES: usize = 128;
+const LINE_BYTES: usize = 144;
+
+/// Lines are made this much at a time.
+const TEXT_BYTES: usize = 4096;
 
 /// The threads whose prefixes are remembered.
 const THREADS: usize = 16;
 
+/// Whether this is a stop, or a start of one of the first `classes`, with nothing after its number.
+#[inline]
+pub(super) fn is_plain(header: Header, classes: u32) -> bool {
+    header.is_plain(Kind::Stop) || header.is_plain(Kind::Start) && header.value() <= classes
+}
+
+/// The plain records with which a turn begins. There is at least one.
+pub(super) struct Stretch<'a> {
+    pub(super) turn: Turn<'a>,
+    pub(super) words: &'a [AtomicU64],
+    pub(super) timeline: &'a Timeline,
+    /// The classes that the log has defined.
+    pub(super) classes: u32,
+}
+
+impl Stretch<'_> {
+    #[inline]
+    pub(super) fn first_ns(&self) -> u64 {
+        self.turn.source.latest_ns.max(self.timeline.ns(self.turn.event.ticks))
+    }
+}
+
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 struct Prefix {
     text: [u8; PREFIX_BYTES],
     length: u8,
-    thread: u32,
-    /// It holds for the times from this one to the next multiple of `EIGHT_DIGITS`.
-    from_ns: u64,
 }
 
-pub(crate) struct Lines {
+/// A thread's prefixes for a start and a stop, from a multiple of `EIGHT_DIGITS` to the next.
+#[derive(Clone, Copy)]
+struct Prefixes {
+    thread: u32,
+    from_ns: u64,
+    by_kind: [Prefix; 2],
+}
+
+pub(super) struct Lines {
     pid: u32,
-    /// For a start and a stop.
-    prefixes: [[Option<Prefix>; 2]; THREADS],
+    prefixes: [Prefixes; THREADS],
+    text: Box<[u8; TEXT_BYTES + LINE_BYTES]>,
 }
 
 impl Lines {
-    pub(crate) fn new(pid: u32) -> Self {
-        Self { pid, prefixes: [[None; 2]; THREADS] }
+    pub(super) fn new(pid: u32) -> Self {
+        Self { pid, prefixes: [Prefixes::new(pid, 0, 0); THREADS], text: Box::new([0; _]) }
     }
 
-    /// Appends the line for a plain start or stop, exactly as `write_record` would.
-    #[inline]
-    pub(crate) fn push(&mut self, event: &Event, time_ns: u64, out: &mut Vec<u8>) {
-        let is_stop = event.header.is_plain(Kind::Stop);
-        let cached = &mut self.prefixes[event.thread as usize % THREADS][usize::from(is_stop)];
-        let prefix = match cached {
-            Some(prefix)
-                if prefix.thread == event.thread
-                    && time_ns.checked_sub(prefix.from_ns).is_some_and(|ns| ns < EIGHT_DIGITS) =>
-            {
-                prefix
+    /// Takes records from `stretch` until their lines reach `bytes`, and at least one.
+    /// The lines are exactly those of `write_record`.
+    #[inline(never)]
+    pub(super) fn write(&mut self, stretch: Stretch<'_>, bytes: usize) -> &[u8] {
+        let first_ns = stretch.first_ns();
+        let Stretch { turn: Turn { event, source, last_ticks }, words, timeline, classes } =
+            stretch;
+        let prefixes = &mut self.prefixes[event.thread as usize % THREADS];
+        if prefixes.thread != event.thread || !prefixes.hold_at(first_ns) {
+            *prefixes = Prefixes::new(self.pid, event.thread, first_ns);
+        }
+        let (mut length, mut latest_ns, mut count) = (0, first_ns, 0);
+        for record in source.reader.ahead(words) {
+            let [header, ticks, number] = record.each_ref().map(|word| word.load(Relaxed));
+            if !is_plain(Header(header), classes) || ticks > last_ticks {
+                break;
             }
-            _ => cached.insert(Prefix::new(is_stop, self.pid, event.thread, time_ns)),
-        };
-        let begin = out.len();
-        out.extend_from_slice(&[0; LINE_BYTES]);
-        let line = &mut out[begin..begin + LINE_BYTES];
+            let time_ns = latest_ns.max(timeline.ns(ticks));
+            let line = self.text[length..].first_chunk_mut();
+            let Some(line) = line.filter(|_| prefixes.hold_at(time_ns)) else { break };
+            length += prefixes.put_line(line, Header(header), time_ns, number);
+            (latest_ns, count) = (time_ns, count + 1);
+            if length >= bytes.min(TEXT_BYTES) {
+                break;
+            }
+        }
+        source.latest_ns = latest_ns;
+        // The first is passed whatever it has become, so that a damaged spool cannot stall us.
+        source.reader.pass_plain(count.max(1));
+        &self.text[..length]
+    }
+}
+
+impl Prefixes {
+    #[cold]
+    fn new(pid: u32, thread: u32, time_ns: u64) -> Self {
+        let by_kind = ["start", "stop"].map(|kind| Prefix::new(kind, pid, thread, time_ns));
+        Self { thread, from_ns: time_ns - time_ns % EIGHT_DIGITS, by_kind }
+    }
+
+    #[inline(always)]
+    fn hold_at(&self, time_ns: u64) -> bool {
+        time_ns.checked_sub(self.from_ns).is_some_and(|ns| ns < EIGHT_DIGITS)
+    }
+
+    /// Returns the line's length.
+    #[inline(always)]
+    fn put_line(
+        &self,
+        line: &mut [u8; LINE_BYTES],
+        header: Header,
+        time_ns: u64,
+        number: u64,
+    ) -> usize {
+        let prefix = &self.by_kind[usize::from(header.is_plain(Kind::Stop))];
         line[..PREFIX_BYTES].copy_from_slice(&prefix.text);
-        let mut at = usize::from(prefix.length).min(PREFIX_BYTES);
-        at = match prefix.from_ns {
+        let mut at = usize::from(prefix.length % 64); // Bounded, so that no store needs a check.
+        at = match self.from_ns {
             0 => put_number(line, at, time_ns),
             from_ns => put_eight(line, at, time_ns - from_ns),
         };
         line[at] = b' ';
-        at = put_number(line, at + 1, event.number);
+        at = put_number(line, at + 1, number);
         line[at] = b' ';
-        at = put_number(line, at + 1, event.header.value().into());
+        at = put_number(line, at + 1, header.value().into());
         line[at] = b'\n';
-        out.truncate(begin + at + 1);
+        at + 1
     }
 }
 
 impl Prefix {
-    #[cold]
-    fn new(is_stop: bool, pid: u32, thread: u32, time_ns: u64) -> Self {
+    fn new(kind: &str, pid: u32, thread: u32, time_ns: u64) -> Self {
         let mut text = [0; PREFIX_BYTES];
         let mut rest = &mut text[..];
-        let _ = write!(rest, "{} {pid} {thread} ", if is_stop { "stop" } else { "start" });
+        let _ = write!(rest, "{kind} {pid} {thread} ");
         if time_ns >= EIGHT_DIGITS {
             let _ = write!(rest, "{}", time_ns / EIGHT_DIGITS);
         }
         let length = (PREFIX_BYTES - rest.len()) as u8;
-        Self { text, length, thread, from_ns: time_ns - time_ns % EIGHT_DIGITS }
+        Self { text, length }
     }
-}
-
-const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-
-/// The eight decimal digits of `number`, one in each byte, the first in the lowest.
-///
-/// It splits into halves, quarters and eighths, with one multiplication dividing all the parts.
-#[inline(always)]
-fn digits(number: u64) -> u64 {
-    let halves = (number / 10_000) | ((number % 10_000) << 32);
-    let hundreds = ((halves * 10_486) >> 20) & 0x0000_007f_0000_007f;
-    let quarters = hundreds | ((halves - hundreds * 100) << 16);
-    let tens = ((quarters * 103) >> 10) & 0x000f_000f_000f_000f;
-    tens | ((quarters - tens * 10) << 8)
-}
-
-#[inline(always)]
-fn put_eight(line: &mut [u8], at: usize, number: u64) -> usize {
-    line[at..at + 8].copy_from_slice(&(digits(number) | ZEROS).to_le_bytes());
-    at + 8
-}
-
-/// Returns where the number ends. It may overwrite up to seven bytes after that.
-#[inline(always)]
-fn put_number(line: &mut [u8], at: usize, number: u64) -> usize {
-    if number < 10 {
-        line[at] = b'0' + number as u8;
-        at + 1
-    } else if number < EIGHT_DIGITS {
-        let digits = digits(number);
-        let zeros = digits.trailing_zeros() as usize / 8;
-        line[at..at + 8].copy_from_slice(&((digits | ZEROS) >> (zeros * 8)).to_le_bytes());
-        at + 8 - zeros
-    } else {
-        put_long(line, at, number)
-    }
-}
-
-#[inline(never)]
-fn put_long(line: &mut [u8], at: usize, number: u64) -> usize {
-    let at = put_number(line, at, number / EIGHT_DIGITS);
-    put_eight(line, at, number % EIGHT_DIGITS)
 }
 
 #[cfg(test)]
@@ -131,8 +160,17 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::buffer::event::{Header, PLAIN_WORDS};
+    use crate::buffer::event::{Draft, PLAIN_WORDS};
+    use crate::buffer::merge::{Merge, Source};
+    use crate::buffer::pool::{PAGE_WORDS, Pool};
+    use crate::buffer::ring::Ring;
+    use crate::clock::Anchor;
     use crate::writer::translate::Translator;
+
+    const PAGES: usize = 64;
+
+    /// A start or a stop: whether it is a stop, its ticks, its number and its value.
+    type Plain = (bool, u64, u64, u64);
 
     /// Numbers of every length, and those next to a power of ten.
     fn number() -> impl Strategy<Value = u64> {
@@ -142,32 +180,72 @@ mod tests {
         ]
     }
 
+    /// A ring for each thread, in segments of up to 16 records.
+    fn rings(threads: &[(u64, Vec<Plain>)], words: &[AtomicU64]) -> Merge {
+        let (pool, mut merge) = (Pool::new(1), Merge::default());
+        for (thread, records) in threads {
+            let ring = Ring::default();
+            for segment in records.chunks(16) {
+                ring.extend(words, pool.take(1, PAGES).unwrap());
+                let mut at = ring.room_in_segment(1).unwrap();
+                words[at].store(Header::new(Kind::Thread, 1, *thread as u32).0, Relaxed);
+                at += 1;
+                for &(is_stop, ticks, number, value) in segment {
+                    let draft = match is_stop {
+                        true => Draft::new(Kind::Stop, value as u32 % 4),
+                        false => Draft::new(Kind::Start, value as u32),
+                    };
+                    draft.encode(ticks, number, &words[at..at + PLAIN_WORDS]);
+                    at += PLAIN_WORDS;
+                }
+                ring.publish(at);
+            }
+            merge.sources.push(Source::default());
+            merge.sources.last_mut().unwrap().reader.snapshot = ring.snapshot();
+        }
+        merge.begin(words, u64::MAX);
+        merge
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn lines_are_those_of_write_record(
-            pid in number(),
-            events in prop::collection::vec(
-                (any::<bool>(), prop_oneof![0..40u64, number()], number(), number(), number()),
-                1..60,
+        fn stretches_give_the_lines_of_single_records(
+            (pid, base_ns, bytes) in (number(), number(), 0..400usize),
+            mut threads in prop::collection::vec(
+                (
+                    prop_oneof![0..40u64, number()],
+                    prop::collection::vec((any::<bool>(), number(), number(), number()), 0..60),
+                ),
+                1..5,
             ),
         ) {
-            let (mut ours, mut expected) = (Vec::new(), Vec::new());
-            let mut lines = Lines::new(pid as u32);
-            let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
-            for (is_stop, thread, time_ns, number, value) in events {
-                let header = match is_stop {
-                    true => Header::new(Kind::Stop, PLAIN_WORDS, value as u32 % 4),
-                    false => Header::new(Kind::Start, PLAIN_WORDS, value as u32),
-                };
-                let event = Event { header, number, thread: thread as u32, ..Event::default() };
-                for time_ns in [time_ns, time_ns.wrapping_add(1), time_ns.wrapping_sub(1)] {
-                    lines.push(&event, time_ns, &mut ours);
-                    let no_words: &[[u8; 8]] = &[];
-                    let mut write = |record: &arm_log::Record| write_record(record, &mut expected);
-                    translator.push(no_words, &event, time_ns, &mut write);
+            for (_, records) in &mut threads {
+                let mut ticks = base_ns.saturating_sub(20);
+                for record in records {
+                    ticks = ticks.saturating_add(if record.1 % 9 == 0 { record.1 } else { 1 });
+                    record.1 = ticks - ticks.min(record.2 % 3);
                 }
+            }
+            let words: Vec<_> = (0..PAGES * PAGE_WORDS).map(|_| AtomicU64::new(0)).collect();
+            let (words, mut timeline) = (&words[..], Timeline::new(Anchor::default()));
+            timeline.advance(Anchor { ticks: u64::MAX, ns: u64::MAX });
+
+            let (mut merge, mut expected) = (rings(&threads, words), Vec::new());
+            let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
+            while let Some((event, source)) = merge.next(words) {
+                source.latest_ns = source.latest_ns.max(event.ticks);
+                let mut write = |record: &arm_log::Record| write_record(record, &mut expected);
+                translator.push(words, &event, source.latest_ns, &mut write);
+            }
+            let (mut merge, mut ours) = (rings(&threads, words), Vec::new());
+            let mut lines = Lines::new(pid as u32);
+            while let Some(turn) = merge.peek(words) {
+                let stretch = Stretch { turn, words, timeline: &timeline, classes: u32::MAX };
+                let text = lines.write(stretch, bytes);
+                prop_assert!(!text.is_empty() && text.len() < bytes + LINE_BYTES);
+                ours.extend_from_slice(text);
             }
             prop_assert_eq!(String::from_utf8(ours), String::from_utf8(expected));
         }

@@ -4,9 +4,11 @@
 //! rings ─ merge ─ translate ─ stages (module, thinning) ─ output (batches) ─ log file
 //! ```
 
+mod behind;
+mod decimal;
 mod feed;
 mod file;
-pub(crate) mod lines;
+mod lines;
 mod output;
 mod rotate;
 mod shorten;
@@ -21,7 +23,7 @@ use arm_log::Body;
 use libc::c_void;
 
 use crate::buffer::event::{Event, Kind};
-use crate::buffer::merge::{Merge, Source};
+use crate::buffer::merge::{Merge, Source, Turn};
 use crate::clock::Timeline;
 use crate::doorbell::Requests;
 use crate::lane::Lane;
@@ -31,6 +33,7 @@ use crate::run::Run;
 use crate::spool::Spool;
 use crate::trouble::{Trouble, warn_once, was_told};
 pub(crate) use file::open_log;
+use lines::{Stretch, is_plain};
 use stages::Stages;
 use translate::Translator;
 
@@ -170,10 +173,19 @@ impl Writer {
         }
         let active = self.merge.begin(words, cutoff);
         let mut undelivered = 0;
-        while let Some((event, source)) = self.merge.next(words) {
-            source.latest_ns = source.latest_ns.max(self.timeline.ns(event.ticks));
-            let time_ns = source.latest_ns;
-            self.write(&event, time_ns);
+        while let Some(turn) = self.merge.peek(words) {
+            let is_direct = self.stages.is_direct() && self.translator.is_finished();
+            if is_direct && is_plain(turn.event.header, self.classes) {
+                let stretch =
+                    Stretch { turn, words, timeline: &self.timeline, classes: self.classes };
+                self.stages.output.push_plain(stretch);
+            } else {
+                let Turn { event, source, .. } = turn;
+                source.reader.pass(&event);
+                source.latest_ns = source.latest_ns.max(self.timeline.ns(event.ticks));
+                let time_ns = source.latest_ns;
+                self.translate(&event, time_ns);
+            }
             undelivered += 1;
             if self.stages.output.is_full() || undelivered == MOST_UNDELIVERED {
                 undelivered = 0;
@@ -187,21 +199,6 @@ impl Writer {
         active || lost
     }
 
-    #[inline]
-    fn write(&mut self, event: &Event, time_ns: u64) {
-        let value = event.header.value();
-        let known_start = event.header.is_plain(Kind::Start) && value <= self.classes;
-        if (known_start || event.header.is_plain(Kind::Stop))
-            && self.stages.is_direct()
-            && self.translator.is_finished()
-        {
-            self.stages.output.push_plain(event, time_ns);
-        } else {
-            self.translate(event, time_ns);
-        }
-    }
-
-    #[inline(never)]
     fn translate(&mut self, event: &Event, time_ns: u64) {
         let (kind, value) = (event.header.kind(), event.header.value());
         self.define(self.run.inherited, event.thread, time_ns);

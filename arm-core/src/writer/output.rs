@@ -10,8 +10,7 @@ use arm_log::write::write_record;
 use arm_log::{Body, Record};
 
 use super::file::LogFile;
-use super::lines::Lines;
-use crate::buffer::event::Event;
+use super::lines::{Lines, Stretch};
 use crate::registry::Definitions;
 use crate::run::Run;
 
@@ -68,24 +67,26 @@ impl Output {
         }
     }
 
+    /// Comes before each record is added.
     #[inline]
-    fn text(&mut self, time_ns: u64) -> &mut Vec<u8> {
+    fn date_batch(&mut self, time_ns: impl FnOnce() -> u64) {
         if self.batch.text.is_empty() {
-            self.time_ns = time_ns;
+            self.time_ns = time_ns();
         }
-        &mut self.batch.text
     }
 
     pub(super) fn push(&mut self, record: &Record<'_>) {
         self.defined += usize::from(matches!(record.body, Body::Init { .. } | Body::GetId { .. }));
-        write_record(record, self.text(record.time_ns));
+        self.date_batch(|| record.time_ns);
+        write_record(record, &mut self.batch.text);
     }
 
-    /// Adds a start or stop that has nothing after its fields.
+    /// Adds the first record of `stretch`, and some more if the batch has room.
     #[inline]
-    pub(super) fn push_plain(&mut self, event: &Event, time_ns: u64) {
-        self.text(time_ns);
-        self.lines.push(event, time_ns, &mut self.batch.text);
+    pub(super) fn push_plain(&mut self, stretch: Stretch<'_>) {
+        self.date_batch(|| stretch.first_ns());
+        let room = self.batch_bytes.saturating_sub(self.batch.text.len());
+        self.batch.text.extend_from_slice(self.lines.write(stretch, room));
     }
 
     #[inline]

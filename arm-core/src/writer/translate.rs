@@ -14,7 +14,7 @@ pub(crate) struct Translator {
     /// and join the next record if that is about the same transaction.
     held: Option<(Event, u64)>,
     text: Vec<u8>,
-    scratch: Vec<u8>,
+    scratch: Vec<[u8; 8]>,
 }
 
 impl Translator {

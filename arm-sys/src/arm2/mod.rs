@@ -7,14 +7,17 @@
 mod buffers;
 mod classes;
 
-use arm_core::Link;
 use arm_core::raw::{self, Attribute, Handle, LinkParts, Parent};
+use arm_core::{Link, Status};
 use arrayvec::ArrayVec;
 
 use crate::correlator::Correlator;
 use crate::ffi::{Error, Str, found, guard, guard_unit, status};
 use crate::instance::Instance;
 use crate::metric::SLOTS;
+
+/// The size of a buffer that holds only its format.
+const SMALLEST_FORMAT: i32 = 4;
 
 /// A data buffer. Many callers pass a junk pointer with a size that is too small for any format.
 #[derive(Clone, Copy)]
@@ -25,7 +28,11 @@ impl Data {
 
     #[inline(always)]
     fn len(self) -> usize {
-        if self.1 < 4 || self.0.is_null() { 0 } else { buffers::MOST_BYTES.min(self.1 as usize) }
+        if self.1 < SMALLEST_FORMAT || self.0.is_null() {
+            0
+        } else {
+            buffers::MOST_BYTES.min(self.1 as usize)
+        }
     }
 
     fn get<'a>(self) -> &'a [u8] {
@@ -43,12 +50,6 @@ impl Data {
             unsafe { std::slice::from_raw_parts_mut(self.0, self.len()) },
             correlator,
         );
-    }
-
-    /// Whether a call with this buffer has nothing to do with metrics or correlators.
-    #[inline(always)]
-    fn is_plain(self) -> bool {
-        self.1 < 4 && !classes::any_have_metrics()
     }
 }
 
@@ -85,9 +86,9 @@ unsafe extern "C" fn arm_getid(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn arm_start(class: i32, _flags: i32, data: *mut u8, size: i32) -> isize {
-    let (class, data) = (class as u32, Data(data, size));
-    if !(data.is_plain() && raw::is_startable(class)) {
-        return start_with_data(class, data.0, data.1);
+    let class = class as u32;
+    if size >= SMALLEST_FORMAT || !raw::is_plain(class) {
+        return start_with_data(class, data, size);
     }
     raw::start_quickly(class).map_or_else(|| start_slowly(class), |handle| handle.0 as isize)
 }
@@ -158,10 +159,12 @@ unsafe extern "C" fn arm_stop(
         std::hint::cold_path();
         return stop_with_metrics(handle, code, data, size);
     }
-    let status = status(code);
+    let Some(status) = Status::from_code((code as u32).into()) else {
+        return stop_slowly(handle, code);
+    };
     match raw::stop_quickly(Handle(handle), status) {
         Some(()) => 0,
-        None => stop_slowly(handle, status as i32),
+        None => stop_slowly(handle, code),
     }
 }
 

@@ -11,6 +11,9 @@ pub const BUCKETS: u16 = (65 - SPLIT_BITS as u16) << SPLIT_BITS;
 /// Most rows of a report grouped by a label hold few values, and a short list serves those.
 const SPARSE_BUCKETS: usize = 16;
 
+/// A coarse clock fills few buckets, however busy the row. With this many in one, speed counts.
+const BUSY_BUCKET: u64 = 4096;
+
 /// The bucket that holds `value`.
 #[inline]
 pub fn bucket_of(value: u64) -> u16 {
@@ -34,7 +37,7 @@ pub fn middle(bucket: u16) -> u64 {
 /// A count for each bucket.
 #[derive(Clone, Debug, Default)]
 pub struct Histogram {
-    /// Sorted by bucket. Emptied into `dense` once it fills a quarter of its range.
+    /// Sorted by bucket. Emptied into `dense` once it fills a quarter of its range, or is busy.
     sparse: Vec<(u16, u64)>,
     /// The counts from bucket `first` on.
     dense: Vec<u64>,
@@ -62,12 +65,14 @@ impl Histogram {
             self.widen_to(bucket);
             return self.add(bucket, count);
         }
-        match self.sparse.binary_search_by_key(&bucket, |entry| entry.0) {
-            Ok(at) => self.sparse[at].1 = self.sparse[at].1.saturating_add(count),
-            Err(at) => self.sparse.insert(at, (bucket, count)),
-        }
+        let at = self.sparse.binary_search_by_key(&bucket, |entry| entry.0).unwrap_or_else(|at| {
+            self.sparse.insert(at, (bucket, 0));
+            at
+        });
+        self.sparse[at].1 = self.sparse[at].1.saturating_add(count);
+        let is_busy = count == 1 && self.sparse[at].1 == BUSY_BUCKET;
         let range = usize::from(self.sparse[self.sparse.len() - 1].0 - self.sparse[0].0);
-        if self.sparse.len() > SPARSE_BUCKETS.max(range / 4) {
+        if is_busy || self.sparse.len() > SPARSE_BUCKETS.max(range / 4) {
             (self.first, self.dense) = (bucket, vec![0]);
             for (bucket, count) in std::mem::take(&mut self.sparse) {
                 self.add(bucket, count);

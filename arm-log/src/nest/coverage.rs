@@ -105,15 +105,30 @@ impl Coverage {
         rest.bound();
     }
 
-    /// The part of `parent` that no child covers.
+    /// The part of `parent` that no child covers. It is empty afterwards.
     #[inline(always)]
-    pub fn self_time(self, parent: Range<u64>) -> SelfTime {
-        match self.rest {
-            Some(rest) => rest.self_time(self.latest, parent),
-            None => SelfTime {
-                ns: overlap(&parent, &parent) - overlap(&self.latest, &parent),
-                exact: true,
-            },
+    pub fn take_self_time(&mut self, parent: Range<u64>) -> SelfTime {
+        let latest = std::mem::take(&mut self.latest);
+        match &mut self.rest {
+            Some(rest) => rest.take_self_time(latest, parent),
+            None => {
+                SelfTime { ns: overlap(&parent, &parent) - overlap(&latest, &parent), exact: true }
+            }
+        }
+    }
+
+    /// Whether it is empty, and has a little memory that another could use.
+    #[inline]
+    pub(super) fn is_spare(&self) -> bool {
+        self.latest.is_empty()
+            && self.rest.as_ref().is_some_and(|rest| rest.len() == 0 && rest.spans.capacity() <= 8)
+    }
+
+    /// Takes over the memory of one that [`is_spare`](Self::is_spare), unless it has its own.
+    #[inline]
+    pub(super) fn make_room_from(&mut self, spare: &mut Self) {
+        if self.rest.is_none() {
+            self.rest = spare.rest.take();
         }
     }
 }
@@ -134,17 +149,22 @@ impl Rest {
         self.bound();
     }
 
-    fn self_time(mut self, latest: Range<u64>, parent: Range<u64>) -> SelfTime {
+    fn take_self_time(&mut self, latest: Range<u64>, parent: Range<u64>) -> SelfTime {
         if !latest.is_empty() {
             self.push(latest);
         }
         self.cover_open_until(parent.end);
         self.unite();
         let mut time = SelfTime { ns: overlap(&parent, &parent), exact: !self.inexact };
-        for span in self.spans {
+        for span in &self.spans {
             let inside = overlap(&(span.start..span.end), &parent);
             time.exact &= span.gaps_ns == 0 || inside == 0 || inside == span.end - span.start;
             time.ns = time.ns.saturating_sub(inside.saturating_sub(span.gaps_ns));
+        }
+        self.spans.clear();
+        self.inexact = false;
+        if !self.open.is_empty() {
+            self.open.clear();
         }
         time
     }
@@ -206,7 +226,7 @@ mod tests {
     fn self_time(children: impl IntoIterator<Item = Range<u64>>, parent: Range<u64>) -> SelfTime {
         let mut coverage = Coverage::default();
         children.into_iter().for_each(|child| coverage.add(child));
-        coverage.self_time(parent)
+        coverage.take_self_time(parent)
     }
 
     fn three_in_every_ten() -> impl Iterator<Item = Range<u64>> {
@@ -227,7 +247,7 @@ mod tests {
     fn an_open_child_covers_up_to_the_stop() {
         let mut coverage = Coverage::default();
         coverage.open(2, 60);
-        assert_eq!(coverage.self_time(0..100).ns, 60);
+        assert_eq!(coverage.take_self_time(0..100).ns, 60);
     }
 
     #[test]
@@ -235,7 +255,7 @@ mod tests {
         let mut coverage = Coverage::default();
         three_in_every_ten().for_each(|child| coverage.add(child));
         assert!(coverage.rest.as_ref().unwrap().len() <= 2 * CHILD_INTERVALS);
-        assert_eq!(coverage.self_time(0..MANY * 10), SelfTime { ns: MANY * 7, exact: true });
+        assert_eq!(coverage.take_self_time(0..MANY * 10), SelfTime { ns: MANY * 7, exact: true });
     }
 
     #[test]
@@ -245,7 +265,7 @@ mod tests {
         three_in_every_ten().for_each(|child| coverage.add(child));
         coverage.close(2, 101);
         coverage.add(101..MANY * 10);
-        assert_eq!(coverage.self_time(0..MANY * 10), SelfTime { ns: 70, exact: true });
+        assert_eq!(coverage.take_self_time(0..MANY * 10), SelfTime { ns: 70, exact: true });
     }
 
     #[test]

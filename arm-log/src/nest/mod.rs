@@ -55,7 +55,7 @@ impl FrameId {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Frame<T> {
     thread: u32,
     /// Rises with each start.
@@ -88,10 +88,15 @@ struct Thread {
 // Its steps are inlined so that bundles stay in registers: copied through the stack, they stall.
 #[derive(Debug, Default)]
 pub struct Nest<T> {
-    frames: Slab<Frame<T>>,
+    /// Not a `Slab`, which would move each frame in and out whole.
+    frames: Vec<Frame<T>>,
+    unused_frames: Vec<FrameId>,
     threads: Slab<Thread>,
     thread_by_id: FxHashMap<u32, u32>,
+    /// The latest entry of that map, which is most often the next one too.
+    latest_thread: Option<(u32, u32)>,
     starts: u64,
+    spare: Coverage,
 }
 
 impl<T: Default> Nest<T> {
@@ -100,11 +105,14 @@ impl<T: Default> Nest<T> {
     pub fn start(&mut self, thread: u32, adopts: bool) -> FrameId {
         let thread = self.thread(thread);
         self.starts += 1;
-        let frame = FrameId(NonZeroU32::MIN.saturating_add(self.frames.vacant_key() as u32));
+        let frame = self.unused_frames.pop().unwrap_or_else(|| {
+            self.frames.push(Frame::default());
+            FrameId(NonZeroU32::MIN.saturating_add(self.frames.len() as u32 - 1))
+        });
         let outer = self.threads[thread as usize].innermost.replace(frame);
-        let order = self.starts;
-        let (crossed, inner, waiting) = (false, None, None);
-        self.frames.insert(Frame { thread, order, adopts, crossed, outer, inner, waiting });
+        let new = &mut self.frames[frame.slot()];
+        (new.thread, new.order, new.adopts, new.crossed) = (thread, self.starts, adopts, false);
+        (new.outer, new.inner) = (outer, None);
         if let Some(outer) = outer {
             self.frame(outer).inner = Some(frame);
         }
@@ -131,13 +139,21 @@ impl<T: Default> Nest<T> {
 
     #[inline(always)]
     fn thread(&mut self, id: u32) -> u32 {
-        self.thread_by_id.get(&id).copied().unwrap_or_else(|| self.add_thread(id))
+        match self.latest_thread {
+            Some((latest, thread)) if latest == id => thread,
+            _ => {
+                let known = self.thread_by_id.get(&id).copied();
+                let thread = known.unwrap_or_else(|| self.add_thread(id));
+                self.latest_thread = Some((id, thread));
+                thread
+            }
+        }
     }
 
     #[cold]
     fn add_thread(&mut self, id: u32) -> u32 {
         // No record says that a thread has ended, so idle ones are swept out.
-        if self.threads.len() > 2 * self.frames.len() + 1024 {
+        if self.threads.len() > 2 * (self.frames.len() - self.unused_frames.len()) + 1024 {
             self.threads.retain(|_, thread| thread.innermost.is_some());
             self.thread_by_id.retain(|_, thread| self.threads.contains(*thread as usize));
         }
@@ -219,7 +235,7 @@ impl<T: Default> Nest<T> {
             self.pass_outwards(frame, forest);
         }
         let Frame { thread, outer, inner, .. } = *self.frame(frame);
-        self.frames.remove(frame.slot());
+        self.unused_frames.push(frame);
         match inner {
             Some(inner) => self.frame(inner).outer = outer,
             None => self.threads[thread as usize].innermost = outer,
@@ -251,8 +267,9 @@ impl<T: Default> Nest<T> {
         bundle: Bundle<T>,
         forest: &mut impl Forest<Trees = T>,
     ) {
-        let &mut Frame { thread, order, ref mut waiting, .. } = self.frame(frame);
+        let Frame { thread, order, ref mut waiting, .. } = self.frames[frame.slot()];
         if let Some(waiting) = waiting {
+            waiting.bundle.coverage.make_room_from(&mut self.spare);
             return waiting.bundle.join(bundle, forest);
         }
         let (mut outer, mut inner) = (self.threads[thread as usize].innermost_waiting, None);
@@ -263,16 +280,22 @@ impl<T: Default> Nest<T> {
         self.link(frame, Waiting { bundle, outer, inner });
     }
 
+    /// Takes back what [`Self::claim`] gave, once it is empty. That saves most parents two allocations.
+    #[inline]
+    pub fn recycle(&mut self, coverage: Coverage) {
+        if coverage.is_spare() {
+            self.spare = coverage;
+        }
+    }
+
     /// All the finished transactions that wait for a parent.
     pub fn waiting(&mut self) -> impl Iterator<Item = &mut T> {
-        self.frames
-            .iter_mut()
-            .filter_map(|(_, frame)| Some(&mut frame.waiting.as_mut()?.bundle.trees))
+        self.frames.iter_mut().filter_map(|frame| Some(&mut frame.waiting.as_mut()?.bundle.trees))
     }
 
     /// Frees the intervals of all that waits, which then no longer lowers any self time.
     pub fn forget_coverage(&mut self) {
-        for waiting in self.frames.iter_mut().filter_map(|(_, frame)| frame.waiting.as_mut()) {
+        for waiting in self.frames.iter_mut().filter_map(|frame| frame.waiting.as_mut()) {
             waiting.bundle.coverage = Coverage::default();
         }
     }

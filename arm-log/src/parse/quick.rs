@@ -1,4 +1,4 @@
-//! The fast path for the `start` and `stop` lines that make up nearly all of a log.
+//! The fast path for the `start`, `update` and `stop` lines that make up nearly all of a log.
 
 use super::cursor::{begins_key, is_key_byte};
 use crate::{Attrs, Body, Parent, Record, Status};
@@ -6,7 +6,7 @@ use crate::{Attrs, Body, Parent, Record, Status};
 /// Holds any line's fields with room to spare, so that reading them needs no look at the length.
 type Window = [u8; 96];
 
-/// Reads `start` and `stop` lines as writers spell them, straight from a buffer of many lines.
+/// Reads those lines as writers spell them, straight from a buffer of many lines.
 ///
 /// Whatever it gives, [`parse_line`](super::parse_line) gives too. It declines everything else.
 #[derive(Clone, Debug)]
@@ -33,14 +33,9 @@ impl QuickParser {
         let window: &Window = lines.first_chunk()?;
         let is_start = window.starts_with(b"start ");
         if !is_start && !window.starts_with(b"stop ") {
-            return None;
+            return self.update(lines, window);
         }
-        let at = 5 + usize::from(is_start);
-        let ids = u128::from_le_bytes(*window[at..].first_chunk()?);
-        if ids & self.ids_mask != self.ids_text {
-            self.read_ids(window, at, ids)?;
-        }
-        let (time_ns, at) = spaced(window, at + usize::from(self.ids_length & 31))?;
+        let (time_ns, at) = self.time(window, 5 + usize::from(is_start))?;
         let (number, at) = spaced(window, at)?;
         // The class id or the status.
         let (last, mut at) = match *window.get(at..at + 2)? {
@@ -57,9 +52,7 @@ impl QuickParser {
             if is_start {
                 (parent, link, at) = relations(lines, at)?;
             }
-            attrs = plain_attributes(&lines[at..])?;
-            at += attrs.len();
-            at += usize::from(lines[at] == b'\r');
+            (attrs, at) = attributes_to_line_end(lines, at)?;
         }
         let attrs = Attrs::from_text(attrs);
         let body = if is_start {
@@ -69,6 +62,27 @@ impl QuickParser {
             Body::Stop { number, status: Status::from_code(last)?, self_ns: None, attrs }
         };
         Some((Record { pid: self.pid, thread: self.thread, time_ns, body }, at + 1))
+    }
+
+    #[inline(always)]
+    fn update<'a>(&mut self, lines: &'a [u8], window: &Window) -> Option<(Record<'a>, usize)> {
+        window.starts_with(b"update ").then_some(())?;
+        let (time_ns, at) = self.time(window, 7)?;
+        let (number, at) = digits(window, at).filter(|&(number, _)| number > 0)?;
+        let (link, at) = link(lines, at);
+        let (attrs, at) = attributes_to_line_end(lines, at)?;
+        let body = Body::Update { number, link, attrs: Attrs::from_text(attrs) };
+        Some((Record { pid: self.pid, thread: self.thread, time_ns, body }, at + 1))
+    }
+
+    /// Notes the pid and thread at `at`. Gives the time, and the position of the next field.
+    #[inline(always)]
+    fn time(&mut self, window: &Window, at: usize) -> Option<(u64, usize)> {
+        let ids = u128::from_le_bytes(*window[at..].first_chunk()?);
+        if ids & self.ids_mask != self.ids_text {
+            self.read_ids(window, at, ids)?;
+        }
+        spaced(window, at + usize::from(self.ids_length & 31))
     }
 
     fn read_ids(&mut self, window: &Window, begin: usize, text: u128) -> Option<()> {
@@ -136,8 +150,22 @@ fn relations(lines: &[u8], mut at: usize) -> Option<(Parent, bool, usize)> {
         let (number, end) = digits(lines, at + 8)?;
         (parent, at) = (Parent::Local(number), end);
     }
+    let (link, at) = link(lines, at);
+    Some((parent, link, at))
+}
+
+#[inline(always)]
+fn link(lines: &[u8], at: usize) -> (bool, usize) {
     let link = lines[at..].starts_with(b" link=1");
-    Some((parent, link, at + if link { 7 } else { 0 }))
+    (link, at + if link { 7 } else { 0 })
+}
+
+/// The [`plain_attributes`] at `at`, and the position of the line feed.
+#[inline(always)]
+fn attributes_to_line_end(lines: &[u8], at: usize) -> Option<(&[u8], usize)> {
+    let attrs = plain_attributes(&lines[at..])?;
+    let end = at + attrs.len();
+    Some((attrs, end + usize::from(lines[end] == b'\r')))
 }
 
 /// The attributes up to the line end, if they are quantities and plain ASCII labels whose keys

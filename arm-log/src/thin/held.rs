@@ -79,7 +79,7 @@ impl Held {
 
     pub(super) fn take_self_ns(&mut self) -> u64 {
         let stop_ns = self.stop.map_or(self.start_ns, |stop| stop.0);
-        std::mem::take(&mut self.coverage).self_time(self.start_ns..stop_ns).ns
+        self.coverage.take_self_time(self.start_ns..stop_ns).ns
     }
 }
 

@@ -132,6 +132,7 @@ proptest! {
         let attrs = Attrs::from_text(text.as_bytes());
         for body in [
             Body::Start { number, class, parent, link, backdated: false, attrs },
+            Body::Update { number, link, attrs },
             Body::Stop { number, status, self_ns: None, attrs },
         ] {
             let record = Record { pid, thread, time_ns, body };

@@ -14,8 +14,22 @@ pub(super) struct Positions {
 
 impl Positions {
     /// The row of `id` in `group`, which `new` makes where `rows` has none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn row<'a, R>(
+        &mut self,
+        rows: &'a mut Vec<R>,
+        group: GroupId,
+        id: u32,
+        new: impl FnOnce() -> R,
+    ) -> &'a mut R {
+        match self.first_group.get(id as usize) {
+            Some(&Some(position)) if group == GroupId(0) => &mut rows[position as usize],
+            _ => self.rarer_row(rows, group, id, new),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_row<'a, R>(
         &mut self,
         rows: &'a mut Vec<R>,
         group: GroupId,

@@ -20,7 +20,7 @@ pub struct Figures {
 
 impl Figures {
     /// Adds `item`.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, item: &Item<'_>) {
         match item.measure {
             Measure::Finished(it) => self.tally.record(it.duration_ns, it.self_ns, it.status),
@@ -96,7 +96,7 @@ impl View for Summary {
         self.groups.wants_labels()
     }
 
-    #[inline]
+    #[inline(always)]
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
         let (class, group) = (item.class, self.groups.of(item, catalog));
         let new = || Row { class, group, figures: Figures::default() };

@@ -152,7 +152,7 @@ impl View for Tree {
         self.groups.wants_labels()
     }
 
-    #[inline]
+    #[inline(always)]
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
         let (count, total_ns, self_ns) = match item.measure {
             Measure::Finished(finished) => (1, finished.duration_ns, finished.self_ns),

@@ -1,6 +1,6 @@
 //! Parsed records on their way from the reading thread to the sink's.
 //!
-//! Starts and stops travel as 32 bytes and their attributes. Little memory then moves between the
+//! Starts, updates and stops travel as 32 bytes and their attributes. Little memory then moves between the
 //! processors' caches, and no batch holds on to a file's buffer.
 
 use std::fmt::Display;
@@ -41,6 +41,13 @@ pub(super) enum Item {
         has_parent: bool,
         link: bool,
         backdated: bool,
+        text: u32,
+    },
+    Update {
+        thread: u32,
+        time_ns: u64,
+        number: u64,
+        link: bool,
         text: u32,
     },
     Stop {
@@ -150,6 +157,10 @@ impl Batch {
             Body::Stop { number, status, self_ns: None, attrs } => {
                 let text = self.copy(attrs.text());
                 self.items.push(Item::Stop { thread, time_ns, number, status, text });
+            }
+            Body::Update { number, link, attrs } => {
+                let text = self.copy(attrs.text());
+                self.items.push(Item::Update { thread, time_ns, number, link, text });
             }
             _ => return false,
         }

@@ -105,6 +105,10 @@ impl Delivery {
                     let body = Body::Stop { number, status, self_ns: None, attrs };
                     sink.record(run, &Record { pid, thread, time_ns, body })
                 }
+                Item::Update { thread, time_ns, number, link, text } => {
+                    let body = Body::Update { number, link, attrs: Attrs::from_text(take(text)) };
+                    sink.record(run, &Record { pid, thread, time_ns, body })
+                }
                 Item::Line { text } => match parse_line(take(text))? {
                     Some(record) => sink.record(run, &record),
                     None => Ok(()),

@@ -156,7 +156,7 @@ impl Source {
         }
     }
 
-    /// The hot loop: plain starts and stops of known pids. It leaves every other case, and the
+    /// The hot loop: plain starts, updates and stops of known pids. It leaves every other case, and the
     /// decision to pause, to its caller.
     #[inline(never)]
     fn usual_lines(&mut self, turn: Turn, batch: &mut Batch) {

@@ -182,7 +182,7 @@ impl Anchors {
         let Some(anchor) = self.by_id.get_mut(&id) else { return };
         nodes.adopt(node, std::mem::take(&mut anchor.waiting));
         if std::mem::replace(&mut anchor.phase, Phase::Sealed) == Phase::Stopped {
-            set_self_time(node, std::mem::take(&mut anchor.coverage), nodes, health);
+            set_self_time(node, &mut std::mem::take(&mut anchor.coverage), nodes, health);
         }
         nodes[node].facts.anchored = !self.remove_if_idle(id);
     }
@@ -274,13 +274,13 @@ impl Anchors {
 #[inline]
 pub(super) fn set_self_time(
     node: NodeId,
-    coverage: Coverage,
+    coverage: &mut Coverage,
     nodes: &mut Nodes,
     health: &mut Health,
 ) {
     let facts = &mut nodes[node].facts;
     if let Kind::Finished { self_ns, self_is_given: false, .. } = &mut facts.kind {
-        let time = coverage.self_time(facts.start_ns..facts.start_ns + facts.length_ns);
+        let time = coverage.take_self_time(facts.start_ns..facts.start_ns + facts.length_ns);
         *self_ns = time.ns;
         health.inexact_self_times += u64::from(!time.exact);
     }

@@ -6,7 +6,7 @@ use arm_log::totals::TotalsText;
 use arm_log::{Attrs, Text, Value};
 
 use super::anchors::Lineage;
-use super::nodes::{Kind, List, NodeId};
+use super::nodes::{Kind, List, Node, NodeId};
 use super::trees::Trees;
 use crate::catalog::{Catalog, ClassId, KeyId, decode};
 use crate::stream::{Finished, Item, Label, Labels, Measure, View};
@@ -29,7 +29,6 @@ impl OwnAttrs {
         outer: &Labels,
         catalog: &mut Catalog,
     ) -> Labels {
-        self.quantities.clear();
         self.read(attrs, true, catalog);
         outer.with(&mut self.labels)
     }
@@ -37,6 +36,7 @@ impl OwnAttrs {
     /// Gives how many were left out for the limit on keys.
     #[inline]
     fn read(&mut self, attrs: Attrs<'_>, wants_labels: bool, catalog: &mut Catalog) -> u64 {
+        self.quantities.clear();
         self.nodes += 1;
         let mut dropped = 0;
         for (key, value) in attrs {
@@ -73,51 +73,68 @@ fn shared_text(label: Text<'_>) -> Arc<str> {
     }
 }
 
+/// A node among whose descendants a walk is.
+pub(super) struct Ancestor {
+    /// What its children descend from.
+    lineage: Option<Lineage>,
+    next_sibling: Option<NodeId>,
+}
+
 impl Trees {
     /// Gives out and frees `trees`, the children of `parent`.
     #[inline]
     pub(super) fn emit(
         &mut self,
         trees: List,
-        mut parent: Option<Lineage>,
+        parent: Option<Lineage>,
         view: &mut impl View,
     ) -> anyhow::Result<()> {
+        let mut ancestors = std::mem::take(&mut self.ancestors);
         let mut next = trees.first();
         loop {
             let Some(id) = next else {
-                let Some(resumed) = self.suspended.pop() else { return Ok(()) };
-                (next, parent) = (Some(resumed.0), resumed.1);
+                let Some(left) = ancestors.pop() else { break };
+                next = left.next_sibling;
                 continue;
             };
-            let lineage = match self.nodes[id].facts.kind {
+            let outer = ancestors.last().map_or(&parent, |it| &it.lineage).as_ref();
+            let mut lineage = None;
+            match self.nodes[id].facts.kind {
                 Kind::Spilled(segment) => {
                     if let Some(spill) = &mut self.spill {
                         self.nodes[id].children = spill.load(segment, &mut self.nodes)?;
                     }
-                    parent.clone()
+                    lineage = outer.cloned();
                 }
-                _ => Some(self.emit_node(id, parent.as_ref(), view)?),
+                _ => self.emit_node(id, outer, &mut lineage, view)?,
             };
-            let (children, sibling) = self.nodes.remove(id);
-            next = children.first().or(sibling);
+            let (children, next_sibling) = self.nodes.remove(id);
+            next = children.first().or(next_sibling);
             if children.first().is_some() {
-                let outer = std::mem::replace(&mut parent, lineage);
-                self.suspended.extend(sibling.map(|sibling| (sibling, outer)));
+                match ancestors.last_mut().filter(|_| next_sibling.is_none()) {
+                    // So that a long chain takes no room.
+                    Some(finished) => finished.lineage = lineage,
+                    None => ancestors.push(Ancestor { lineage, next_sibling }),
+                }
             }
         }
+        self.ancestors = ancestors;
+        Ok(())
     }
 
+    /// Fills `own_lineage` if anything may descend from the node.
     #[inline(always)]
     fn emit_node(
         &mut self,
         id: NodeId,
         parent: Option<&Lineage>,
+        own_lineage: &mut Option<Lineage>,
         view: &mut impl View,
-    ) -> anyhow::Result<Lineage> {
+    ) -> anyhow::Result<()> {
         if self.nodes[id].facts.anchored {
             self.anchors.seal(id, &mut self.nodes, &mut self.health);
         }
-        let (facts, text) = (&self.nodes[id].facts, &self.nodes[id].text);
+        let Node { facts, text, children, .. } = &self.nodes[id];
         let mut attrs = Attrs::from_text(text);
         let mut above = parent.map(|parent| parent.path);
         let mut depth = parent.map_or(0, |parent| parent.depth + 1);
@@ -138,36 +155,38 @@ impl Trees {
             }
             Kind::Unfinished | Kind::Spilled(_) => Measure::Unfinished { open_ns: facts.length_ns },
         };
-        self.own.quantities.clear();
+        let mut quantities = &[][..];
         if !attrs.text().is_empty() {
             self.health.dropped_attributes +=
                 self.own.read(attrs, view.wants_labels(), &mut self.catalog);
+            quantities = &self.own.quantities;
         }
-        let lineage = Lineage {
-            id: facts.id(),
-            root: parent.map_or(facts.id(), |parent| parent.root),
-            path: self.catalog.intern_path(above, depth, facts.class),
-            depth,
-            labels: parent.map_or(&self.root_labels, |it| &it.labels).with(&mut self.own.labels),
-        };
+        let inherited = parent.map_or(&self.root_labels, |parent| &parent.labels);
+        let overridden =
+            (!self.own.labels.is_empty()).then(|| inherited.with(&mut self.own.labels));
         let item = Item {
-            id: lineage.id,
+            id: facts.id(),
             origin: facts.origin,
             class: facts.class,
             class_in_run: facts.class_in_run,
-            path: lineage.path,
+            path: self.catalog.intern_path(above, depth, facts.class),
             depth,
             parent: parent.map(|parent| parent.id),
-            root: lineage.root,
+            root: parent.map_or(facts.id(), |parent| parent.root),
             start_unix_ns: facts.start_unix_ns,
             measure,
-            labels: &lineage.labels,
-            quantities: &self.own.quantities,
+            labels: overridden.as_ref().unwrap_or(inherited),
+            quantities,
         };
         view.item(&item, &self.catalog)?;
-        if facts.anchored {
-            self.anchors.placed(&lineage);
+        if facts.anchored || children.first().is_some() {
+            let Item { id, root, path, labels, .. } = item;
+            let lineage =
+                own_lineage.insert(Lineage { id, root, path, depth, labels: labels.clone() });
+            if facts.anchored {
+                self.anchors.placed(lineage);
+            }
         }
-        Ok(lineage)
+        Ok(())
     }
 }

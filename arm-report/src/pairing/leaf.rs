@@ -7,32 +7,21 @@ use super::nodes::{Facts, Kind};
 use super::run::Run;
 use super::trees::Trees;
 use crate::input::Leaf;
-use crate::stream::Origin;
 
 impl Run {
     /// Does what the two records would. `None`, with nothing done, if there is anything unusual.
     #[inline(always)]
     pub(super) fn take_leaf(&mut self, leaf: &Leaf<'_>, trees: &mut Trees) -> Option<()> {
         let &Leaf { thread, number, start_ns, stop_ns, status, .. } = leaf;
-        let definition = self.classes.get(&leaf.class).filter(|it| !it.is_root)?;
+        let definition = self.classes.get(leaf.class).filter(|it| !it.is_root)?;
         let length_ns = stop_ns.checked_sub(start_ns)?;
-        if trees.anchors.awaits_any()
-            || self.ended.contains(number)
-            || self.open.contains_key(&number)
-        {
+        if trees.anchors.awaits_any() || !self.is_unused(number) {
             return None;
         }
         let facts = Facts {
-            run: self.id.0,
-            number,
-            origin: Origin { host: self.host, pid: self.pid, thread: Some(thread) },
-            class: definition.class,
-            class_in_run: leaf.class,
-            start_ns,
-            start_unix_ns: self.unix_ns(start_ns),
             length_ns,
             kind: Kind::Finished { status, self_ns: length_ns, self_is_given: false },
-            anchored: false,
+            ..self.facts(thread, number, (leaf.class, definition.class), start_ns)
         };
         let node = trees.nodes.add(facts, leaf.attrs.text());
         let mut coverage = Coverage::default();

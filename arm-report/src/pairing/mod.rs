@@ -5,6 +5,7 @@
 //! the limits.
 
 mod anchors;
+mod classes;
 mod emit;
 mod ended;
 mod health;
@@ -27,8 +28,9 @@ use crate::catalog::Catalog;
 use crate::input::{Leaf, RecordSink, Refusal};
 use crate::stream::{Event, View};
 pub use anchors::REMEMBERED_PARENTS;
+use classes::{Classes, Definition};
 pub use health::Health;
-use run::{Classes, Definition, Run};
+use run::Run;
 use transactions::{Pairer, Start};
 use trees::Trees;
 
@@ -182,7 +184,7 @@ impl<V: View> Pairing<V> {
                     name: name.escaped().into(),
                     detail: detail.escaped().into(),
                 };
-                let is_new = run.define(class, definition);
+                let is_new = run.classes.define(class, definition);
                 is_new.then_some(Event::GetId { run: run.id, class, application, name, detail })
             }
             Body::Lost { count } => {
@@ -217,7 +219,8 @@ impl<V: View> Pairing<V> {
         Ok(())
     }
 
-    #[inline]
+    /// Comes after each record.
+    #[inline(always)]
     fn settle(&mut self) -> anyhow::Result<()> {
         self.trees.release_roots(&mut self.view)?;
         if self.trees.nodes.bytes() > self.relieve_at_bytes {

@@ -23,17 +23,29 @@ impl NodeId {
     }
 }
 
-/// Siblings, in the order in which they finished.
+/// Siblings, in the order in which they finished: the first, the last, and a flag in the top bit.
+// One word, because copies of three fields would stall the processor at every step.
 #[derive(Debug, Default)]
-pub(super) struct List {
-    ends: Option<(NodeId, NodeId)>,
-    /// Whether a child may yet come for something in these trees.
-    pub(super) expects_children: bool,
-}
+pub(super) struct List(u64);
 
 impl List {
+    const FIRST: u64 = u32::MAX as u64;
+    const EXPECTS_CHILDREN: u64 = 1 << 63;
+
+    #[inline]
     pub(super) fn first(&self) -> Option<NodeId> {
-        self.ends.map(|ends| ends.0)
+        NonZeroU32::new(self.0 as u32).map(NodeId)
+    }
+
+    #[inline]
+    fn last(&self) -> Option<NodeId> {
+        NonZeroU32::new(((self.0 & !Self::EXPECTS_CHILDREN) >> 32) as u32).map(NodeId)
+    }
+
+    /// Whether a child may yet come for something in these trees.
+    #[inline]
+    pub(super) fn expects_children(&self) -> bool {
+        self.0 & Self::EXPECTS_CHILDREN != 0
     }
 }
 
@@ -151,8 +163,9 @@ impl Nodes {
     #[inline(always)]
     pub(super) fn only(&self, id: NodeId) -> List {
         let node = &self[id];
-        let expects_children = node.facts.anchored || node.children.expects_children;
-        List { ends: Some((id, id)), expects_children }
+        let (id, expects) =
+            (u64::from(id.0.get()), node.facts.anchored || node.children.expects_children());
+        List(id | id << 32 | if expects { List::EXPECTS_CHILDREN } else { 0 })
     }
 
     /// Adds `later` to the children of `parent`.
@@ -169,21 +182,18 @@ impl Forest for Nodes {
 
     #[inline(always)]
     fn join(&mut self, earlier: &mut List, later: List) {
-        earlier.expects_children |= later.expects_children;
-        match (&mut earlier.ends, later.ends) {
-            (Some((_, last)), Some((first, new_last))) => {
-                self[std::mem::replace(last, new_last)].next = Some(first);
+        match (earlier.last(), later.first()) {
+            (Some(last), first @ Some(_)) => {
+                self[last].next = first;
+                earlier.0 =
+                    earlier.0 & (List::FIRST | List::EXPECTS_CHILDREN) | later.0 & !List::FIRST;
             }
-            (ends @ None, later) => *ends = later,
-            (_, None) => {}
+            _ => earlier.0 |= later.0,
         }
     }
 
     #[inline(always)]
     fn roots(&mut self, trees: List) {
-        if self.roots.ends.is_none() {
-            return self.roots = trees;
-        }
         let mut roots = std::mem::take(&mut self.roots);
         self.join(&mut roots, trees);
         self.roots = roots;

@@ -1,16 +1,17 @@
 //! What is known of one run while its records are read.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use arm_log::attrs::Tidier;
 use arm_log::nest::{FrameId, Nest};
 use arm_log::{Parent, RunId};
 use rustc_hash::FxHashMap;
 
+use super::classes::Classes;
 use super::ended::Ended;
-use super::nodes::{List, NodeId};
+use super::nodes::{Facts, List, NodeId};
 use crate::catalog::{ClassId, HostId};
+use crate::stream::Origin;
 
 /// Each `process` line reads two clocks, one after the other. A smaller change in their distance
 /// is that reading's noise, and following it would push children out of their parents.
@@ -21,19 +22,6 @@ const RECENT_LOSSES: usize = 64;
 
 /// How many different sets of classes a run's are compared with.
 const USUAL_CLASS_SETS: usize = 16;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Definition {
-    pub(super) class: ClassId,
-    /// Its class is named by `--root`.
-    pub(super) is_root: bool,
-    /// Both still escaped.
-    pub(super) name: Box<[u8]>,
-    pub(super) detail: Box<[u8]>,
-}
-
-/// A run's classes by id. The children of one server have the same, and come to share them.
-pub(super) type Classes = Arc<FxHashMap<u32, Definition>>;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Open {
@@ -60,6 +48,8 @@ pub(super) struct Run {
     pub(super) applications: FxHashMap<u32, Box<[u8]>>,
     pub(super) classes: Classes,
     pub(super) open: FxHashMap<u64, Open>,
+    /// No number above this has been in `open`.
+    pub(super) highest_opened: u64,
     pub(super) nest: Nest<List>,
     pub(super) ended: Ended,
     recent_losses: VecDeque<(u32, u64, u64)>,
@@ -79,16 +69,39 @@ impl Run {
             applications: FxHashMap::default(),
             classes: Classes::default(),
             open: FxHashMap::default(),
+            highest_opened: 0,
             nest: Nest::default(),
             ended: Ended::default(),
             recent_losses: VecDeque::new(),
         }
     }
 
-    /// True if the run had no class with this id.
-    pub(super) fn define(&mut self, class: u32, definition: Definition) -> bool {
-        self.classes.get(&class) != Some(&definition)
-            && Arc::make_mut(&mut self.classes).insert(class, definition).is_none()
+    /// What a start says about its transaction.
+    #[inline(always)]
+    pub(super) fn facts(
+        &self,
+        thread: u32,
+        number: u64,
+        class: (u32, ClassId),
+        start_ns: u64,
+    ) -> Facts {
+        Facts {
+            run: self.id.0,
+            number,
+            origin: Origin { host: self.host, pid: self.pid, thread: Some(thread) },
+            class: class.1,
+            class_in_run: class.0,
+            start_ns,
+            start_unix_ns: self.unix_ns(start_ns),
+            ..Facts::default()
+        }
+    }
+
+    /// Whether `number` has had no start or stop before.
+    #[inline(always)]
+    pub(super) fn is_unused(&self, number: u64) -> bool {
+        !self.ended.contains(number)
+            && (number > self.highest_opened || !self.open.contains_key(&number))
     }
 
     /// Frees what a run that may never be heard of again does not need. `usual` holds the classes

@@ -55,33 +55,23 @@ impl<V: View> Pairer<'_, V> {
         start: Start<'_>,
     ) -> Result<Option<TransactionId>, Refusal> {
         let Start { number, class, link, attrs, .. } = start;
-        let definition = self.run.classes.get(&class).ok_or_else(|| undefined_class(class))?;
+        let definition = self.run.classes.get(class).ok_or_else(|| undefined_class(class))?;
         let parent = match start.parent {
             Parent::Inferred if definition.is_root => Parent::None,
             Parent::Remote(run, parent) if run == self.run.id => Parent::Local(parent),
             parent => parent,
         };
-        if self.run.ended.contains(number) {
-            self.trees.health.repeated_records += 1;
-            return Ok(None);
-        }
-        if let Some(open) = self.run.open.get(&number) {
-            if self.trees.nodes[open.node].facts.start_ns != record.time_ns {
+        if !self.run.is_unused(number) {
+            let open = self.run.open.get(&number).map(|open| &self.trees.nodes[open.node].facts);
+            if open.is_some_and(|open| open.start_ns != record.time_ns) {
                 return Err(Refusal::BadLine(format!("transaction {number} is already open")));
             }
             self.trees.health.repeated_records += 1;
             return Ok(None);
         }
         let facts = Facts {
-            run: self.run.id.0,
-            number,
-            origin: Origin { host: self.run.host, pid: self.run.pid, thread: Some(record.thread) },
-            class: definition.class,
-            class_in_run: class,
-            start_ns: record.time_ns,
-            start_unix_ns: self.run.unix_ns(record.time_ns),
             anchored: self.trees.anchors.started(self.id(number)) || link,
-            ..Facts::default()
+            ..self.run.facts(record.thread, number, (class, definition.class), record.time_ns)
         };
         let node = self.trees.nodes.add(facts, attrs.text());
         let frame = self.run.nest.start(record.thread, !start.backdated);
@@ -94,6 +84,7 @@ impl<V: View> Pairer<'_, V> {
         }
         let open = Open { node, frame, parent, linked: link, tidier: Tidier::NEW };
         self.run.open.insert(number, open);
+        self.run.highest_opened = self.run.highest_opened.max(number);
         match parent {
             Parent::Local(parent) => {
                 self.trees.name_parent(
@@ -162,9 +153,12 @@ impl<V: View> Pairer<'_, V> {
         let self_ns = given_self_ns.unwrap_or(0).min(duration_ns);
         facts.length_ns = duration_ns;
         facts.kind = Kind::Finished { status, self_ns, self_is_given: given_self_ns.is_some() };
-        match facts.anchored {
-            true => anchors.stopped(open.node, children.coverage, open.linked, nodes, health),
-            false => set_self_time(open.node, children.coverage, nodes, health),
+        let mut covered = children.coverage;
+        if facts.anchored {
+            anchors.stopped(open.node, covered, open.linked, nodes, health);
+        } else {
+            set_self_time(open.node, &mut covered, nodes, health);
+            nest.recycle(covered);
         }
 
         let tree = nodes.only(open.node);
@@ -184,7 +178,7 @@ impl<V: View> Pairer<'_, V> {
             self.place(tree, self.named_parent(open.parent))?;
         }
         if V::WANTS_STOPS
-            && let Some(definition) = self.run.classes.get(&class)
+            && let Some(definition) = self.run.classes.get(class)
         {
             let (name, detail) =
                 (Text::from_escaped(&definition.name), Text::from_escaped(&definition.detail));
@@ -250,7 +244,7 @@ impl<V: View> Pairer<'_, V> {
             text.decode().ok_or_else(|| Refusal::BadLine("malformed totals".into()))?;
         let mut class = Default::default();
         for id in &mut totals.path {
-            class = self.run.classes.get(id).ok_or_else(|| undefined_class(*id))?.class;
+            class = self.run.classes.get(*id).ok_or_else(|| undefined_class(*id))?.class;
             *id = class.0;
         }
         let facts = Facts {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use arm_log::nest::Forest;
 
 use super::anchors::{Anchors, Lineage};
-use super::emit::OwnAttrs;
+use super::emit::{Ancestor, OwnAttrs};
 use super::health::Health;
 use super::nodes::{List, NodeId, Nodes};
 use super::spill::Spill;
@@ -24,8 +24,8 @@ pub(super) struct Trees {
     pub(super) anchors: Anchors,
     pub(super) spill: Option<Spill>,
     pub(super) own: OwnAttrs,
-    /// The siblings that are left while a walk is among some node's children.
-    pub(super) suspended: Vec<(NodeId, Option<Lineage>)>,
+    /// Room for the walk in [`Self::emit`].
+    pub(super) ancestors: Vec<Ancestor>,
     /// What roots inherit. Only provisional ones inherit anything.
     pub(super) root_labels: Labels,
     held: VecDeque<(List, Option<Lineage>)>,
@@ -33,7 +33,7 @@ pub(super) struct Trees {
 
 impl Trees {
     /// Releases the trees that have been found to be roots.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_roots(&mut self, view: &mut impl View) -> anyhow::Result<()> {
         if self.nodes.roots.first().is_none() {
             return Ok(());
@@ -43,14 +43,14 @@ impl Trees {
     }
 
     /// Gives out `trees`, at once or after their late children have had time to come.
-    #[inline]
+    #[inline(never)]
     pub(super) fn release(
         &mut self,
         trees: List,
         parent: Option<Lineage>,
         view: &mut impl View,
     ) -> anyhow::Result<()> {
-        if !trees.expects_children {
+        if !trees.expects_children() {
             return self.emit(trees, parent, view);
         }
         self.held.push_back((trees, parent));

@@ -33,6 +33,7 @@ type Costs = BTreeMap<&'static str, [f64; 5]>;
 pub fn compare() {
     let counter = programs::c("pair_counter", Link::None, &[]);
     let shared = programs::c("pair_libarm", Link::Shared, &[]);
+    let uninlined = programs::c("pair_libarm", Link::Shared, &["-fno-inline"]);
     let archive = programs::c("pair_libarm", Link::Static, &[]);
     let fprintf = programs::c("pair_fprintf", Link::None, &[]);
     let lttng = programs::c("pair_lttng", Link::None, &["-llttng-ust", "-llttng-ust-common"]);
@@ -54,6 +55,7 @@ pub fn compare() {
     let (fprintf, lttng) =
         (new(FPRINTF, &fprintf, STOP_LINES), new(LTTNG, &lttng, Evidence::Lttng));
     let (thinned, off) = (Some(("ARM_SLOW", "10ms")), Some(("ARM_LOG", "off")));
+    let switched_off = Entrant { name: OFF, setting: off, evidence: Evidence::Nothing, ..shared };
 
     let costs = in_bursts(&[
         floor,
@@ -63,7 +65,8 @@ pub fn compare() {
         Entrant { name: "`libarm.so`, two attributes", variant: Some("attributes"), ..shared },
         Entrant { name: TWO_THREADS, threads: 2, ..shared },
         Entrant { name: "`libarm.so`, `ARM_SLOW=10ms`", setting: thinned, ..shared },
-        Entrant { name: OFF, setting: off, evidence: Evidence::Nothing, ..shared },
+        switched_off,
+        Entrant { name: "The same, with `-fno-inline`", program: &uninlined, ..switched_off },
         ours_in_rust,
         in_rust("Rust, two attributes", "arm-attributes", Evidence::Report),
         Entrant { name: "Rust, two threads", threads: 2, ..ours_in_rust },

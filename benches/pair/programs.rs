@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use arm_tests::{Launch, Link, builder, compiler, release, repository};
 
 /// Compiles `contenders/NAME.c` with the timing loops.
-pub fn c(name: &str, link: Link, libraries: &[&str]) -> PathBuf {
-    let folder = release(&format!("contenders/{link:?}"));
+pub fn c(name: &str, link: Link, options: &[&str]) -> PathBuf {
+    let folder = release(&format!("contenders/{link:?}{}", options.concat()));
     fs::create_dir_all(&folder).unwrap();
     let mut command = compiler("cc");
     command.args(["-Ibenches/contenders", "benches/contenders/drive.c"]);
     command.arg(format!("benches/contenders/{name}.c")).arg("-o").arg(folder.join(name));
-    command.args(link.arguments()).args(libraries).succeed();
+    command.args(link.arguments()).args(options).succeed();
     folder.join(name)
 }
 

@@ -13,7 +13,7 @@ use anyhow::{bail, ensure};
 use arm_cli::Destination;
 use clap::{Args, ValueEnum};
 
-use super::history::length_ns;
+use super::length_ns;
 use super::reading::Logs;
 use crate::analysis::groups::Groups;
 use crate::analysis::tree::Tree;

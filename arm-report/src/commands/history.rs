@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::Args;
 
+use super::length_ns;
 use super::tables::TableArgs;
 use crate::analysis::history::{History, Interval};
 use crate::pairing::Paired;
@@ -19,11 +19,6 @@ pub(super) struct HistoryArgs {
     interval: Option<i64>,
     #[command(flatten)]
     table: TableArgs,
-}
-
-pub(super) fn length_ns(text: &str) -> anyhow::Result<i64> {
-    let ns = arm_log::duration::parse_ns(text).filter(|&ns| ns > 0);
-    Ok(ns.context("expected a length of time above 0, such as 10s or 1m")? as i64)
 }
 
 pub(super) fn history(args: &HistoryArgs) -> anyhow::Result<ExitCode> {

@@ -20,6 +20,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use anyhow::bail;
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -135,4 +136,10 @@ fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
         _ => error.downcast_ref::<io::Error>(),
     };
     io_error.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}
+
+/// Reads the value of a flag such as `--interval`.
+fn length_ns(text: &str) -> anyhow::Result<i64> {
+    let ns = arm_log::duration::parse_ns(text).filter(|&ns| ns > 0);
+    Ok(ns.context("expected a length of time above 0, such as 10s or 1m")? as i64)
 }

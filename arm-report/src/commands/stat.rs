@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 
-use super::history::length_ns;
+use super::length_ns;
 use crate::render::report::{Format, Report};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::units;

@@ -42,7 +42,7 @@ impl Destination {
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.flush()?;
         let Some((draft, path)) = self.rename else { return Ok(()) };
-        draft.persist(&path).context(self.failure)
+        draft.persist(&path).map_err(|failure| failure.error).context(self.failure)
     }
 
     /// The kind stays, since a broken pipe is no failure.
@@ -54,13 +54,18 @@ impl Destination {
 type Opened = (Box<dyn Write + Send>, Option<(TempPath, PathBuf)>);
 
 fn open_file(path: &Path) -> io::Result<Opened> {
-    // A pipe or a device must be written to, not replaced.
-    if path.metadata().is_ok_and(|found| !found.is_file()) {
+    // A pipe or a device must be written to, not replaced. A folder's name is refused here too.
+    if names_a_folder(path) || path.metadata().is_ok_and(|found| !found.is_file()) {
         return Ok((Box::new(File::create(path)?), None));
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let (file, draft) = draft_of(&path)?.into_parts();
     Ok((Box::new(file), Some((draft, path))))
+}
+
+/// `Path` itself overlooks a final `/` or `/.`.
+fn names_a_folder(path: &Path) -> bool {
+    matches!(path.to_string_lossy().rsplit('/').next(), Some("" | "." | ".."))
 }
 
 /// A hidden file that is to become `path`, with the permissions of any file that is there now.

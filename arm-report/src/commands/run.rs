@@ -1,12 +1,14 @@
 //! `run`: record a command, then report.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use arm_cli::Destination;
 use clap::Args;
 use signal_hook::consts::SIGINT;
 
@@ -33,10 +35,12 @@ pub(super) fn run(args: RunArgs) -> anyhow::Result<ExitCode> {
     if log.exists() {
         bail!("{} exists; the log of a run must be a new file", log.display());
     }
+    // Better known now than when the command has run. The draft leaves no file.
+    Destination::open(Some(&log))?;
     let program = args.command[0].to_string_lossy();
     let mut child = Command::new(&args.command[0])
         .args(&args.command[1..])
-        .env("ARM_LOG", &log)
+        .env("ARM_LOG", as_setting(&log))
         .env_remove("ARM_LOG_MAX")
         .spawn()
         .with_context(|| format!("cannot run {program}"))?;
@@ -55,4 +59,10 @@ pub(super) fn run(args: RunArgs) -> anyhow::Result<ExitCode> {
         Some(code @ 1..) => ExitCode::from(code as u8),
         _ => reported,
     })
+}
+
+/// The recorder would take `%p` and `%h` for its pid and host, and write another file.
+fn as_setting(log: &Path) -> OsString {
+    let parts: Vec<_> = log.as_os_str().as_bytes().split(|&byte| byte == b'%').collect();
+    OsString::from_vec(parts.join(&b"%%"[..]))
 }

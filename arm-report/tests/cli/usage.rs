@@ -80,6 +80,13 @@ fn run_reports_on_a_fresh_log_and_passes_on_the_exit_status() {
 }
 
 #[test]
+fn a_percent_sign_in_the_log_of_a_run_is_no_pattern() {
+    let folder = tempfile::tempdir().unwrap();
+    let ran = run(command(&["run", "-o", "50%p.log", "printenv", "ARM_LOG"]).current_dir(&folder));
+    assert!(ran.stdout.ends_with("/50%%p.log\n"), "{ran:?}");
+}
+
+#[test]
 fn no_output_replaces_a_log() {
     let folder = tempfile::tempdir().unwrap();
     let (log, page) = (folder.path().join("arm.log"), folder.path().join("report.html"));
@@ -111,6 +118,21 @@ fn an_output_that_cannot_be_made_is_called_by_its_own_name() {
         report(&["html", "-o", "/no/such/page.html"], CLASSIC).stderr,
         "arm-report: cannot write /no/such/page.html: No such file or directory (os error 2)\n"
     );
+}
+
+#[test]
+fn an_output_that_cannot_be_made_is_refused_before_any_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let refusal = |args: &[&str]| run(command(args).current_dir(&folder)).stderr;
+    assert_eq!(
+        refusal(&["export", "--to", "csv", "-o", "new/", "missing.log"]),
+        "arm-report: cannot write new/: Is a directory (os error 21)\n"
+    );
+    for output in ["new/", "new/arm.log"] {
+        let refusal = refusal(&["run", "-o", output, "--", "touch", "ran"]);
+        assert!(refusal.starts_with("arm-report: cannot write /"), "{refusal}");
+    }
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
 
 #[test]

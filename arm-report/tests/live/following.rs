@@ -156,6 +156,28 @@ fn a_writer_that_keeps_its_offset_after_a_truncation_leaves_a_hole() {
 }
 
 #[test]
+fn a_line_before_a_hole_is_read_unless_its_last_value_may_be_cut() {
+    let folder = Folder::new();
+    let text =
+        log(1..2) + "start 1 1 5 2 1\nstop 1 1 6 2 0\0\0start 1 1 7 3 1\nstop 1 1 8 3 0 bytes=40\0";
+    folder.append("arm.log", text);
+    let mut follower = folder.follow("arm.log", Begin::AtStart);
+    assert_eq!(poll(&mut follower).stops, [1, 2]);
+    let warnings = follower.warnings();
+    assert_eq!((warnings.skipped_lines, warnings.count), (1, 2), "{warnings:?}");
+}
+
+#[test]
+fn a_draft_in_a_folder_is_read_once_it_has_its_name() {
+    let folder = Folder::new();
+    folder.append(".arm-draft-x", log(1..3));
+    let mut follower = folder.follow("", Begin::AtStart);
+    expect(&mut follower, 0..0);
+    folder.rename(".arm-draft-x", "nfs.log");
+    expect(&mut follower, 1..3);
+}
+
+#[test]
 fn bad_lines_are_collected_with_their_place() {
     let folder = Folder::new();
     let long = "x".repeat(5 << 20);

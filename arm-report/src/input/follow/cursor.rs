@@ -10,7 +10,8 @@ use memchr::{memchr, memchr2};
 
 use super::Warnings;
 use crate::input::runs::{Binding, Recent};
-use crate::input::{RecordSink, Refusal, torn};
+use crate::input::torn::{self, Magnitudes};
+use crate::input::{RecordSink, Refusal};
 
 #[derive(Default)]
 pub(super) struct Cursor {
@@ -23,6 +24,7 @@ pub(super) struct Cursor {
     lines: u64,
     in_long_line: bool,
     pids: Recent<u32, Binding>,
+    magnitudes: Magnitudes,
 }
 
 impl Cursor {
@@ -86,10 +88,34 @@ impl Cursor {
             self.skip(format_args!("the line is longer than {} MiB", LINE_BYTES >> 20), warnings);
         } else if is_whole {
             self.whole_line(line, sink, warnings)?;
-        } else if !line.is_empty() {
-            self.skip(format_args!("the line is cut short: {}", Excerpt::new(line)), warnings);
+        } else {
+            self.unended_line(line, sink, warnings)?;
         }
         self.lines += u64::from(is_whole);
+        Ok(())
+    }
+
+    /// Takes a line that a hole or the end of a pipe cuts off, unless its last value may be cut.
+    pub(super) fn unended_line(
+        &mut self,
+        line: &[u8],
+        sink: &mut impl RecordSink,
+        warnings: &mut Warnings,
+    ) -> anyhow::Result<()> {
+        match parse_line(line) {
+            Ok(Some(record)) if self.magnitudes.vouch_for(line, &record) => {
+                self.pass_on(&record, sink, warnings)?;
+                if torn::takes_attributes(&record) {
+                    let note = "no line end; the record is read, but may have lost attributes";
+                    warnings.note(self.placed(note));
+                }
+            }
+            _ if line.trim_ascii().is_empty() => {}
+            _ => {
+                let excerpt = Excerpt::new(line);
+                self.skip(format_args!("no line end, so it may be cut short: {excerpt}"), warnings);
+            }
+        }
         Ok(())
     }
 
@@ -108,7 +134,7 @@ impl Cursor {
             }
             Ok(None) => {}
             Err(error) if matches!(error.fault, Fault::LaterVersion(_)) => {
-                bail!("{}:{}: {error}", self.name, self.lines + 1)
+                bail!(self.placed(error))
             }
             Err(error) => self.skip(error, warnings),
         }
@@ -123,6 +149,7 @@ impl Cursor {
         warnings: &mut Warnings,
     ) -> anyhow::Result<()> {
         let pid = record.pid;
+        self.magnitudes.note(record);
         if let Some(binding) = Binding::of(record) {
             self.pids.insert(pid, binding);
         }
@@ -140,7 +167,11 @@ impl Cursor {
     /// Warns of the line that comes next.
     #[cold]
     pub(super) fn skip(&self, cause: impl Display, warnings: &mut Warnings) {
-        warnings.skip(format!("{}:{}: {cause}", self.name, self.lines + 1));
+        warnings.skip(self.placed(cause));
+    }
+
+    fn placed(&self, message: impl Display) -> String {
+        format!("{}:{}: {message}", self.name, self.lines + 1)
     }
 }
 

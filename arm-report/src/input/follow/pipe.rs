@@ -75,9 +75,7 @@ impl Pipe {
         if !self.is_open {
             let is_log = self.cursor.knows_a_run() || self.cursor.offset == 0;
             ensure!(is_log, "{}: not an ARM log: it has no `process` line", self.cursor.name);
-            if !self.unread.is_empty() {
-                self.cursor.skip("no line end, so it may be cut short", warnings);
-            }
+            self.cursor.unended_line(&std::mem::take(&mut self.unread), sink, warnings)?;
         }
         Ok(is_busy)
     }

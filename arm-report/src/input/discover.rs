@@ -42,7 +42,8 @@ pub(super) struct Found {
     pub(super) warnings: Vec<(bool, String)>,
     seen: FxHashSet<FileId>,
     empty_files: usize,
-    passed_over: Vec<String>,
+    /// Each file's name, and why it is no log.
+    passed_over: Vec<(String, String)>,
 }
 
 pub(super) fn find(paths: &[PathBuf]) -> anyhow::Result<Found> {
@@ -69,7 +70,8 @@ pub(super) fn find(paths: &[PathBuf]) -> anyhow::Result<Found> {
         found.add_folder(folder, metadata)?;
     }
     if let (Some((folder, _)), 0) = (folders.first(), found.logs.len() + found.empty_files) {
-        bail!("{}: the folder holds no ARM log", name_of(folder));
+        let first = found.passed_over.first().map(|(name, cause)| format!(" ({name}: {cause})"));
+        bail!("{}: the folder holds no ARM log{}", name_of(folder), first.unwrap_or_default());
     }
     found.note_passed_over();
     found.logs.sort_by(|a, b| a.name.cmp(&b.name));
@@ -159,20 +161,18 @@ impl Found {
         paths.retain(|path| !arm_cli::is_draft(path));
         paths.sort();
         for path in paths {
-            let is_other = match fs::metadata(&path) {
+            let cause = match fs::metadata(&path) {
                 Ok(metadata) if metadata.is_dir() => {
-                    self.add_folder(&path, &metadata).map(|()| false)?
+                    self.add_folder(&path, &metadata).map(|()| None)?
                 }
-                Ok(metadata) if metadata.is_file() => self.add_file(&path, &metadata)?.is_some(),
+                Ok(metadata) if metadata.is_file() => self.add_file(&path, &metadata)?,
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     return Err(error).context(name_of(&path));
                 }
                 // Pipes, sockets, devices and links that lead nowhere.
-                _ => true,
+                _ => Some("it is no ordinary file".into()),
             };
-            if is_other {
-                self.passed_over.push(name_of(&path));
-            }
+            self.passed_over.extend(cause.map(|cause| (name_of(&path), cause)));
         }
         Ok(())
     }
@@ -180,8 +180,8 @@ impl Found {
     fn note_passed_over(&mut self) {
         let note = match &self.passed_over[..] {
             [] => return,
-            [only] => format!("{only}: passed over, as it is no ARM log"),
-            [first, others @ ..] => {
+            [(only, _)] => format!("{only}: passed over, as it is no ARM log"),
+            [(first, _), others @ ..] => {
                 format!("{first} and {} more: passed over, as they are no ARM logs", others.len())
             }
         };

@@ -119,6 +119,10 @@ fn foreign_format(text: &[u8]) -> Option<&'static str> {
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
             Some("it is packed with bzip2; pipe it through `bzcat`")
         }
+        // It holds its run's definitions as text.
+        _ if text.starts_with(b"ARMSPOO") => {
+            Some("it is a spool; make a log of it with `arm-report recover`")
+        }
         _ if text.starts_with(b"process ")
             && !text.contains(&b'\n')
             && text.trim_ascii_end().contains(&b'\r') =>

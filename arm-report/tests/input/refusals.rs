@@ -12,12 +12,13 @@ fn what_cannot_be_read_is_refused_by_file_and_cause() {
         format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let later = "process 1 1 1 2 new fields\n";
     let long = process(7, 1, 0, 0) + &pairs(7, 1..2_000, 10);
-    let cases: [(Vec<u8>, &str); 10] = [
+    let cases: [(Vec<u8>, &str); 11] = [
         ("name,time\nread,5\n".into(), ": not an ARM log: line 1: not a record: `name,time`"),
         ("prose\n".repeat(1 << 19).into(), ": not an ARM log: line 1: not a record: `prose`"),
         (utf16, ": not an ARM log: it is UTF-16"),
         (b"\xfd7zXZ\0".into(), ": not an ARM log: it is packed with xz"),
         (CLEAN.replace('\n', "\r").into(), ": not an ARM log: its lines end in CR alone"),
+        (format!("ARMSPOO1\0\0{CLEAN}").into(), ": not an ARM log: it is a spool"),
         (gzip("hello\n"), ": not an ARM log: line 1"),
         (vec![0; 9000], ": not an ARM log: it holds only NUL bytes"),
         (pairs(7, 1..3, 10).into(), ": not a whole ARM log: it has records, but no `process` line"),
@@ -36,8 +37,10 @@ fn what_cannot_be_read_is_refused_by_file_and_cause() {
 fn a_missing_file_and_a_folder_without_logs_are_refused() {
     let folder = tempdir().unwrap();
     assert!(refusal(folder.path().join("absent")).contains("absent: No such file"));
-    save(&folder, "notes.txt", "hello\n");
     assert!(refusal(folder.path()).ends_with(": the folder holds no ARM log"));
+    let packed = save(&folder, "arm.log.xz", b"\xfd7zXZ\0");
+    let cause = format!("holds no ARM log ({}: it is packed with xz;", packed.display());
+    assert!(refusal(folder.path()).contains(&cause));
 }
 
 #[test]

@@ -53,13 +53,12 @@ impl Feed {
             feed.catch_up()?;
         }
         feed.live.pairing.stop_waiting(now_ns())?;
-        feed.live.unknown_names(keys).iter().for_each(tell);
-        let (figures, _, health) = feed.live.pairing.so_far();
-        if let Some(metrics) = &mut figures.view.metrics
-            && begin == Begin::AtStart
-            && health.span_unix_ns.is_some()
-        {
-            metrics.serving_since = Some(format!("{began_at:.3}"));
+        if begin == Begin::AtStart && feed.live.pairing.so_far().2.span_unix_ns.is_some() {
+            // Without a backlog, the right names would be unknown too.
+            feed.live.unknown_names(keys).iter().for_each(tell);
+            if let Some(metrics) = &mut feed.live.pairing.so_far().0.view.metrics {
+                metrics.serving_since = Some(format!("{began_at:.3}"));
+            }
         }
         Ok(feed)
     }

@@ -97,6 +97,20 @@ fn filters_see_inherited_labels_and_unknown_names_are_told() {
 }
 
 #[test]
+fn a_name_is_not_called_unknown_before_it_could_have_been_read() {
+    let told = |log: &str, flags: &str| {
+        let server = Server::of(log, &Vec::from_iter(flags.split(' ')));
+        // By the first reply it has said what there is to say.
+        assert_eq!(server.reads(), "0 0.00 0.00");
+        server.stop()
+    };
+    let log = requests().unclosed();
+    assert_eq!(told("", "--where client=a --transaction nfsd.*"), "");
+    assert_eq!(told(&log, "--from-end --where client=a --transaction nfsd.*"), "");
+    assert!(told(&log, "--transaction smb*").contains("no transaction is called"));
+}
+
+#[test]
 fn a_bad_line_is_told_and_ends_a_strict_server() {
     let log = requests().unclosed() + "stop 7 7 x\n";
     let server = Server::of(&log, &[]);

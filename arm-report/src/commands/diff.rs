@@ -173,7 +173,7 @@ pub(super) fn diff(args: &DiffArgs) -> anyhow::Result<ExitCode> {
         let failures = render::diff::regressions(&rows, limit, paired.health.lost);
         let is_judged = |row: &Row| row.stats.iter().any(|it| it.1.trend != Trend::TooFew);
         let passed = match rows.iter().filter(|row| is_judged(row)).count() {
-            0 => "Nothing could be compared: there are too few samples.".to_owned(),
+            0 => "Nothing could be compared: no class has enough samples on both sides.".to_owned(),
             judged => format!(
                 "No regression over {} in {judged} of {} compared.",
                 units::share(limit),

@@ -25,7 +25,7 @@ pub(super) fn recover(args: &RecoverArgs) -> anyhow::Result<ExitCode> {
     for given in &args.spools {
         let files = spool_files(given).with_context(|| given.display().to_string())?;
         if files.is_empty() {
-            note(given, "no spool files, so nothing was left unwritten");
+            note(given, "no spool files; a process removes its own at a clean exit");
         }
         for path in files {
             let mut written = Ok(());

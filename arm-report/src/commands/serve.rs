@@ -49,7 +49,8 @@ pub(super) struct ServeArgs {
 #[derive(Clone, Debug, Args)]
 struct ExporterArgs {
     /// Where to answer NFS-Ganesha's stat exporter protocol, which is what is served without
-    /// --metrics; either part may be left out [default: port 10401 on 127.0.0.1, or on all addresses if there is an access list]
+    /// --metrics; either part may be left out [default: port 10401 on 127.0.0.1, or on all
+    /// addresses if there is an access list]
     #[arg(long, value_name = "ADDR:PORT", value_parser = listening_endpoint)]
     stat_exporter: Option<Option<Endpoint>>,
     /// Take Access and Port from the STAT_EXPORTER block of this Ganesha configuration

@@ -158,12 +158,14 @@ impl Reader {
         self.at = self.at.wrapping_add(event.header.length() as u32);
     }
 
-    /// The words from here on, cut as plain records. They count up to the first that is not one,
-    /// which comes at the segment's jump if not before.
+    /// The rest of the segment, cut as plain records. They count up to the first that is not one,
+    /// which comes at the segment's jump if not before. A [resumed](Self::resume) reader has none.
     #[inline]
     pub(crate) fn ahead<'a>(&self, words: &'a [AtomicU64]) -> &'a [[AtomicU64; PLAIN_WORDS]] {
         let (at, head) = (self.at as usize, self.snapshot.head as usize);
-        let end = if head < at { words.len() } else { head };
+        // The next page may be a hole in a full spool, where even a read raises SIGBUS.
+        let end = self.segment.map_or(0, |segment| segment.words().end);
+        let end = if head < at { end } else { end.min(head) };
         words.get(at..end).unwrap_or_default().as_chunks().0
     }
 

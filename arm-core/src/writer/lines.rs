@@ -162,9 +162,10 @@ mod tests {
     use super::*;
     use crate::buffer::event::{Draft, PLAIN_WORDS};
     use crate::buffer::merge::{Merge, Source};
-    use crate::buffer::pool::{PAGE_WORDS, Pool};
+    use crate::buffer::pool::{PAGE_WORDS, Pool, Segment};
     use crate::buffer::ring::Ring;
     use crate::clock::Anchor;
+    use crate::os::memory::Region;
     use crate::writer::translate::Translator;
 
     const PAGES: usize = 64;
@@ -207,6 +208,44 @@ mod tests {
         merge
     }
 
+    /// All the lines of a pass, made `bytes` at a time, where a tick is a nanosecond.
+    fn text_of(mut merge: Merge, words: &[AtomicU64], pid: u32, bytes: usize) -> String {
+        let mut timeline = Timeline::new(Anchor::default());
+        timeline.advance(Anchor { ticks: u64::MAX, ns: u64::MAX });
+        let (mut lines, mut all) = (Lines::new(pid), Vec::new());
+        while let Some(turn) = merge.peek(words) {
+            let stretch = Stretch { turn, words, timeline: &timeline, classes: u32::MAX };
+            let text = lines.write(stretch, bytes);
+            assert!(!text.is_empty() && text.len() < bytes + LINE_BYTES);
+            all.extend_from_slice(text);
+        }
+        String::from_utf8(all).unwrap()
+    }
+
+    #[test]
+    fn a_stretch_reads_nothing_past_its_segment() {
+        // As in a full spool, touching the page after the last raises SIGBUS.
+        let (words, file) = (Region::new(4 * PAGE_WORDS).unwrap(), tempfile::tempfile().unwrap());
+        file.set_len(3 * 8 * PAGE_WORDS as u64).unwrap();
+        words.move_to(&file, 0).unwrap();
+        assert!(words.commit(0..3 * PAGE_WORDS));
+        let (ring, mut merge, mut records) = (Ring::default(), Merge::default(), 0);
+        for page in [2, 1] {
+            ring.extend(&words, Segment { page, pages: 1 });
+            while let Some(at) = ring.room_in_segment(PLAIN_WORDS) {
+                records += 1;
+                Draft::new(Kind::Stop, 0).encode(0, records, &words[at..at + PLAIN_WORDS]);
+                ring.publish(at + PLAIN_WORDS);
+            }
+        }
+        merge.sources.push(Source::default());
+        merge.sources[0].reader.snapshot = ring.snapshot();
+        merge.begin(&words[..], u64::MAX);
+
+        let expected: String = (1..=records).map(|n| format!("stop 7 0 0 {n} 0\n")).collect();
+        assert_eq!(text_of(merge, &words, 7, TEXT_BYTES), expected);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
@@ -229,8 +268,7 @@ mod tests {
                 }
             }
             let words: Vec<_> = (0..PAGES * PAGE_WORDS).map(|_| AtomicU64::new(0)).collect();
-            let (words, mut timeline) = (&words[..], Timeline::new(Anchor::default()));
-            timeline.advance(Anchor { ticks: u64::MAX, ns: u64::MAX });
+            let words = &words[..];
 
             let (mut merge, mut expected) = (rings(&threads, words), Vec::new());
             let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
@@ -239,15 +277,8 @@ mod tests {
                 let mut write = |record: &arm_log::Record| write_record(record, &mut expected);
                 translator.push(words, &event, source.latest_ns, &mut write);
             }
-            let (mut merge, mut ours) = (rings(&threads, words), Vec::new());
-            let mut lines = Lines::new(pid as u32);
-            while let Some(turn) = merge.peek(words) {
-                let stretch = Stretch { turn, words, timeline: &timeline, classes: u32::MAX };
-                let text = lines.write(stretch, bytes);
-                prop_assert!(!text.is_empty() && text.len() < bytes + LINE_BYTES);
-                ours.extend_from_slice(text);
-            }
-            prop_assert_eq!(String::from_utf8(ours), String::from_utf8(expected));
+            let ours = text_of(rings(&threads, words), words, pid as u32, bytes);
+            prop_assert_eq!(Ok(ours), String::from_utf8(expected));
         }
     }
 }

@@ -116,6 +116,10 @@ impl Lane {
                 entered = Self::attach_or_borrow(run, nested)?;
             }
         }
+        // A signal handler may have forked before the lane showed as busy, which unmaps the buffer.
+        if !run.is_current() {
+            return None;
+        }
         call(entered.lane)
     }
 

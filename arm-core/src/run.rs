@@ -88,6 +88,11 @@ impl Run {
         unsafe { CURRENT.load(Acquire).as_ref() }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_current(&self) -> bool {
+        ptr::eq(self, CURRENT.load(Relaxed))
+    }
+
     pub(crate) fn set_current(run: Option<&'static Self>) {
         CURRENT.store(run.map_or(ptr::null(), ptr::from_ref).cast_mut(), Release);
     }

@@ -38,6 +38,18 @@ fn a_thousand_forks_while_other_threads_record() {
 }
 
 #[test]
+fn a_signal_handler_may_fork_in_the_middle_of_a_call() {
+    for spool in ["", "spool"] {
+        let scratch = Scratch::default();
+        let host = scratch.host("interrupted").arg("300").env("ARM_SPOOL", spool).launch();
+        let (parent, output) = (host.pid(), host.succeed());
+        let log = scratch.log();
+        let run = log.runs.values().find(|run| run.pid == parent).unwrap();
+        assert_eq!((run.count("work"), log.count("child")), (output.numbers()[0], 300 * 200));
+    }
+}
+
+#[test]
 fn a_daemon_exits_cleanly_with_a_full_log() {
     let log = scenario("forks", "daemonize").0.log();
     let daemon = log.runs.values().find(|run| run.exited).expect("no clean exit");

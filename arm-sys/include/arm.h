@@ -187,12 +187,14 @@ ARM_API_ arm_int32_t arm_end(
 
 /*
  * One handle stands for every transaction that is not recorded, so optimised code need not call
- * the library to stop it.
+ * the library to stop it. Clang would call it all the same. A program that declares arm_stop weak
+ * must define ARM_NO_INLINE.
  */
-#if !defined(ARM_DISABLE) && defined(__GNUC__) && defined(__ELF__) && !defined(__NO_INLINE__)
+#if !defined(ARM_DISABLE) && !defined(ARM_NO_INLINE) && !defined(__NO_INLINE__) \
+    && defined(__GNUC__) && !defined(__clang__) && defined(__ELF__)
 extern arm_int32_t arm_stop_in_library_(arm_int32_t, arm_int32_t, arm_int32_t, char *, arm_int32_t)
     __asm__("arm_stop");
-extern __inline__ __attribute__((__gnu_inline__, __always_inline__)) arm_int32_t arm_stop(
+extern __inline__ __attribute__((__gnu_inline__)) arm_int32_t arm_stop(
     arm_int32_t start_handle, arm_int32_t tran_status, arm_int32_t flags, char *data,
     arm_int32_t data_size)
 {

@@ -45,6 +45,16 @@ fn they_are_clean_cpp_together_and_apart() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_function_for_another_processor_can_stop_a_transaction() {
+    let mut compile = compiler("cc");
+    let mut compile = compile.args(["-include", "arm.h", "-S", "-o-", "-xc", "-"]).launch();
+    compile.tell(r#"__attribute__((target("arch=core2")))"#);
+    compile.tell("int stop(int handle) { return arm_stop(handle, 0, 0, 0, 0); }");
+    assert!(compile.succeed().stdout.contains("arm_stop"));
+}
+
+#[test]
 fn sizes_and_offsets_are_the_standards() {
     compiler("cc").args(["-fsyntax-only", "tests/c/layout.c"]).succeed();
 }
@@ -62,7 +72,8 @@ fn name_and_parameters(declaration: &str) -> (&str, impl Iterator<Item = &str>) 
 fn declared() -> Signatures {
     let mut preprocess = compiler("cc");
     preprocess.args(HEADERS.iter().flat_map(|header| ["-include", header]));
-    let text = preprocess.args(["-fno-inline", "-E", "-P", "-xc", "/dev/null"]).succeed().stdout;
+    let text =
+        preprocess.args(["-DARM_NO_INLINE", "-E", "-P", "-xc", "/dev/null"]).succeed().stdout;
     let mut integers: BTreeMap<_, _> = [8, 16, 32, 64]
         .into_iter()
         .flat_map(|bits| [("int", "i"), ("uint", "u")].map(|kind| (kind, bits)))

@@ -89,4 +89,5 @@ fn with_the_log_off_optimised_code_does_not_call_the_library_to_stop() {
         scratch.command(scratch.path("program")).env("ARM_LOG", log).succeed().numbers()
     };
     assert_eq!([run("-O2", "off"), run("-O0", "off"), run("-O2", "arm.log")], [[0], [2], [2]]);
+    assert_eq!(run("-DARM_NO_INLINE", "off"), [2]);
 }

@@ -18,6 +18,21 @@ pub trait Module {
     fn flush(&mut self) {}
 }
 
+/// For a program that chooses its module when it runs.
+impl<M: Module + ?Sized> Module for Box<M> {
+    fn transaction(&mut self, transaction: &Finished<'_>) {
+        (**self).transaction(transaction);
+    }
+
+    fn lost(&mut self, count: u64) {
+        (**self).lost(count);
+    }
+
+    fn flush(&mut self) {
+        (**self).flush();
+    }
+}
+
 /// A transaction that has stopped.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -37,7 +52,8 @@ pub struct Finished<'a> {
 }
 
 /// The value of an attribute.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// Not `Eq`, which would rule out a variant that holds a float.
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value<'a> {
     /// A number to add up.

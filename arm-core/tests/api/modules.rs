@@ -37,7 +37,7 @@ fn a_module_gets_each_finished_transaction_off_the_request_path_with_no_log() {
         let request_thread = thread::current().id();
         let make = move || {
             assert_ne!(thread::current().id(), request_thread);
-            Narrator
+            Box::new(Narrator) as Box<dyn Module>
         };
         hold_writes().off().module(make).install().unwrap();
         let outer = class("outer").build().label("user", b"a\n\xff").quantity("bytes", 1).start();

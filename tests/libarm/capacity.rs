@@ -39,3 +39,14 @@ fn starts_past_the_limit_of_open_transactions_count_as_lost() {
     assert_eq!(recorded + summary.lost(), 1_100_000);
     assert_eq!((summary.cell("work", "count"), summary.sum("unfinished")), (10, 0));
 }
+
+#[test]
+fn a_flood_from_two_processes_is_whole_in_their_log() {
+    let scratch = Scratch::default();
+    let mut hosts = [(); 2].map(|()| scratch.host("puppet").launch());
+    hosts.iter_mut().for_each(|host| host.tell("fast_trees 600000"));
+    hosts.into_iter().for_each(|host| assert_eq!(host.succeed().stderr, ""));
+    assert!(scratch.path("arm.log").metadata().unwrap().len() > 100 << 20);
+    let tree = scratch.table(&["tree", "--strict", "arm.log"]);
+    assert_eq!(["outer", "outer;inner"].map(|path| tree.cell(path, "count")), [1_200_000; 2]);
+}

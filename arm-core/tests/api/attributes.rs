@@ -63,3 +63,26 @@ fn updates_that_find_no_room_show_as_a_cut_on_the_stop() {
     let stop = story.last().unwrap();
     assert!(stop.starts_with("stop 1 0") && stop.ends_with(" arm.cut=1"), "{stop}");
 }
+
+#[test]
+fn a_thread_that_is_under_way_records_the_same_as_at_its_first_call() {
+    let outcome = in_child(|| {
+        hold_writes().install().unwrap();
+        for _ in 0..2 {
+            let builder = class("work").build().root().linked();
+            let transaction = builder.label("k", &[b'x'; 9]).quantity("n", -1).start();
+            transaction.link();
+            transaction.label("user", "ann");
+            std::thread::scope(|scope| drop(scope.spawn(|| transaction.quantity("n", 2))));
+            transaction.quantity("n", 3);
+            transaction.stop(Status::Failed);
+        }
+    });
+    let lines = |number| {
+        [
+            format!(r#"start {number} 1 parent=none link=1 k="xxxxxxxxx" n=-1"#),
+            format!(r#"stop {number} 2 user="ann" n=2 n=3"#),
+        ]
+    };
+    assert_eq!(outcome.story(), [lines(1), lines(2)].concat());
+}

@@ -112,6 +112,18 @@ fn two_threads_never_hold_the_same_page() {
     });
 }
 
+#[test]
+fn a_pool_that_was_found_full_gives_out_the_page_that_came_back() {
+    model(|| {
+        let pool = Arc::new(Pool::new(1));
+        let only = pool.take(1, 2).unwrap();
+        let takers = [pool.clone(), pool.clone()].map(|it| thread::spawn(move || it.take(1, 2)));
+        pool.give_back(only);
+        let [one, other] = takers.map(|taker| taker.join().unwrap());
+        assert_eq!(Vec::from_iter([one, other, pool.take(1, 2)].into_iter().flatten()), [only]);
+    });
+}
+
 /// Blocks of two slots, the first of which is never leased.
 struct Table {
     slots: Vec<Slot>,

@@ -33,7 +33,7 @@ type Costs = BTreeMap<&'static str, [f64; 5]>;
 pub fn compare() {
     let counter = programs::c("pair_counter", Link::None, &[]);
     let shared = programs::c("pair_libarm", Link::Shared, &[]);
-    let uninlined = programs::c("pair_libarm", Link::Shared, &["-fno-inline"]);
+    let uninlined = programs::c("pair_libarm", Link::Shared, &["-DARM_NO_INLINE"]);
     let archive = programs::c("pair_libarm", Link::Static, &[]);
     let fprintf = programs::c("pair_fprintf", Link::None, &[]);
     let lttng = programs::c("pair_lttng", Link::None, &["-llttng-ust", "-llttng-ust-common"]);
@@ -66,7 +66,7 @@ pub fn compare() {
         Entrant { name: TWO_THREADS, threads: 2, ..shared },
         Entrant { name: "`libarm.so`, `ARM_SLOW=10ms`", setting: thinned, ..shared },
         switched_off,
-        Entrant { name: "The same, with `-fno-inline`", program: &uninlined, ..switched_off },
+        Entrant { name: "The same, with `ARM_NO_INLINE`", program: &uninlined, ..switched_off },
         ours_in_rust,
         in_rust("Rust, two attributes", "arm-attributes", Evidence::Report),
         Entrant { name: "Rust, two threads", threads: 2, ..ours_in_rust },

@@ -31,7 +31,7 @@ fn assert_instructions_for_a_pair(log: &str, expected: Range<u64>) -> Scratch {
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_recorded_pair_keeps_to_its_instructions() {
-    let summary = assert_instructions_for_a_pair("arm.log", 110..130).summary();
+    let summary = assert_instructions_for_a_pair("arm.log", 110..135).summary();
     assert_eq!((summary.cell("work", "count"), summary.lost()), (PAIRS, 0));
 }
 

@@ -19,6 +19,7 @@ use crate::registry::Definitions;
 use crate::settings::Settings;
 use crate::spool::Spool;
 use crate::store::Store;
+use crate::writer::WriteBehind;
 
 // SAFETY: its fields are atomics.
 unsafe impl Atomics for Slot {}
@@ -63,6 +64,7 @@ pub(crate) struct Run {
     pub(crate) lost_in_child: AtomicU64,
     pub(crate) lessor: Apart<Lessor>,
     pub(crate) doorbell: Apart<Doorbell>,
+    pub(crate) write_behind: Apart<WriteBehind>,
     lost: Apart<AtomicU64>,
 }
 
@@ -116,6 +118,7 @@ impl Run {
             lost_in_child: AtomicU64::new(0),
             lessor: Apart(Lessor::new(SLOTS, first_block)),
             doorbell: Apart(Doorbell::default()),
+            write_behind: Apart(WriteBehind::default()),
             lost: Apart(AtomicU64::new(0)),
         };
         run.doorbell.listen();

@@ -77,7 +77,7 @@ pub(crate) fn next_extent(file: &File, offset: u64) -> io::Result<Option<Range<u
     }
 }
 
-/// Has the kernel begin to store `bytes` of the file. It waits only for room in the disk's queue.
+/// Has the kernel begin to store `bytes` of the file. It can wait for the disk.
 pub(crate) fn begin_writeback(file: &File, bytes: Range<u64>) {
     let (offset, length) = (bytes.start as i64, (bytes.end - bytes.start) as i64);
     // SAFETY: it changes no memory, and nothing that the file holds.

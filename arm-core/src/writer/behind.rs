@@ -2,12 +2,20 @@
 //!
 //! Left alone, gigabytes of log would wait there unwritten, push out the host's own files, and
 //! bring its writes to the kernel's limit on dirty pages. Reusing a few pages is quicker too.
+//!
+//! The calls for that can wait for the disk, which the writer must not. So they have a thread of
+//! their own while a flood lasts. Behind a slow disk it lags, and the cache fills as it would have.
 
-use std::fs::File;
 use std::ops::Range;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
-use crate::os::descriptor;
+use libc::c_void;
+
+use super::file::LOG;
+use crate::os::{descriptor, thread};
+use crate::run::Run;
 
 /// The disk is given this much at a time. A flood writes it within `FLOOD_STEP`.
 const STEP_BYTES: u64 = 4 << 20;
@@ -16,126 +24,112 @@ const FLOOD_STEP: Duration = Duration::from_millis(40);
 /// A shorter flood is left alone, and this much stays cached for readers that follow the log.
 const KEPT_BYTES: u64 = 32 << 20;
 
-/// A disk that keeps up takes a step within `QUICK_STEP`. Once one has delayed the writer by
-/// `MOST_DELAY` more than that, the cache is the better place, and is left to fill for `REST`.
-const QUICK_STEP: Duration = Duration::from_millis(3);
-const MOST_DELAY: Duration = Duration::from_millis(100);
-const REST: Duration = Duration::from_secs(60);
+/// The thread ends when it has had nothing to do for this long.
+const LINGER: Duration = Duration::from_millis(500);
 
-/// What to do with parts of the file.
-#[derive(Debug, PartialEq, Eq)]
-struct Advice {
-    write: Range<u64>,
-    forget: Range<u64>,
-}
-
-/// Watches the growth of one file.
-pub(super) struct WriteBehind {
+/// Tells a flood from the growth of the log.
+pub(super) struct Gauge {
     /// The file's length when the flood, and its latest step, began.
     flood_offset: u64,
     step_offset: u64,
     step_began: Instant,
-    delay: Duration,
-    resting_until: Instant,
 }
 
-impl WriteBehind {
-    pub(super) fn new(now: Instant) -> Self {
-        let delay = Duration::ZERO;
-        Self { flood_offset: 0, step_offset: 0, step_began: now, delay, resting_until: now }
+impl Gauge {
+    pub(super) fn new(length: u64, now: Instant) -> Self {
+        Self { flood_offset: length, step_offset: length, step_began: now }
     }
 
-    /// Goes on in another file, which is taken to be on the same disk.
-    pub(super) fn restart(&mut self, length: u64) {
-        (self.flood_offset, self.step_offset) = (length, length);
-    }
-
-    /// Comes after each write.
-    pub(super) fn follow(&mut self, file: &File, length: u64) {
-        if let Some(Advice { write, forget }) = self.advise(length, Instant::now()) {
-            descriptor::begin_writeback(file, write);
-            descriptor::forget_cached(file, forget);
-            self.note_taken(Instant::now());
-        }
-    }
-
-    fn advise(&mut self, length: u64, now: Instant) -> Option<Advice> {
-        let write = self.step_offset..length;
-        if length.saturating_sub(write.start) < STEP_BYTES {
+    /// After each step of a flood, its part of the file. That ends a step short of `length`, since
+    /// some disks make a write wait for a page that is being stored.
+    pub(super) fn flood(&mut self, length: u64, now: Instant) -> Option<Range<u64>> {
+        let settled = self.step_offset;
+        if length.saturating_sub(settled) < STEP_BYTES {
             return None;
         }
-        if now - self.step_began > FLOOD_STEP || now < self.resting_until {
+        if now - self.step_began > FLOOD_STEP {
             self.flood_offset = length;
         }
         (self.step_offset, self.step_began) = (length, now);
-        // The beginning stays, because it is read before each write.
-        let forget = self.flood_offset.max(STEP_BYTES)..length.saturating_sub(KEPT_BYTES);
-        (!forget.is_empty()).then_some(Advice { write, forget })
+        // The file's beginning stays, because it is read before each write.
+        let begin = self.flood_offset.max(STEP_BYTES);
+        (begin + KEPT_BYTES < settled).then_some(begin..settled)
+    }
+}
+
+/// What the writer tells the thread. It is only advice, so a mix of two ranges does no harm.
+#[derive(Default)]
+pub(crate) struct WriteBehind {
+    begin: AtomicU64,
+    end: AtomicU64,
+    steps: AtomicU32,
+    has_thread: AtomicBool,
+}
+
+impl WriteBehind {
+    pub(super) fn ask(&self, flood: Range<u64>) {
+        self.begin.store(flood.start, Relaxed);
+        self.end.store(flood.end, Relaxed);
+        self.steps.fetch_add(1, SeqCst);
+        if self.has_thread.swap(true, SeqCst) {
+            thread::wake(&self.steps);
+        } else if thread::spawn(main).is_err() {
+            self.has_thread.store(false, SeqCst);
+        }
     }
 
-    fn note_taken(&mut self, now: Instant) {
-        self.delay = (self.delay + (now - self.step_began)).saturating_sub(QUICK_STEP);
-        if self.delay >= MOST_DELAY {
-            (self.delay, self.resting_until) = (Duration::ZERO, now + REST);
+    fn serve(&self) {
+        loop {
+            let steps = self.steps.load(SeqCst);
+            let (begin, end) = (self.begin.load(Relaxed), self.end.load(Relaxed));
+            if let Some(file) = LOG.get().filter(|_| begin + KEPT_BYTES < end) {
+                descriptor::begin_writeback(&file, begin..end);
+                descriptor::forget_cached(&file, begin..end - KEPT_BYTES);
+            }
+            thread::wait(&self.steps, steps, Some(LINGER));
+            if self.steps.load(SeqCst) == steps {
+                return self.has_thread.store(false, SeqCst);
+            }
         }
-        self.step_began = now;
     }
+}
+
+extern "C" fn main(_: *mut c_void) -> *mut c_void {
+    thread::set_name(c"arm-writeback");
+    if let Some(run) = Run::current() {
+        run.write_behind.serve();
+    }
+    std::ptr::null_mut()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// A log that grows in steps, on a clock that the test moves.
-    struct Log(WriteBehind, u64, Instant);
-
-    impl Log {
-        fn new() -> Self {
-            let now = Instant::now();
-            Self(WriteBehind::new(now), 0, now)
-        }
-
-        /// The advice for `steps` that each take `write_ms`, and `disk_ms` more where there is any.
-        fn grow(&mut self, steps: u64, write_ms: u64, disk_ms: u64) -> Vec<Advice> {
-            let Self(behind, length, now) = self;
-            let step = |_| {
-                (*length, *now) = (*length + STEP_BYTES, *now + Duration::from_millis(write_ms));
-                let advice = behind.advise(*length, *now)?;
-                *now += Duration::from_millis(disk_ms);
-                behind.note_taken(*now);
-                Some(advice)
-            };
-            (0..steps).filter_map(step).collect()
-        }
+    /// The floods that are seen in a log whose steps take these times.
+    fn floods(steps_ms: &[&[u64]]) -> Vec<Range<u64>> {
+        let (mut length, mut now) = (0, Instant::now());
+        let mut gauge = Gauge::new(length, now);
+        let step = |ms| {
+            assert_eq!(gauge.flood(length + STEP_BYTES - 1, now), None);
+            (length, now) = (length + STEP_BYTES, now + Duration::from_millis(ms));
+            gauge.flood(length, now)
+        };
+        steps_ms.concat().into_iter().filter_map(step).collect()
     }
 
     #[test]
     fn a_slow_log_and_a_short_flood_are_left_alone() {
-        let mut log = Log::new();
-        assert_eq!(log.grow(1000, 41, 0), []);
-        assert_eq!(log.grow(8, 5, 0), []);
+        assert_eq!(floods(&[&[41; 1000], &[5; 9], &[41; 10]]), []);
     }
 
     #[test]
-    fn a_flood_keeps_the_files_beginning_and_its_end() {
-        let advice = Log::new().grow(100, 5, 1);
-        let expected = Advice { write: 396 << 20..400 << 20, forget: 4 << 20..368 << 20 };
-        assert_eq!((advice.len(), advice.last()), (91, Some(&expected)));
+    fn a_flood_leaves_out_the_files_beginning_and_its_last_step() {
+        assert_eq!(floods(&[&[5; 12]]), [4 << 20..40 << 20, 4 << 20..44 << 20]);
     }
 
     #[test]
-    fn a_disk_that_falls_behind_is_left_alone_for_a_minute() {
-        let mut log = Log::new();
-        assert_eq!(log.grow(5000, 10, 28).len(), 4);
-        assert_eq!(log.grow(2000, 10, 28).len(), 4);
-    }
-
-    #[test]
-    fn a_quick_disk_makes_up_for_a_pause() {
-        let mut log = Log::new();
-        log.grow(20, 5, 1);
-        for _ in 0..10 {
-            assert_eq!(log.grow(1, 5, 60).len() + log.grow(30, 5, 1).len(), 31);
-        }
+    fn a_flood_leaves_out_what_was_written_slowly() {
+        assert_eq!(floods(&[&[41; 100], &[5; 11]]), [400 << 20..436 << 20, 400 << 20..440 << 20]);
     }
 }

@@ -8,7 +8,7 @@ use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::behind::WriteBehind;
+use super::behind::Gauge;
 use super::rotate::rotate;
 use super::shorten::shorten;
 use crate::os::descriptor::{self, Descriptor};
@@ -16,7 +16,7 @@ use crate::run::Run;
 use crate::trouble::{Trouble, warn_once};
 
 /// A child inherits it, and so can write to a log that it could not open.
-static LOG: Descriptor = Descriptor::new();
+pub(super) static LOG: Descriptor = Descriptor::new();
 
 /// Enough of a file's beginning to hold the run and the time on its first line.
 const OPENING_BYTES: usize = 96;
@@ -48,7 +48,7 @@ pub(super) struct LogFile {
     run: &'static Run,
     path: PathBuf,
     known: Option<Known>,
-    behind: WriteBehind,
+    gauge: Gauge,
     is_fifo: bool,
     is_regular: bool,
     /// The file ends in the middle of a line.
@@ -65,7 +65,7 @@ impl LogFile {
             run,
             path,
             known: None,
-            behind: WriteBehind::new(Instant::now()),
+            gauge: Gauge::new(0, Instant::now()),
             is_fifo: false,
             is_regular: false,
             is_torn: false,
@@ -143,7 +143,7 @@ impl LogFile {
         if is_new {
             self.line_begun = 0;
             self.is_torn = self.is_regular && LOG.get().is_some_and(|file| ends_torn(&file));
-            self.behind.restart(now.bytes);
+            self.gauge = Gauge::new(now.bytes, Instant::now());
         }
         self.known = Some(now);
         Ok(is_new)
@@ -196,7 +196,6 @@ impl LogFile {
             let excess = if whole == 0 { of_header + of_text } else { torn };
             self.is_torn = excess > 0 && !cut_off(&file, excess as u64) && torn > 0;
             self.remember(whole);
-            self.behind.follow(&file, self.known.as_ref().map_or(0, |known| known.bytes));
             if whole == 0 {
                 // Asking for more is the only way to learn the cause, and would tear again.
                 return Err(io::Error::new(
@@ -218,6 +217,9 @@ impl LogFile {
         if let Some(known) = &mut self.known {
             known.bytes += appended as u64;
             known.opening = opening.unwrap_or(std::mem::take(&mut known.opening));
+            if let Some(flood) = self.gauge.flood(known.bytes, Instant::now()) {
+                self.run.write_behind.ask(flood);
+            }
         }
     }
 

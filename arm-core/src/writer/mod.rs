@@ -32,6 +32,7 @@ use crate::registry::Definitions;
 use crate::run::Run;
 use crate::spool::Spool;
 use crate::trouble::{Trouble, warn_once, was_told};
+pub(crate) use behind::WriteBehind;
 pub(crate) use file::open_log;
 use lines::{Stretch, is_plain};
 use stages::Stages;

@@ -13,6 +13,7 @@ use entrant::{BYTES, CPU_NS, MEAN_NS, MEDIAN_NS, P999_NS};
 use entrant::{Entrant, Evidence, PAIRS, STEADY_SECONDS, STOP_LINES};
 
 const ROUNDS: usize = 7;
+const RATE_TRIES: usize = 6;
 
 // The contenders that a target names.
 const FLOOR: &str = "Two bare `rdtsc`";
@@ -123,7 +124,7 @@ fn rounded(figure: f64) -> String {
 /// Goes flat out and, if that loses some, searches. Gives 0 if every try loses.
 fn highest_rate(entrant: Entrant<'_>) -> f64 {
     let (mut rate, mut lossless, mut lowest_lossy) = (None, 0.0, f64::INFINITY);
-    for share_after_loss in [0.9, 0.8, 0.6, 0.0] {
+    for _ in 0..RATE_TRIES {
         let rates = entrant.steady(rate);
         if rates.recorded < rates.offered {
             lowest_lossy = rates.offered.min(lowest_lossy);
@@ -133,7 +134,7 @@ fn highest_rate(entrant: Entrant<'_>) -> f64 {
         rate = Some(match (lossless > 0.0, lowest_lossy.is_finite()) {
             (true, false) => break,
             (true, true) => f64::midpoint(lossless, lowest_lossy.min(lossless * 1.3)),
-            (false, _) => rates.recorded * share_after_loss,
+            (false, _) => rates.recorded * 0.85,
         });
     }
     let lossy = lowest_lossy.is_finite().then(|| format!("{:.2}", lowest_lossy / 1e6));

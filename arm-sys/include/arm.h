@@ -33,6 +33,12 @@ typedef int32_t arm_int32_t;
 #endif
 #endif
 
+/* Clang would ignore them. */
+#if !defined(ARM_DISABLE) && !defined(ARM_NO_INLINE) && !defined(__NO_INLINE__) \
+    && defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__) && defined(__ELF__)
+#define ARM_SHORT_CUTS_
+#endif
+
 /* How a transaction ended. Any other value is recorded as unknown. */
 #define ARM_GOOD 0   /* It did its work. */
 #define ARM_ABORT 1  /* It was cut short. */
@@ -157,6 +163,9 @@ ARM_API_ arm_int32_t arm_getid(
  * Starts a transaction and returns its handle. It succeeds also when recording is off or the
  * transaction is counted as lost. It writes to data only to answer ARM_CorrReq_f.
  */
+#ifdef ARM_SHORT_CUTS_
+__attribute__((__noplt__))
+#endif
 ARM_API_ arm_int32_t arm_start(
     arm_int32_t tran_id, arm_int32_t flags, char *data, arm_int32_t data_size)
     ARM_DISABLED_(
@@ -187,11 +196,9 @@ ARM_API_ arm_int32_t arm_end(
 
 /*
  * One handle stands for every transaction that is not recorded, so optimised code need not call
- * the library to stop it. Clang would call it all the same. A program that declares arm_stop weak
- * must define ARM_NO_INLINE.
+ * the library to stop it. A program that declares arm_stop weak must define ARM_NO_INLINE.
  */
-#if !defined(ARM_DISABLE) && !defined(ARM_NO_INLINE) && !defined(__NO_INLINE__) \
-    && defined(__GNUC__) && !defined(__clang__) && defined(__ELF__)
+#ifdef ARM_SHORT_CUTS_
 extern arm_int32_t arm_stop_in_library_(arm_int32_t, arm_int32_t, arm_int32_t, char *, arm_int32_t)
     __asm__("arm_stop");
 extern __inline__ __attribute__((__gnu_inline__)) arm_int32_t arm_stop(

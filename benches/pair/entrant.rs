@@ -8,7 +8,7 @@ use arm_tests::{Launch, Scratch, repository};
 use memchr::memmem::Finder;
 
 /// In one round of bursts.
-pub const PAIRS: u64 = 500_000;
+pub const PAIRS: u64 = 250_000;
 pub const STEADY_SECONDS: u64 = 10;
 
 // What `Entrant::bursts` gives, for each pair.

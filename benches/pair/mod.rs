@@ -12,7 +12,8 @@ use crate::contest::{spread, take_turns};
 use entrant::{BYTES, CPU_NS, MEAN_NS, MEDIAN_NS, P999_NS};
 use entrant::{Entrant, Evidence, PAIRS, STEADY_SECONDS, STOP_LINES};
 
-const ROUNDS: usize = 7;
+/// Many and short, since a neighbour on the host slows some whole rounds by a third.
+const ROUNDS: usize = 21;
 const RATE_TRIES: usize = 6;
 
 // The contenders that a target names.
@@ -82,8 +83,10 @@ pub fn compare() {
 
     println!("The highest rate without loss for {STEADY_SECONDS} seconds, on one thread\n");
     println!("| | Million pairs a second | Lost some at |\n|---|---|---|");
-    let [our_rate, fprintf_rate, _] =
-        [Entrant { evidence: STOP_LINES, ..shared }, fprintf, lttng].map(highest_rate);
+    let ours = Entrant { evidence: STOP_LINES, ..shared };
+    let setting = Some(("ARM_BUFFER", "256M"));
+    let roomy = Entrant { name: "`libarm.so`, `ARM_BUFFER=256M`", setting, ..ours };
+    let [our_rate, _, fprintf_rate, _] = [ours, roomy, fprintf, lttng].map(highest_rate);
     println!();
     targets::judge(&costs, our_rate / fprintf_rate);
 }

@@ -54,7 +54,7 @@ pub struct Rates {
 impl Entrant<'_> {
     /// One round in which nothing was lost. Dropping is cheaper, so other rounds do not count.
     pub fn bursts(&self) -> [f64; 5] {
-        for _ in 0..10 {
+        for _ in 0..30 {
             let (scratch, figures) = self.run(&format!("bursts {} {PAIRS}", self.threads));
             let mut costs = [1, 2, 3, 4, 0].map(|at| figures[at] as f64 / 1000.0);
             costs[BYTES] = bytes_in(&scratch.path("")) as f64 / PAIRS as f64;

@@ -15,7 +15,7 @@ use libc::c_void;
 
 use super::file::LOG;
 use crate::os::{descriptor, thread};
-use crate::run::Run;
+use crate::shared::run::Run;
 
 /// The disk is given this much at a time. A flood writes it within `FLOOD_STEP`.
 const STEP_BYTES: u64 = 4 << 20;

@@ -8,8 +8,8 @@ use arm_log::{Attrs, Body, Record, Status};
 
 use crate::module::{Finished, Module, Value};
 use crate::os::process;
-use crate::settings::MakeModule;
-use crate::trouble::{Trouble, warn_once};
+use crate::shared::settings::MakeModule;
+use crate::shared::trouble::{Trouble, warn_once};
 
 struct Open {
     class: u32,

@@ -12,8 +12,8 @@ use super::behind::Gauge;
 use super::rotate::rotate;
 use super::shorten::shorten;
 use crate::os::descriptor::{self, Descriptor};
-use crate::run::Run;
-use crate::trouble::{Trouble, warn_once};
+use crate::shared::run::Run;
+use crate::shared::trouble::{Trouble, warn_once};
 
 /// A child inherits it, and so can write to a log that it could not open.
 pub(super) static LOG: Descriptor = Descriptor::new();

@@ -6,9 +6,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::decimal::{EIGHT_DIGITS, put_eight, put_number};
-use crate::buffer::event::{Header, Kind};
-use crate::buffer::merge::Turn;
-use crate::clock::Timeline;
+use crate::shared::buffer::event::{Header, Kind};
+use crate::shared::buffer::merge::Turn;
+use crate::shared::clock::Timeline;
 
 /// Room for `start PID THREAD ` and all of a time but its last eight digits.
 const PREFIX_BYTES: usize = 48;
@@ -160,12 +160,12 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::buffer::event::{Draft, PLAIN_WORDS};
-    use crate::buffer::merge::{Merge, Source};
-    use crate::buffer::pool::{PAGE_WORDS, Pool, Segment};
-    use crate::buffer::ring::Ring;
-    use crate::clock::Anchor;
     use crate::os::memory::Region;
+    use crate::shared::buffer::event::{Draft, PLAIN_WORDS};
+    use crate::shared::buffer::merge::{Merge, Source};
+    use crate::shared::buffer::pool::{PAGE_WORDS, Pool, Segment};
+    use crate::shared::buffer::ring::Ring;
+    use crate::shared::clock::Anchor;
     use crate::writer::translate::Translator;
 
     const PAGES: usize = 64;

@@ -11,8 +11,8 @@ use arm_log::{Body, Record};
 
 use super::file::LogFile;
 use super::lines::{Lines, Stretch};
-use crate::registry::Definitions;
-use crate::run::Run;
+use crate::shared::registry::Definitions;
+use crate::shared::run::Run;
 
 const BATCH_BYTES: usize = 128 << 10;
 

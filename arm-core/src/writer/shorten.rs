@@ -6,7 +6,7 @@ use arm_log::totals::Totals;
 use arm_log::write::write_record;
 use arm_log::{Attrs, Body, Text, Value, text};
 
-use crate::trouble::{Trouble, warn_once};
+use crate::shared::trouble::{Trouble, warn_once};
 
 /// The same in every process, so that a class stays one row.
 const NAME_BYTES: usize = 1500;

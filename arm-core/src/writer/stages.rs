@@ -5,7 +5,7 @@ use arm_log::thin::Thinner;
 
 use super::feed::Feed;
 use super::output::Output;
-use crate::run::Run;
+use crate::shared::run::Run;
 
 pub(super) struct Stages {
     feed: Option<Feed>,

@@ -2,7 +2,7 @@
 
 use arm_log::{Attrs, Body, Parent, Record, RunId, Status};
 
-use crate::buffer::event::{Event, Header, Kind, Words};
+use crate::shared::buffer::event::{Event, Header, Kind, Words};
 
 /// Attributes past this are not held for another record's line, which could grow too long.
 const HELD_BYTES: usize = 64 << 10;

@@ -3,8 +3,12 @@
 #![cfg(loom)]
 
 #[allow(dead_code)]
-#[path = "../../src/buffer/mod.rs"]
+#[path = "../../src/shared/buffer/mod.rs"]
 mod buffer;
+
+mod os {
+    pub use loom::sync::atomic;
+}
 
 use atomic::AtomicU64;
 use atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};

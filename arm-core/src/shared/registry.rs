@@ -8,8 +8,8 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use arm_log::limits::{CLASSES, STRING_BYTES};
 use arm_log::{Body, Text, text};
 
+use super::trouble::{Trouble, warn_once};
 use crate::os::thread::Undisturbed;
-use crate::trouble::{Trouble, warn_once};
 
 /// An `init` or `getid` record, in a list that only grows, so that readers need no lock.
 pub(crate) struct Definition {
@@ -115,7 +115,7 @@ pub(crate) struct Locked {
 }
 
 pub(crate) fn lock() -> Locked {
-    crate::lifecycle::release_fork_lock();
+    crate::life::begin::release_fork_lock();
     let _undisturbed = Undisturbed::new();
     Locked { registry: REGISTRY.lock().unwrap_or_else(PoisonError::into_inner), _undisturbed }
 }

@@ -1,18 +1,20 @@
 //! Applications and classes. Defining or ending one takes the registry's lock.
 
-use super::push;
-use crate::buffer::event::{Draft, Kind};
-use crate::lane::{Lane, Nested};
+use super::begin;
+use crate::caller::push::push;
+use crate::os;
 use crate::os::thread::Undisturbed;
-use crate::registry::{self, Definitions, Registry};
-use crate::run::Run;
-use crate::store::Claim;
-use crate::{Settings, lifecycle, os};
+use crate::shared::buffer::event::{Draft, Kind};
+use crate::shared::lane::{Lane, Nested};
+use crate::shared::registry::{self, Definitions, Registry};
+use crate::shared::run::Run;
+use crate::shared::settings::Settings;
+use crate::shared::store::Claim;
 
 /// Defines an application, and begins recording if that is still to do. User `*` is the login name.
 pub fn init(name: &[u8], user: &[u8]) -> Option<u32> {
     let _undisturbed = Undisturbed::new();
-    lifecycle::begin(Settings::from_env);
+    begin::begin(Settings::from_env);
     let login = (user == b"*").then(os::process::user_name);
     define(|registry| registry.add_application(name, login.as_deref().unwrap_or(user)))
 }
@@ -24,7 +26,7 @@ pub fn class(application: u32, name: &[u8], detail: &[u8]) -> Option<u32> {
 
 /// Like [`class`], but each `variant` gets an id of its own. Reports show them as one class.
 pub fn class_variant(application: u32, variant: u32, name: &[u8], detail: &[u8]) -> Option<u32> {
-    lifecycle::has_begun()
+    begin::has_begun()
         .then(|| define(|registry| registry.add_class(application, variant, name, detail)))?
 }
 
@@ -53,8 +55,7 @@ fn define(add: impl FnOnce(&mut Registry) -> Option<u32>) -> Option<u32> {
 
 /// Ends an application. Its open transactions can still be stopped. False if it is not live.
 pub fn end(application: u32) -> bool {
-    let last =
-        lifecycle::has_begun().then(|| registry::lock().registry.end_application(application));
+    let last = begin::has_begun().then(|| registry::lock().registry.end_application(application));
     if let (Some(Some(true)), Some(run)) = (last, Run::current()) {
         note(run, Kind::End, application, Claim::Essential);
     }

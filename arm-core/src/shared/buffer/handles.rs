@@ -3,8 +3,8 @@
 //! A handle is a slot's index and generation. A thread leases a block of slots and goes round it,
 //! so opening and closing need no atomic read-modify-write. Any thread may close any slot.
 
-use crate::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use crate::os::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 /// The slots that a handle can name.
 pub(crate) const SLOTS: usize = 1 << 20;

@@ -7,7 +7,7 @@ use super::handles::{BLOCK_SLOTS, Handle, Lease, Lessor, SLOTS, Slot};
 use super::merge::{Merge, Source};
 use super::pool::{PAGE_WORDS, Pool, Segment};
 use super::ring::Ring;
-use crate::atomic::AtomicU64;
+use crate::os::atomic::AtomicU64;
 
 fn zeros<T: Default>(length: usize) -> Vec<T> {
     (0..length).map(|_| T::default()).collect()

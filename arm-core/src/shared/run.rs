@@ -8,18 +8,18 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 use arm_log::{Body, Record, RunId, Text};
 
-use crate::buffer::handles::{Lessor, SLOTS, Slot};
-use crate::clock::{Anchor, Counter};
-use crate::doorbell::Doorbell;
-use crate::lane::{LANES, Lane};
+use super::buffer::handles::{Lessor, SLOTS, Slot};
+use super::clock::{Anchor, Counter};
+use super::doorbell::Doorbell;
+use super::lane::{LANES, Lane};
+use super::registry::Definitions;
+use super::settings::Settings;
+use super::spool::Spool;
+use super::store::Store;
 use crate::os::memory::{Array, Atomics, Region};
 use crate::os::process;
 use crate::os::thread::ExitHook;
-use crate::registry::Definitions;
-use crate::settings::Settings;
-use crate::spool::Spool;
-use crate::store::Store;
-use crate::writer::WriteBehind;
+use crate::writer::behind::WriteBehind;
 
 // SAFETY: its fields are atomics.
 unsafe impl Atomics for Slot {}

@@ -7,8 +7,8 @@
 
 use super::event::{Event, Header, Kind, PLAIN_WORDS, Words};
 use super::pool::{PAGE_WORDS, Pool, Segment};
-use crate::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::atomic::{AtomicU32, AtomicU64};
+use crate::os::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::os::atomic::{AtomicU32, AtomicU64};
 
 /// The shared part of a ring. Positions count words from the start of the buffer.
 #[derive(Default)]

@@ -5,13 +5,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use arm_log::Status;
 
 use super::open::Target;
-use super::{monotonic_ns, push};
-use crate::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
-use crate::buffer::handles::{CUT, Handle};
-use crate::clock::Counter;
-use crate::lane::{Lane, Nested};
-use crate::run::Run;
-use crate::store::Claim;
+use super::push::push;
+use crate::os::process::monotonic_ns;
+use crate::shared::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
+use crate::shared::buffer::handles::{CUT, Handle};
+use crate::shared::clock::Counter;
+use crate::shared::lane::{Lane, Nested};
+use crate::shared::run::Run;
+use crate::shared::store::Claim;
 
 /// Stops a transaction, from any thread. False if `handle` is not open.
 #[inline(always)]

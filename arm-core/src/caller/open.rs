@@ -1,13 +1,13 @@
 //! Calls on a transaction between its start and its stop.
 
-use super::push;
-use crate::buffer::event::{Attribute, Draft, Header, Kind};
-use crate::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
-use crate::clock::Counter;
-use crate::lane::{Lane, Nested};
-use crate::link::{Link, LinkParts};
-use crate::run::Run;
-use crate::store::Claim;
+use super::push::push;
+use crate::shared::buffer::event::{Attribute, Draft, Header, Kind};
+use crate::shared::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
+use crate::shared::clock::Counter;
+use crate::shared::lane::{Lane, Nested};
+use crate::shared::link::{Link, LinkParts};
+use crate::shared::run::Run;
+use crate::shared::store::Claim;
 
 /// An open transaction that a call is about.
 pub(super) struct Target<'a> {

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use crate::{Application, Class};
+use super::transaction::{Application, Class};
 
 /// In place of an application's id: the one named after the calling crate.
 const OF_CRATE: u32 = u32::MAX;

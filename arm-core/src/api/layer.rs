@@ -11,9 +11,9 @@ use tracing_core::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::{LookupSpan, SpanRef};
 
-use crate::raw::{self, Attribute, Handle, Parent, Start};
-use crate::scope::{self, Owner, Scope, Stack};
-use crate::{Application, Class, Transaction};
+use super::raw::{self, Attribute, Handle, Parent, Start};
+use super::scope::{self, Owner, Scope, Stack};
+use super::transaction::{Application, Class, Transaction};
 
 /// The keys that mean an amount wherever they appear in a log.
 const QUANTITIES: [&str; 5] = ["bytes", "bytes_in", "bytes_out", "wait_ns", "blocked_ns"];

@@ -1,4 +1,10 @@
-//! The spool of a running process.
+//! A file that holds a run's buffers, so that they outlive a crash.
+//!
+//! ```text
+//! | header | the process line and the definitions, as text | lanes | the rings' words |
+//! ```
+//!
+//! It is sparse, and in the machine's own byte order. Its run holds a lock on it while it lives.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
@@ -11,13 +17,44 @@ use std::sync::{Mutex, PoisonError};
 use arm_log::Record;
 use arm_log::write::write_record;
 
-use super::{CLOCK_WORDS, EXTENSION, Field, HEADER_WORDS, MAGIC};
-use crate::clock::Timeline;
+use super::clock::Timeline;
+use super::registry::Definitions;
+use super::run::Run;
+use super::trouble::{Trouble, warn_once};
 use crate::os::memory::Region;
 use crate::os::thread::Undisturbed;
-use crate::registry::Definitions;
-use crate::run::Run;
-use crate::trouble::{Trouble, warn_once};
+
+/// How a spool file's name ends.
+pub const EXTENSION: &str = "spool";
+
+/// The last byte is the layout's version.
+pub(crate) const MAGIC: u64 = u64::from_le_bytes(*b"ARMSPOO1");
+
+/// The header's words.
+#[derive(Clone, Copy)]
+pub(crate) enum Field {
+    Magic,
+    Run,
+    Pid,
+    /// Where each part begins, in bytes.
+    TextAt,
+    LanesAt,
+    WordsAt,
+    /// How much of the text is whole lines.
+    TextBytes,
+    /// The run's losses: all, those in the log, and those in the log after the write under way.
+    Lost,
+    LostWritten,
+    LostStaged,
+    /// The time on the `lost` line of that write.
+    LostStagedNs,
+    /// Which of the two clocks that follow is whole. Each is ticks, nanoseconds and rate.
+    ClockInUse,
+    Clocks,
+}
+
+pub(crate) const CLOCK_WORDS: usize = 3;
+pub(crate) const HEADER_WORDS: usize = Field::Clocks as usize + 2 * CLOCK_WORDS;
 
 /// Parts begin at multiples of the largest page size.
 const ALIGNMENT: usize = 64 << 10;

@@ -3,14 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::open::Target;
-use crate::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
-use crate::buffer::handles::{Handle, LINKED};
-use crate::clock::Counter;
-use crate::lane::{Lane, Nested};
-use crate::link::{Link, LinkParts};
 use crate::os::thread::KeepErrno;
-use crate::run::Run;
-use crate::store::Claim;
+use crate::shared::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
+use crate::shared::buffer::handles::{Handle, LINKED};
+use crate::shared::clock::Counter;
+use crate::shared::lane::{Lane, Nested};
+use crate::shared::link::{Link, LinkParts};
+use crate::shared::run::Run;
+use crate::shared::store::Claim;
 
 /// A start's parent.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,9 +31,9 @@ pub enum Parent {
 pub struct Start<'a> {
     /// Its parent.
     pub parent: Parent,
-    /// Writes `link=1` at once, which saves the update that [`link`](super::link) would write.
+    /// Writes `link=1` at once, which saves the update that [`link`](super::open::link) would write.
     pub linked: bool,
-    /// When it began, by [`monotonic_ns`](super::monotonic_ns), if that was before this call.
+    /// When it began, by [`monotonic_ns`](crate::os::process::monotonic_ns), if that was before this call.
     pub at_ns: Option<u64>,
     /// Its first attributes.
     pub attributes: &'a [Attribute<'a>],

@@ -7,18 +7,18 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU32, compiler_fence};
 
-use crate::buffer::event::{Header, Kind};
-use crate::buffer::handles::Lease;
-use crate::buffer::pool::PAGE_WORDS;
-use crate::buffer::ring::Ring;
-use crate::clock::Counter;
-use crate::lifecycle;
+use super::buffer::event::{Header, Kind};
+use super::buffer::handles::Lease;
+use super::buffer::pool::PAGE_WORDS;
+use super::buffer::ring::Ring;
+use super::clock::Counter;
+use super::run::Run;
+use super::settings::Overflow;
+use super::store::Claim;
+use crate::life::begin;
 use crate::os::memory::Atomics;
 use crate::os::thread::{self, KeepErrno, Undisturbed};
 use crate::os::tls;
-use crate::run::Run;
-use crate::settings::Overflow;
-use crate::store::Claim;
 
 /// The most threads that can record at once.
 pub(crate) const LANES: usize = 16_000;
@@ -140,7 +140,7 @@ impl Lane {
     }
 
     fn claim(run: &'static Run) -> Option<&'static Self> {
-        lifecycle::ensure_writer(run);
+        begin::ensure_writer(run);
         if run.spool.get().is_none()
             && (run.doorbell.is_stalled()
                 || !run.doorbell.wait_until(None, || run.spool.get().is_some()))

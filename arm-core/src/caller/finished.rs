@@ -2,12 +2,12 @@
 
 use arm_log::Status;
 
-use super::push;
-use crate::buffer::event::{Attribute, Draft, Header, Kind};
-use crate::lane::{Lane, Nested};
-use crate::link::{Link, LinkParts};
-use crate::run::Run;
-use crate::store::Claim;
+use super::push::push;
+use crate::shared::buffer::event::{Attribute, Draft, Header, Kind};
+use crate::shared::lane::{Lane, Nested};
+use crate::shared::link::{Link, LinkParts};
+use crate::shared::run::Run;
+use crate::shared::store::Claim;
 
 /// A name for a transaction that [`report`] will record, so that its children can come first.
 pub fn reserve_link() -> Link {
@@ -21,7 +21,7 @@ pub struct Report<'a> {
     pub own: Link,
     /// Its parent, or [`Link::NONE`].
     pub parent: Link,
-    /// Its start and its stop, by [`monotonic_ns`](super::monotonic_ns).
+    /// Its start and its stop, by [`monotonic_ns`](crate::os::process::monotonic_ns).
     pub time_ns: std::ops::Range<u64>,
     /// How it ended.
     pub status: Status,

@@ -11,7 +11,7 @@ use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use crate::buffer::pool::{GROUP_PAGES, PAGE_WORDS, Pool, Segment};
+use super::buffer::pool::{GROUP_PAGES, PAGE_WORDS, Pool, Segment};
 use crate::os::memory::Region;
 
 const PAGE_BYTES: usize = PAGE_WORDS * 8;

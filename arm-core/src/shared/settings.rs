@@ -9,11 +9,11 @@ use std::time::Duration;
 use arm_log::duration;
 use arm_log::thin::Thresholds;
 
+use super::trouble::{self, Trouble};
+use crate::life::begin;
 use crate::module::Module;
-use crate::os::handlers::Handlers;
 use crate::os::process;
-use crate::trouble::Trouble;
-use crate::{lifecycle, trouble};
+use crate::writer::c_module::Handlers;
 
 const LEAST_BUFFER_BYTES: u64 = 16 << 10;
 const MOST_BUFFER_BYTES: u64 = 16 << 30;
@@ -171,7 +171,7 @@ impl Settings {
     /// A value is out of range, or recording has already begun.
     pub fn install(self) -> Result<(), SettingsError> {
         let settings = self.checked()?;
-        require(lifecycle::begin(|| settings), "recording has already begun")
+        require(begin::begin(|| settings), "recording has already begun")
     }
 
     /// Loads the library that `ARM_MODULE` names. One that fails gives a warning, and no module.

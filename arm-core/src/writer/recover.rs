@@ -9,14 +9,14 @@ use std::{fmt, io};
 use arm_log::write::write_record;
 use arm_log::{Body, Record, RunId};
 
-use super::{CLOCK_WORDS, Field, HEADER_WORDS, MAGIC};
-use crate::buffer::event::{Event, Header, Words};
-use crate::buffer::merge::{Merge, Source};
-use crate::buffer::ring::{Reader, Ring, Snapshot};
-use crate::clock::{Anchor, Rate};
-use crate::lane::Lane;
+use super::translate::Translator;
 use crate::os::descriptor::next_extent;
-use crate::writer::translate::Translator;
+use crate::shared::buffer::event::{Event, Header, Words};
+use crate::shared::buffer::merge::{Merge, Source};
+use crate::shared::buffer::ring::{Reader, Ring, Snapshot};
+use crate::shared::clock::{Anchor, Rate};
+use crate::shared::lane::Lane;
+use crate::shared::spool::{CLOCK_WORDS, Field, HEADER_WORDS, MAGIC};
 
 /// Why bytes cannot be read as a spool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

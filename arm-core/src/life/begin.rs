@@ -12,15 +12,15 @@ use std::time::Duration;
 use arm_log::text;
 use libc::c_void;
 
-use crate::clock::Counter;
-use crate::doorbell::Request;
-use crate::lane::Lane;
 use crate::os::process;
 use crate::os::thread::{self, ExitHook, KeepErrno, Undisturbed};
-use crate::registry::{self, Locked};
-use crate::run::{Run, Setup};
-use crate::settings::Settings;
-use crate::trouble::{Trouble, warn_once};
+use crate::shared::clock::Counter;
+use crate::shared::doorbell::Request;
+use crate::shared::lane::Lane;
+use crate::shared::registry::{self, Locked};
+use crate::shared::run::{Run, Setup};
+use crate::shared::settings::Settings;
+use crate::shared::trouble::{Trouble, warn_once};
 use crate::writer;
 
 /// The longest that a fork waits for the forking thread's records to be written.
@@ -87,7 +87,7 @@ fn begin_run(setup: &'static Setup, parent: Option<&Run>) {
         Err(error) => return warn_once(Trouble::Setup, format_args!("cannot record: {error}")),
     };
     if parent.is_none() && setup.settings.log.is_some() {
-        writer::open_log(run);
+        writer::file::open_log(run);
     }
     setup.thread_exit.arm();
     Run::set_current(Some(run));
@@ -99,7 +99,7 @@ pub(crate) fn ensure_writer(run: &Run) -> bool {
     if run.has_writer.load(Relaxed) || run.has_writer.swap(true, Relaxed) {
         return true;
     }
-    let started = thread::spawn(writer::main);
+    let started = thread::spawn(writer::work::main);
     if let Err(error) = &started {
         warn_once(Trouble::Setup, format_args!("cannot start the writer thread: {error}"));
         run.has_writer.store(false, Relaxed);

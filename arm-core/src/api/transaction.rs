@@ -4,10 +4,11 @@ use std::mem::ManuallyDrop;
 
 use arm_log::Status;
 
-use crate::raw::{self, Attribute, Handle, LinkParts, Parent};
+use super::raw::{self, Attribute, Handle, LinkParts, Parent};
 #[cfg(feature = "async")]
-use crate::scope;
-use crate::{Link, lifecycle};
+use super::scope;
+use crate::life::begin;
+use crate::shared::link::Link;
 
 /// A program, or a part of one, under whose name transactions are reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -230,5 +231,5 @@ impl Drop for Transaction {
 ///
 /// A program that returns from `main` or calls `exit` need not call it.
 pub fn flush() -> bool {
-    lifecycle::flush()
+    begin::flush()
 }

@@ -9,9 +9,10 @@ use std::task::{Context, Poll};
 use arm_log::Status;
 use pin_project_lite::pin_project;
 
-use crate::raw::{self, Attribute, LinkParts, Parent, Start};
-use crate::scope::{self, Cancelling, Owner, Scope};
-use crate::{Class, Link, Transaction};
+use super::raw::{self, Attribute, LinkParts, Parent, Start};
+use super::scope::{self, Cancelling, Owner, Scope};
+use super::transaction::{Class, Transaction};
+use crate::shared::link::Link;
 
 /// See [`Transaction::label`].
 pub fn label(key: &str, value: impl AsRef<[u8]>) {

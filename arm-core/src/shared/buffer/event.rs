@@ -8,7 +8,7 @@
 use arm_log::attrs::{push_label, push_quantity};
 use arm_log::limits::{KEY_BYTES, STRING_BYTES};
 
-use crate::atomic::{AtomicU64, Ordering::Relaxed};
+use crate::os::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The size of a record with no parent, time or attributes.
 pub(crate) const PLAIN_WORDS: usize = 3;

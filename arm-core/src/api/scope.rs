@@ -8,9 +8,9 @@ use std::cell::{Cell, RefCell};
 use arm_log::Status;
 use smallvec::SmallVec;
 
-use crate::Link;
-use crate::raw::{self, Handle, LinkParts, Parent, Start};
-use crate::run::Run;
+use super::raw::{self, Handle, LinkParts, Parent, Start};
+use crate::shared::link::Link;
+use crate::shared::run::Run;
 
 thread_local! {
     /// Whether a start has to consult `THREAD`. All that other threads pay is this test.

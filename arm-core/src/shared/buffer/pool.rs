@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use crate::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::atomic::{AtomicU32, AtomicU64};
+use crate::os::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::atomic::{AtomicU32, AtomicU64};
 
 /// The unit in which rings grow.
 pub(crate) const PAGE_WORDS: usize = 512;

@@ -1,0 +1,28 @@
+//! The recorder's calls, with plain ids and handles, for the libraries built on this crate.
+//! Internal: it may change in any release.
+//!
+//! Nothing here changes `errno`. Calls on transactions take no lock and allocate nothing.
+
+pub use crate::caller::finished::{Report, report, reserve_link};
+pub use crate::caller::open::{attach, is_open, link, update};
+pub(crate) use crate::caller::start::start_with_quickly;
+pub use crate::caller::start::{Parent, Start, refuse, start, start_quickly, start_with};
+pub use crate::caller::stop::{discard, stop, stop_quickly, stop_with};
+pub use crate::life::define::{
+    between_forks, class, class_variant, end, init, is_plain, is_startable,
+};
+pub use crate::os::process::{monotonic_ns, unix_ns};
+pub use crate::shared::buffer::event::Attribute;
+pub use crate::shared::buffer::handles::Handle;
+pub use crate::shared::link::LinkParts;
+use crate::shared::run::Run;
+
+/// Whether transactions go anywhere: to a log or to a module.
+pub fn is_recording() -> bool {
+    Run::current().is_some()
+}
+
+/// Writes one line on stderr, without waiting for its reader or raising a signal.
+pub fn warn(message: std::fmt::Arguments<'_>) {
+    crate::shared::trouble::warn(message);
+}

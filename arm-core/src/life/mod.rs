@@ -1,0 +1,7 @@
+//! The process's life: set-up, definitions, fork and exit.
+//!
+//! This runs on the host's threads. It may lock, allocate and start the writer, so it is not for
+//! signal handlers.
+
+pub(crate) mod begin;
+pub(crate) mod define;

@@ -1,0 +1,237 @@
+//! The writer's thread: its passes over the rings, and its sleep between them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use arm_log::Body;
+use libc::c_void;
+
+use super::lines::{Stretch, is_plain};
+use super::stages::Stages;
+use super::translate::Translator;
+use crate::os::{process, thread};
+use crate::shared::buffer::event::{Event, Kind};
+use crate::shared::buffer::merge::{Merge, Source, Turn};
+use crate::shared::clock::Timeline;
+use crate::shared::doorbell::Requests;
+use crate::shared::lane::Lane;
+use crate::shared::registry::Definitions;
+use crate::shared::run::Run;
+use crate::shared::spool::Spool;
+use crate::shared::trouble::{Trouble, warn_once, was_told};
+
+/// How often the writer looks for other threads once the main thread has ended.
+const LAST_THREAD_CHECK: Duration = Duration::from_millis(500);
+
+/// Thinned records fill no batch, yet their memory must be freed as the pass goes.
+const MOST_UNDELIVERED: u32 = 8192;
+
+/// The writer thread's function.
+pub(crate) extern "C" fn main(_: *mut c_void) -> *mut c_void {
+    thread::set_name(c"arm-writer");
+    if let Some(run) = Run::current() {
+        // A child that only execs or exits never gets past this.
+        run.doorbell.sleep(None);
+        if catch_unwind(AssertUnwindSafe(|| Writer::new(run).work())).is_err() {
+            run.store.set_failing(true);
+        }
+    }
+    std::ptr::null_mut()
+}
+
+struct Writer {
+    run: &'static Run,
+    timeline: Timeline,
+    merge: Merge,
+    translator: Translator,
+    stages: Stages,
+    /// The definitions still to be written, and how many, and how many classes, have been.
+    definitions: Definitions,
+    defined: u32,
+    classes: u32,
+    /// The losses that have been written.
+    lost: u64,
+    served: Requests,
+}
+
+impl Writer {
+    fn new(run: &'static Run) -> Self {
+        let mut timeline = Timeline::new(run.origin);
+        timeline.advance(run.setup.counter.anchor());
+        run.spool.get_or_init(|| Spool::create(run, &timeline));
+        if let Some(spool) = run.spool() {
+            spool.copy_definitions(run);
+        }
+        run.doorbell.report_progress();
+        Self {
+            run,
+            timeline,
+            merge: Merge::default(),
+            translator: Translator::new(run.pid, run.id),
+            stages: Stages::new(run),
+            definitions: Definitions::all(),
+            defined: 0,
+            classes: 0,
+            lost: 0,
+            served: Requests::default(),
+        }
+    }
+
+    /// Makes a pass every half of `ARM_FLUSH` while records come, and sleeps when they stop.
+    ///
+    /// A recording thread runs no fence, so falling asleep takes two steps. The writer listens and
+    /// lowers every limit, which sends each later call to the slow path and its doorbell. Then it
+    /// naps: a call that had already passed its limit has by then published its record, or still
+    /// shows as busy.
+    fn work(mut self) {
+        let run = self.run;
+        let period = run.setup.settings.flush / 2;
+        loop {
+            let napped = run.doorbell.nap(period.min(self.longest_sleep().unwrap_or(period)));
+            let settled = napped
+                && run.doorbell.is_listening()
+                && !run.used_lanes().iter().any(Lane::is_busy);
+            let requests = run.doorbell.take_requests();
+            let orphaned = run.main_thread_ended.load(SeqCst) && process::is_last_thread();
+            let exiting = run.exiting.load(SeqCst) || orphaned && !run.exiting.swap(true, SeqCst);
+            let active = self.pass();
+            if requests != self.served || exiting {
+                self.serve(requests, exiting);
+            }
+            if exiting {
+                return;
+            } else if settled && !active {
+                run.store.trim();
+                run.doorbell.sleep(self.longest_sleep());
+                self.read_clocks();
+            } else if !active && !run.doorbell.is_listening() {
+                run.doorbell.listen();
+                run.used_lanes().iter().for_each(|lane| lane.ring.lower_limit());
+            }
+        }
+    }
+
+    fn longest_sleep(&self) -> Option<Duration> {
+        let check = self.run.main_thread_ended.load(SeqCst).then_some(LAST_THREAD_CHECK);
+        let left = |deadline_ns: u64| deadline_ns.saturating_sub(process::monotonic_ns());
+        let due = self.stages.next_deadline_ns().map(left).map(Duration::from_nanos);
+        check.into_iter().chain(due).min().map(|sleep| sleep.max(Duration::from_millis(1)))
+    }
+
+    fn serve(&mut self, mut requests: Requests, exiting: bool) {
+        if self.merge.holds_back() {
+            self.pass();
+        }
+        if exiting || requests.has_flush_since(self.served) {
+            self.stages.flush();
+        }
+        if exiting && self.run.has_recorded() {
+            self.stages.push(&self.run.record(process::monotonic_ns(), Body::Exit));
+        }
+        self.deliver();
+        if exiting {
+            self.run.spool().inspect(|spool| spool.remove());
+            // There will be no other pass, so nobody should wait for one.
+            requests = requests.and_all_later();
+        }
+        self.served = requests;
+        self.run.doorbell.serve(requests);
+    }
+
+    /// Returns the cutoff for a pass, in ticks and in nanoseconds.
+    fn read_clocks(&mut self) -> (u64, u64) {
+        let now = self.run.setup.counter.anchor();
+        self.timeline.advance(now);
+        self.run.spool().inspect(|spool| spool.set_clock(&self.timeline));
+        (now.ticks, now.ns)
+    }
+
+    /// Writes what the rings hold. Returns whether there was anything.
+    fn pass(&mut self) -> bool {
+        let (cutoff, now_ns) = self.read_clocks();
+        let (lanes, words) = (self.run.used_lanes(), &*self.run.store.words);
+        self.merge.sources.resize_with(lanes.len(), Source::default);
+        for (source, lane) in self.merge.sources.iter_mut().zip(lanes) {
+            source.reader.snapshot = lane.ring.snapshot();
+        }
+        let active = self.merge.begin(words, cutoff);
+        let mut undelivered = 0;
+        while let Some(turn) = self.merge.peek(words) {
+            let is_direct = self.stages.is_direct() && self.translator.is_finished();
+            if is_direct && is_plain(turn.event.header, self.classes) {
+                let stretch =
+                    Stretch { turn, words, timeline: &self.timeline, classes: self.classes };
+                self.stages.output.push_plain(stretch);
+            } else {
+                let Turn { event, source, .. } = turn;
+                source.reader.pass(&event);
+                source.latest_ns = source.latest_ns.max(self.timeline.ns(event.ticks));
+                let time_ns = source.latest_ns;
+                self.translate(&event, time_ns);
+            }
+            undelivered += 1;
+            if self.stages.output.is_full() || undelivered == MOST_UNDELIVERED {
+                undelivered = 0;
+                self.deliver();
+            }
+        }
+        self.translator.finish(&mut |record| self.stages.push(record));
+        let lost = self.write_losses(now_ns);
+        self.stages.advance(now_ns);
+        self.deliver();
+        active || lost
+    }
+
+    fn translate(&mut self, event: &Event, time_ns: u64) {
+        let (kind, value) = (event.header.kind(), event.header.value());
+        self.define(self.run.inherited, event.thread, time_ns);
+        match kind {
+            Kind::Define => self.define(value, event.thread, time_ns),
+            Kind::Start if value > self.classes => self.define(u32::MAX, event.thread, time_ns),
+            _ => {}
+        }
+        let words = &*self.run.store.words;
+        self.translator.push(words, event, time_ns, &mut |record| self.stages.push(record));
+    }
+
+    /// Writes the definitions up to the `needed`th, or all that there are.
+    fn define(&mut self, needed: u32, thread: u32, time_ns: u64) {
+        if needed <= self.defined {
+            return;
+        }
+        self.translator.finish(&mut |record| self.stages.push(record));
+        for definition in self.definitions.by_ref().take((needed - self.defined) as usize) {
+            let record = arm_log::Record { thread, ..self.run.record(time_ns, definition.body()) };
+            self.defined += 1;
+            self.classes += u32::from(matches!(record.body, Body::GetId { .. }));
+            self.stages.push(&record);
+        }
+    }
+
+    fn write_losses(&mut self, now_ns: u64) -> bool {
+        let total = self.run.lost();
+        let count = total - std::mem::replace(&mut self.lost, total);
+        if count > 0 {
+            let complaint =
+                format_args!("some transactions were not recorded; the log counts them");
+            if !self.run.store.is_failing() && !was_told(Trouble::Log) {
+                warn_once(Trouble::Lost, complaint);
+            }
+            self.run.spool().inspect(|spool| spool.stage_lost(total, now_ns));
+            self.stages.push(&self.run.record(now_ns, Body::Lost { count }));
+        }
+        count > 0
+    }
+
+    /// Writes the batch, and only then frees the memory that it came from.
+    fn deliver(&mut self) {
+        self.translator.finish(&mut |record| self.stages.push(record));
+        self.stages.output.deliver();
+        self.run.spool().inspect(|spool| spool.set_lost_written(self.lost));
+        for (source, lane) in self.merge.sources.iter_mut().zip(self.run.used_lanes()) {
+            source.reader.commit(&lane.ring, &self.run.store.pool);
+        }
+        self.run.doorbell.report_progress();
+    }
+}

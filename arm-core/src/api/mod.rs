@@ -1,6 +1,7 @@
 //! What programs see. The crate's root exports all that is public here.
 
 mod cached_class;
+mod install;
 #[cfg(feature = "tracing")]
 mod layer;
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use arm_log::Status;
 use super::raw::{self, Attribute, Handle, LinkParts, Parent};
 #[cfg(feature = "async")]
 use super::scope;
-use crate::life::begin;
+use crate::life::launch;
 use crate::shared::link::Link;
 
 /// A program, or a part of one, under whose name transactions are reported.
@@ -231,5 +231,5 @@ impl Drop for Transaction {
 ///
 /// A program that returns from `main` or calls `exit` need not call it.
 pub fn flush() -> bool {
-    begin::flush()
+    launch::flush()
 }

@@ -2,9 +2,10 @@
 
 use arm_log::Status;
 
+use super::hold::Nested;
 use super::push::push;
 use crate::shared::buffer::event::{Attribute, Draft, Header, Kind};
-use crate::shared::lane::{Lane, Nested};
+use crate::shared::lane::Lane;
 use crate::shared::link::{Link, LinkParts};
 use crate::shared::run::Run;
 use crate::shared::store::Claim;

@@ -4,6 +4,7 @@
 //! reaches the writer only through the doorbell.
 
 pub(crate) mod finished;
+pub(crate) mod hold;
 pub(crate) mod open;
 pub(crate) mod push;
 pub(crate) mod start;

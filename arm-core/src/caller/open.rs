@@ -1,10 +1,11 @@
 //! Calls on a transaction between its start and its stop.
 
+use super::hold::Nested;
 use super::push::push;
 use crate::shared::buffer::event::{Attribute, Draft, Header, Kind};
 use crate::shared::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
 use crate::shared::clock::Counter;
-use crate::shared::lane::{Lane, Nested};
+use crate::shared::lane::Lane;
 use crate::shared::link::{Link, LinkParts};
 use crate::shared::run::Run;
 use crate::shared::store::Claim;

@@ -2,12 +2,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::hold::Nested;
 use super::open::Target;
 use crate::os::thread::KeepErrno;
 use crate::shared::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
 use crate::shared::buffer::handles::{Handle, LINKED};
 use crate::shared::clock::Counter;
-use crate::shared::lane::{Lane, Nested};
+use crate::shared::lane::Lane;
 use crate::shared::link::{Link, LinkParts};
 use crate::shared::run::Run;
 use crate::shared::store::Claim;

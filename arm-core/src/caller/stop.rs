@@ -4,13 +4,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arm_log::Status;
 
+use super::hold::Nested;
 use super::open::Target;
 use super::push::push;
 use crate::os::process::monotonic_ns;
 use crate::shared::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
 use crate::shared::buffer::handles::{CUT, Handle};
 use crate::shared::clock::Counter;
-use crate::shared::lane::{Lane, Nested};
+use crate::shared::lane::Lane;
 use crate::shared::run::Run;
 use crate::shared::store::Claim;
 

@@ -1,11 +1,12 @@
 //! Applications and classes. Defining or ending one takes the registry's lock.
 
-use super::begin;
+use super::{begin, launch};
+use crate::caller::hold::Nested;
 use crate::caller::push::push;
 use crate::os;
 use crate::os::thread::Undisturbed;
 use crate::shared::buffer::event::{Draft, Kind};
-use crate::shared::lane::{Lane, Nested};
+use crate::shared::lane::Lane;
 use crate::shared::registry::{self, Definitions, Registry};
 use crate::shared::run::Run;
 use crate::shared::settings::Settings;
@@ -44,10 +45,12 @@ fn define(add: impl FnOnce(&mut Registry) -> Option<u32>) -> Option<u32> {
     let made = Definitions::made();
     drop(locked);
     if let Some(run) = Run::current().filter(|_| made != before) {
+        // A start must not do this: it may be in a signal handler.
+        launch::ensure_writer(run);
         // This only places the line. Without it the writer still defines a class before its use.
         note(run, Kind::Define, made, Claim::Update);
-        if let Some(spool) = run.spool() {
-            spool.copy_definitions(run);
+        if let Some(spool) = run.spool().filter(|_| run.is_this_process()) {
+            spool.copy_definitions();
         }
     }
     Some(id)

@@ -5,3 +5,6 @@
 
 pub(crate) mod begin;
 pub(crate) mod define;
+mod exit;
+mod fork;
+pub(crate) mod launch;

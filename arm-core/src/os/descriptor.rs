@@ -97,3 +97,8 @@ pub(crate) fn wait_for_room(file: &File, timeout: Duration) {
     // SAFETY: `entry` is one live `pollfd`.
     unsafe { libc::poll(&mut entry, 1, timeout.as_millis() as c_int) };
 }
+
+pub(crate) fn identity(metadata: &std::fs::Metadata) -> (u64, u64) {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.dev(), metadata.ino())
+}

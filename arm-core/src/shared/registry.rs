@@ -1,6 +1,8 @@
 //! The applications and classes that the process has defined. A forked child keeps them.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -107,17 +109,35 @@ pub(crate) struct Registry {
     last: &'static Next,
 }
 
+type Guard = MutexGuard<'static, Registry>;
+
 /// The registry's lock. No signal handler runs on the thread that holds it, so none can fork or
 /// exit while it is held.
 pub(crate) struct Locked {
-    pub(crate) registry: MutexGuard<'static, Registry>,
+    pub(crate) registry: Guard,
     _undisturbed: Undisturbed,
 }
 
 pub(crate) fn lock() -> Locked {
-    crate::life::begin::release_fork_lock();
     let _undisturbed = Undisturbed::new();
-    Locked { registry: REGISTRY.lock().unwrap_or_else(PoisonError::into_inner), _undisturbed }
+    // A fork handler from before we were loaded may define classes.
+    release_after_fork();
+    Locked { registry: guard(), _undisturbed }
+}
+
+fn guard() -> Guard {
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+thread_local!(static HELD_FOR_FORK: Cell<Option<ManuallyDrop<Guard>>> = const { Cell::new(None) });
+
+/// Takes the lock, so that a child inherits a whole registry. The thread must be undisturbed.
+pub(crate) fn hold_for_fork() {
+    HELD_FOR_FORK.set(Some(ManuallyDrop::new(guard())));
+}
+
+pub(crate) fn release_after_fork() {
+    drop(HELD_FOR_FORK.take().map(ManuallyDrop::into_inner));
 }
 
 impl Registry {

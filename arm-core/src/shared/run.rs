@@ -16,10 +16,10 @@ use super::registry::Definitions;
 use super::settings::Settings;
 use super::spool::Spool;
 use super::store::Store;
+use crate::os::descriptor::Descriptor;
 use crate::os::memory::{Array, Atomics, Region};
 use crate::os::process;
 use crate::os::thread::ExitHook;
-use crate::writer::behind::WriteBehind;
 
 // SAFETY: its fields are atomics.
 unsafe impl Atomics for Slot {}
@@ -35,6 +35,8 @@ pub(crate) struct Setup {
     pub(crate) escaped_host: Vec<u8>,
     pub(crate) escaped_program: Vec<u8>,
     pub(crate) root: Option<(u64, u64)>,
+    /// A child inherits it, and so can write to a log that it could not open.
+    pub(crate) log: Descriptor,
 }
 
 impl Setup {
@@ -64,7 +66,6 @@ pub(crate) struct Run {
     pub(crate) lost_in_child: AtomicU64,
     pub(crate) lessor: Apart<Lessor>,
     pub(crate) doorbell: Apart<Doorbell>,
-    pub(crate) write_behind: Apart<WriteBehind>,
     lost: Apart<AtomicU64>,
 }
 
@@ -118,7 +119,6 @@ impl Run {
             lost_in_child: AtomicU64::new(0),
             lessor: Apart(Lessor::new(SLOTS, first_block)),
             doorbell: Apart(Doorbell::default()),
-            write_behind: Apart(WriteBehind::default()),
             lost: Apart(AtomicU64::new(0)),
         };
         run.doorbell.listen();

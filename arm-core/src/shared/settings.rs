@@ -9,11 +9,9 @@ use std::time::Duration;
 use arm_log::duration;
 use arm_log::thin::Thresholds;
 
-use super::trouble::{self, Trouble};
-use crate::life::begin;
+use super::trouble;
 use crate::module::Module;
 use crate::os::process;
-use crate::writer::c_module::Handlers;
 
 const LEAST_BUFFER_BYTES: u64 = 16 << 10;
 const MOST_BUFFER_BYTES: u64 = 16 << 30;
@@ -49,14 +47,14 @@ pub struct Settings {
     pub(crate) log_max_bytes: Option<u64>,
     pub(crate) log_keep: u32,
     pub(crate) spool: Option<PathBuf>,
-    slow: Option<String>,
-    module: Option<ModuleSource>,
+    pub(crate) slow: Option<String>,
+    pub(crate) module: Option<ModuleSource>,
 }
 
 pub(crate) type MakeModule = Arc<dyn Fn() -> Box<dyn Module> + Send + Sync>;
 
 #[derive(Clone)]
-enum ModuleSource {
+pub(crate) enum ModuleSource {
     Library(PathBuf),
     Code(MakeModule),
 }
@@ -165,30 +163,6 @@ impl Settings {
         Self { module: Some(ModuleSource::Code(Arc::new(move || Box::new(make())))), ..self }
     }
 
-    /// Begins recording with these settings.
-    ///
-    /// # Errors
-    /// A value is out of range, or recording has already begun.
-    pub fn install(self) -> Result<(), SettingsError> {
-        let settings = self.checked()?;
-        require(begin::begin(|| settings), "recording has already begun")
-    }
-
-    /// Loads the library that `ARM_MODULE` names. One that fails gives a warning, and no module.
-    pub(crate) fn with_module_loaded(self) -> Self {
-        let Some(ModuleSource::Library(path)) = &self.module else { return self };
-        match Handlers::load(path) {
-            Ok(handlers) => self.module(move || handlers.open()),
-            Err(cause) => {
-                trouble::warn_once(
-                    Trouble::Module,
-                    format_args!("ignoring ARM_MODULE={path:?}: {cause:?}"),
-                );
-                Self { module: None, ..self }
-            }
-        }
-    }
-
     pub(crate) fn make_module(&self) -> Option<MakeModule> {
         let Some(ModuleSource::Code(make)) = &self.module else { return None };
         Some(Arc::clone(make))
@@ -227,7 +201,7 @@ impl Settings {
         Ok(self)
     }
 
-    fn checked(self) -> Result<Self, SettingsError> {
+    pub(crate) fn checked(self) -> Result<Self, SettingsError> {
         let buffer_fits = (LEAST_BUFFER_BYTES..=MOST_BUFFER_BYTES).contains(&self.buffer_bytes);
         require(buffer_fits, "the buffer must be from 16K to 16G")?;
         let flush_fits = (LEAST_FLUSH..=MOST_FLUSH).contains(&self.flush);
@@ -265,7 +239,7 @@ fn parse_bytes(text: &str) -> Option<u64> {
     Some((number * f64::from(1 << shift)).round() as u64)
 }
 
-fn require(condition: bool, complaint: &str) -> Result<(), SettingsError> {
+pub(crate) fn require(condition: bool, complaint: &str) -> Result<(), SettingsError> {
     if condition { Ok(()) } else { Err(SettingsError(complaint.into())) }
 }
 

@@ -6,20 +6,18 @@
 //!
 //! It is sparse, and in the machine's own byte order. Its run holds a lock on it while it lives.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 
-use arm_log::Record;
 use arm_log::write::write_record;
+use arm_log::{Record, RunId};
 
 use super::clock::Timeline;
 use super::registry::Definitions;
-use super::run::Run;
 use super::trouble::{Trouble, warn_once};
 use crate::os::memory::Region;
 use crate::os::thread::Undisturbed;
@@ -57,64 +55,50 @@ pub(crate) const CLOCK_WORDS: usize = 3;
 pub(crate) const HEADER_WORDS: usize = Field::Clocks as usize + 2 * CLOCK_WORDS;
 
 /// Parts begin at multiples of the largest page size.
-const ALIGNMENT: usize = 64 << 10;
+pub(crate) const ALIGNMENT: usize = 64 << 10;
+const TEXT_AT: usize = ALIGNMENT;
 const TEXT_BYTES: usize = 16 << 20;
+pub(crate) const LANES_AT: usize = TEXT_AT + TEXT_BYTES;
 
 pub(crate) struct Spool {
     path: PathBuf,
     header: Region<AtomicU64>,
     text: Region<AtomicU8>,
+    /// The time on the lines of the text.
+    origin_ns: u64,
     /// The definitions that are not in the text yet.
     uncopied: Mutex<Definitions>,
 }
 
 impl Spool {
-    /// Moves the run's buffers, which must be unused, to a new file. If it cannot, they stay.
-    pub(crate) fn create(run: &Run, timeline: &Timeline) -> Option<Self> {
-        let folder = run.setup.settings.spool.as_deref()?;
-        let path = folder.join(format!("arm-{}-{}.{EXTENSION}", run.pid, run.id));
-        let created = Self::create_at(run, folder, &path).inspect_err(|error| {
-            let complaint = format_args!("ignoring ARM_SPOOL={folder:?}: {error}");
-            warn_once(Trouble::Spool, complaint);
-            let _ = fs::remove_file(&path);
-            run.lanes.detach(false);
-            run.store.forget_file(run.setup.settings.buffer_bytes);
-        });
-        let spool = created.ok()?;
-        spool.set_clock(timeline);
-        spool.set_lost(run.lost());
-        spool.append(&run.process_record(run.origin.ns));
-        spool.field(Field::Magic).store(MAGIC, Release);
-        Some(spool)
-    }
-
-    fn create_at(run: &Run, folder: &Path, path: &Path) -> io::Result<Self> {
+    /// Maps the header and the text of `file`, whose other parts lie at `words_at` and before.
+    pub(crate) fn new(
+        file: &File,
+        path: &Path,
+        run: RunId,
+        process: &Record<'_>,
+        words_at: usize,
+    ) -> io::Result<Self> {
         let (header, text) = (Region::new(HEADER_WORDS)?, Region::new(TEXT_BYTES)?);
-        let (text_at, lanes_at) = (ALIGNMENT, ALIGNMENT + TEXT_BYTES);
-        let words_at = lanes_at + run.lanes.bytes().next_multiple_of(ALIGNMENT);
-        if !run.setup.paths_hold() {
-            return Err(io::Error::other("the root folder has changed"));
-        }
-        DirBuilder::new().recursive(true).mode(0o750).create(folder)?;
-        let file =
-            File::options().read(true).write(true).create_new(true).mode(0o600).open(path)?;
-        // The mappings keep the lock after the descriptor is closed.
-        file.try_lock()?;
-        file.set_len((words_at + run.store.words.bytes()) as u64)?;
-        header.move_to(&file, 0)?;
-        text.move_to(&file, text_at)?;
-        run.lanes.move_to(&file, lanes_at)?;
-        run.store.words.move_to(&file, words_at)?;
-        if !(header.commit(0..HEADER_WORDS) && run.lanes.commit(0..1) && run.store.commit(0)) {
+        header.move_to(file, 0)?;
+        text.move_to(file, TEXT_AT)?;
+        if !header.commit(0..HEADER_WORDS) {
             return Err(ErrorKind::StorageFull.into());
         }
-        let spool = Self { path: path.into(), header, text, uncopied: Definitions::all().into() };
-        spool.field(Field::Run).store(run.id.0, Relaxed);
-        spool.field(Field::Pid).store(run.pid.into(), Relaxed);
-        spool.field(Field::TextAt).store(text_at as u64, Relaxed);
-        spool.field(Field::LanesAt).store(lanes_at as u64, Relaxed);
+        let (origin_ns, uncopied) = (process.time_ns, Definitions::all().into());
+        let spool = Self { path: path.into(), header, text, origin_ns, uncopied };
+        spool.field(Field::Run).store(run.0, Relaxed);
+        spool.field(Field::Pid).store(process.pid.into(), Relaxed);
+        spool.field(Field::TextAt).store(TEXT_AT as u64, Relaxed);
+        spool.field(Field::LanesAt).store(LANES_AT as u64, Relaxed);
         spool.field(Field::WordsAt).store(words_at as u64, Relaxed);
+        spool.append(process);
         Ok(spool)
+    }
+
+    /// Marks the file as one that can be recovered.
+    pub(crate) fn seal(&self) {
+        self.field(Field::Magic).store(MAGIC, Release);
     }
 
     fn field(&self, field: Field) -> &AtomicU64 {
@@ -122,14 +106,17 @@ impl Spool {
     }
 
     /// Brings the text up to date with the registry.
-    pub(crate) fn copy_definitions(&self, run: &Run) {
-        if !run.is_this_process() {
-            return;
-        }
+    pub(crate) fn copy_definitions(&self) {
+        let pid = self.field(Field::Pid).load(Relaxed) as u32;
         let _undisturbed = Undisturbed::new();
         let mut uncopied = self.uncopied.lock().unwrap_or_else(PoisonError::into_inner);
         for definition in &mut *uncopied {
-            self.append(&run.record(run.origin.ns, definition.body()));
+            self.append(&Record {
+                pid,
+                thread: pid,
+                time_ns: self.origin_ns,
+                body: definition.body(),
+            });
         }
     }
 

@@ -8,12 +8,11 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use libc::c_void;
 
-use super::file::LOG;
 use crate::os::{descriptor, thread};
 use crate::shared::run::Run;
 
@@ -57,48 +56,40 @@ impl Gauge {
     }
 }
 
-/// What the writer tells the thread. It is only advice, so a mix of two ranges does no harm.
-#[derive(Default)]
-pub(crate) struct WriteBehind {
-    begin: AtomicU64,
-    end: AtomicU64,
-    steps: AtomicU32,
-    has_thread: AtomicBool,
-}
+// What the writer tells the thread. It is only advice, so a mix of two ranges does no harm.
+static BEGIN: AtomicU64 = AtomicU64::new(0);
+static END: AtomicU64 = AtomicU64::new(0);
+static STEPS: AtomicU32 = AtomicU32::new(0);
 
-impl WriteBehind {
-    pub(super) fn ask(&self, flood: Range<u64>) {
-        self.begin.store(flood.start, Relaxed);
-        self.end.store(flood.end, Relaxed);
-        self.steps.fetch_add(1, SeqCst);
-        if self.has_thread.swap(true, SeqCst) {
-            thread::wake(&self.steps);
-        } else if thread::spawn(main).is_err() {
-            self.has_thread.store(false, SeqCst);
-        }
-    }
+/// The run that has the thread, or 0. A forked child inherits the value, but not the thread.
+static SERVED_RUN: AtomicU64 = AtomicU64::new(0);
 
-    fn serve(&self) {
-        loop {
-            let steps = self.steps.load(SeqCst);
-            let (begin, end) = (self.begin.load(Relaxed), self.end.load(Relaxed));
-            if let Some(file) = LOG.get().filter(|_| begin + KEPT_BYTES < end) {
-                descriptor::begin_writeback(&file, begin..end);
-                descriptor::forget_cached(&file, begin..end - KEPT_BYTES);
-            }
-            thread::wait(&self.steps, steps, Some(LINGER));
-            if self.steps.load(SeqCst) == steps {
-                return self.has_thread.store(false, SeqCst);
-            }
-        }
+pub(super) fn ask(run: &Run, flood: Range<u64>) {
+    BEGIN.store(flood.start, Relaxed);
+    END.store(flood.end, Relaxed);
+    STEPS.fetch_add(1, SeqCst);
+    if SERVED_RUN.swap(run.id.0, SeqCst) == run.id.0 {
+        thread::wake(&STEPS);
+    } else if thread::spawn(main).is_err() {
+        SERVED_RUN.store(0, SeqCst);
     }
 }
 
 extern "C" fn main(_: *mut c_void) -> *mut c_void {
     thread::set_name(c"arm-writeback");
-    if let Some(run) = Run::current() {
-        run.write_behind.serve();
+    while let Some(run) = Run::current() {
+        let steps = STEPS.load(SeqCst);
+        let (begin, end) = (BEGIN.load(Relaxed), END.load(Relaxed));
+        if let Some(file) = run.setup.log.get().filter(|_| begin + KEPT_BYTES < end) {
+            descriptor::begin_writeback(&file, begin..end);
+            descriptor::forget_cached(&file, begin..end - KEPT_BYTES);
+        }
+        thread::wait(&STEPS, steps, Some(LINGER));
+        if STEPS.load(SeqCst) == steps {
+            break;
+        }
     }
+    SERVED_RUN.store(0, SeqCst);
     std::ptr::null_mut()
 }
 

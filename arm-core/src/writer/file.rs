@@ -8,15 +8,12 @@ use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::behind::Gauge;
+use super::behind::{self, Gauge};
 use super::rotate::rotate;
 use super::shorten::shorten;
-use crate::os::descriptor::{self, Descriptor};
+use crate::os::descriptor::{self, identity};
 use crate::shared::run::Run;
 use crate::shared::trouble::{Trouble, warn_once};
-
-/// A child inherits it, and so can write to a log that it could not open.
-pub(super) static LOG: Descriptor = Descriptor::new();
 
 /// Enough of a file's beginning to hold the run and the time on its first line.
 const OPENING_BYTES: usize = 96;
@@ -30,10 +27,6 @@ pub(crate) fn open_log(run: &'static Run) {
         Err(error) => file.report(&error),
         Ok(()) => {}
     }
-}
-
-pub(super) fn identity(metadata: &Metadata) -> (u64, u64) {
-    (metadata.dev(), metadata.ino())
 }
 
 /// A file that holds this run's definitions, as it last looked.
@@ -86,12 +79,12 @@ impl LogFile {
         };
         // Reading our own FIFO would hide that its reader has gone.
         let read = fs::metadata(&self.path).map_or(true, |found| found.is_file());
-        LOG.set(&open(read).or_else(|_| open(false))?)
+        self.run.setup.log.set(&open(read).or_else(|_| open(false))?)
     }
 
     /// Makes sure that the open file is the one at the path. One that cannot be replaced is kept.
     fn follow_path(&self) -> io::Result<Metadata> {
-        let open = || LOG.get().ok_or(ErrorKind::NotFound)?.metadata();
+        let open = || self.run.setup.log.get().ok_or(ErrorKind::NotFound)?.metadata();
         let Ok(current) = open() else { return self.reopen().and_then(|()| open()) };
         if fs::metadata(&self.path).is_ok_and(|found| identity(&found) == identity(&current))
             || !self.run.setup.paths_hold()
@@ -142,7 +135,8 @@ impl LogFile {
         });
         if is_new {
             self.line_begun = 0;
-            self.is_torn = self.is_regular && LOG.get().is_some_and(|file| ends_torn(&file));
+            self.is_torn =
+                self.is_regular && self.run.setup.log.get().is_some_and(|file| ends_torn(&file));
             self.gauge = Gauge::new(now.bytes, Instant::now());
         }
         self.known = Some(now);
@@ -151,7 +145,7 @@ impl LogFile {
 
     fn opening(&self) -> Vec<u8> {
         let mut opening = vec![0; OPENING_BYTES];
-        let file = LOG.get().filter(|_| self.is_regular);
+        let file = self.run.setup.log.get().filter(|_| self.is_regular);
         let length = file.and_then(|file| file.read_at(&mut opening, 0).ok());
         opening.truncate(length.unwrap_or(0));
         opening
@@ -159,7 +153,8 @@ impl LogFile {
 
     /// Writes `header` and whole lines of `text` in one piece. Returns how much of `text` that was.
     pub(super) fn append(&mut self, header: &[u8], text: &[u8]) -> io::Result<usize> {
-        let file = LOG.get().ok_or_else(|| io::Error::from_raw_os_error(libc::EBADF))?;
+        let file =
+            self.run.setup.log.get().ok_or_else(|| io::Error::from_raw_os_error(libc::EBADF))?;
         let line_end: &[u8] = if self.is_torn { b"\n" } else { b"" };
         let (header, text) = match self.line_begun {
             0 if self.is_fifo => {
@@ -218,13 +213,13 @@ impl LogFile {
             known.bytes += appended as u64;
             known.opening = opening.unwrap_or(std::mem::take(&mut known.opening));
             if let Some(flood) = self.gauge.flood(known.bytes, Instant::now()) {
-                self.run.write_behind.ask(flood);
+                behind::ask(self.run, flood);
             }
         }
     }
 
     pub(super) fn wait_for_room(&self, timeout: Duration) {
-        if let Some(file) = LOG.get() {
+        if let Some(file) = self.run.setup.log.get() {
             descriptor::wait_for_room(&file, timeout);
         }
     }

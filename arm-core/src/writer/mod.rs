@@ -4,7 +4,7 @@
 //! rings ─ merge ─ translate ─ stages (module, thinning) ─ output (batches) ─ log file
 //! ```
 
-pub(crate) mod behind;
+mod behind;
 pub(crate) mod c_module;
 mod decimal;
 mod feed;
@@ -14,6 +14,7 @@ mod output;
 pub(crate) mod recover;
 mod rotate;
 mod shorten;
+mod spooling;
 mod stages;
 mod translate;
 pub(crate) mod work;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::Duration;
 
-use super::file::identity;
+use crate::os::descriptor::identity;
 
 /// Milliseconds to wait for another process's rotation before writing past the size instead.
 const LOCK_TRIES: u32 = 200;

@@ -8,6 +8,7 @@ use arm_log::Body;
 use libc::c_void;
 
 use super::lines::{Stretch, is_plain};
+use super::spooling;
 use super::stages::Stages;
 use super::translate::Translator;
 use crate::os::{process, thread};
@@ -18,7 +19,6 @@ use crate::shared::doorbell::Requests;
 use crate::shared::lane::Lane;
 use crate::shared::registry::Definitions;
 use crate::shared::run::Run;
-use crate::shared::spool::Spool;
 use crate::shared::trouble::{Trouble, warn_once, was_told};
 
 /// How often the writer looks for other threads once the main thread has ended.
@@ -59,9 +59,9 @@ impl Writer {
     fn new(run: &'static Run) -> Self {
         let mut timeline = Timeline::new(run.origin);
         timeline.advance(run.setup.counter.anchor());
-        run.spool.get_or_init(|| Spool::create(run, &timeline));
+        run.spool.get_or_init(|| spooling::create(run, &timeline));
         if let Some(spool) = run.spool() {
-            spool.copy_definitions(run);
+            spool.copy_definitions();
         }
         run.doorbell.report_progress();
         Self {

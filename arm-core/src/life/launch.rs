@@ -1,0 +1,48 @@
+//! Launches a run and its writer, for the first process and for each child.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::os::thread::{self, KeepErrno};
+use crate::shared::doorbell::Request;
+use crate::shared::run::{Run, Setup};
+use crate::shared::trouble::{Trouble, warn_once};
+use crate::writer;
+
+/// The writer starts at once, also in a child: one started at the first record would keep the
+/// identity of whichever client that thread was serving.
+pub(super) fn begin_run(setup: &'static Setup, parent: Option<&Run>) {
+    let run = match Run::new(setup, parent) {
+        Ok(run) => &*Box::leak(Box::new(run)),
+        Err(error) => return warn_once(Trouble::Setup, format_args!("cannot record: {error}")),
+    };
+    if parent.is_none() && setup.settings.log.is_some() {
+        writer::file::open_log(run);
+    }
+    setup.thread_exit.arm();
+    Run::set_current(Some(run));
+    ensure_writer(run);
+}
+
+/// Starts the writer unless it is running, and returns whether it now is.
+pub(super) fn ensure_writer(run: &Run) -> bool {
+    if !run.is_this_process() {
+        return false;
+    }
+    if run.has_writer.load(Relaxed) || run.has_writer.swap(true, Relaxed) {
+        return true;
+    }
+    let started = thread::spawn(writer::work::main);
+    if let Err(error) = &started {
+        warn_once(Trouble::Setup, format_args!("cannot start the writer thread: {error}"));
+        run.has_writer.store(false, Relaxed);
+    }
+    run.store.set_failing(started.is_err());
+    started.is_ok()
+}
+
+pub(crate) fn flush() -> bool {
+    let _errno = KeepErrno::new();
+    Run::current()
+        .filter(|run| run.has_recorded())
+        .is_none_or(|run| ensure_writer(run) && run.doorbell.request(Request::Flush, None))
+}

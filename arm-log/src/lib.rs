@@ -13,6 +13,7 @@ pub mod nest;
 pub mod nfs;
 pub mod parse;
 mod record;
+pub mod room;
 mod tally;
 pub mod text;
 pub mod thin;

@@ -3,16 +3,33 @@
 use std::io::Write;
 
 use crate::record::VERSION;
+use crate::room::Room;
 use crate::{Body, Parent, Record, Text};
+
+/// More than a line takes, but for its strings and attributes.
+const FIXED_BYTES: usize = 192;
 
 /// Appends `record` as one line, with its line end.
 pub fn write_record(record: &Record<'_>, out: &mut Vec<u8>) {
-    out.extend_from_slice(kind(&record.body));
+    out.room(FIXED_BYTES + text_bytes(&record.body)).extend_from_slice(kind(&record.body));
     push_number(record.pid, out);
     push_number(record.thread, out);
     push_number(record.time_ns, out);
     push_fields(&record.body, out);
     out.push(b'\n');
+}
+
+fn text_bytes(body: &Body<'_>) -> usize {
+    match *body {
+        Body::Process { host: name, program: note, .. }
+        | Body::Init { name, user: note, .. }
+        | Body::GetId { name, detail: note, .. } => name.escaped().len() + note.escaped().len(),
+        Body::Start { attrs, .. } | Body::Update { attrs, .. } | Body::Stop { attrs, .. } => {
+            attrs.text().len()
+        }
+        Body::Totals(totals) => totals.text().len(),
+        Body::Discard { .. } | Body::Lost { .. } | Body::End { .. } | Body::Exit => 0,
+    }
 }
 
 fn kind(body: &Body<'_>) -> &'static [u8] {

@@ -19,6 +19,7 @@ mod disk;
 mod ganesha;
 #[cfg(not(test))]
 mod hooks;
+mod memory;
 mod protocol;
 mod samba;
 mod server;

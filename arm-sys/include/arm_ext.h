@@ -12,7 +12,7 @@
 #define ARM_ERROR_BAD_ID (-1)       /* No such definition, or its application has ended. */
 #define ARM_ERROR_BAD_HANDLE (-2)   /* The handle is not that of something open. */
 #define ARM_ERROR_BAD_ARGUMENT (-3) /* An argument is NULL or not allowed. */
-#define ARM_ERROR_TOO_MANY (-4)     /* A limit has been reached. */
+#define ARM_ERROR_TOO_MANY (-4)     /* A limit has been reached, or memory is short. */
 #define ARM_ERROR_INTERNAL (-5)     /* A fault in the library. */
 #define ARM_ERROR_CHARSET (-6)      /* The character set is not ASCII or UTF-8. */
 #define ARM_ERROR_NOT_WRITTEN (-7)  /* arm_flush could not write the log. */

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arm_core::Status;
-use arm_core::raw::Handle;
+use arm_core::raw::{self, Handle};
 
 /// Why a call failed. The numbers are those in the headers.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub(crate) fn explain(code: i32) -> &'static CStr {
         (Error::BadId, c"the id was never registered, or its application has ended"),
         (Error::BadHandle, c"the handle is not that of something started and not yet stopped"),
         (Error::BadArgument, c"a required argument is NULL, or a value is out of range"),
-        (Error::TooMany, c"too many definitions, open blocks or thread bindings"),
+        (Error::TooMany, c"too many definitions, open blocks or thread bindings, or no memory"),
         (Error::Internal, c"a fault in the ARM library"),
         (Error::BadCharset, c"the character set is not supported: use ASCII or UTF-8"),
         (Error::NotWritten, c"the log cannot be written, or its writer makes no progress"),
@@ -49,6 +49,16 @@ pub(crate) fn guard(call: impl FnOnce() -> Result<u32, Error>) -> isize {
 #[inline(always)]
 pub(crate) fn guard_unit(call: impl FnOnce() -> Result<(), Error>) -> isize {
     guard(|| call().map(|()| 0))
+}
+
+/// Runs a call that allocates, unless memory is too short for it to finish.
+pub(crate) fn with_memory<T>(call: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    raw::with_memory(|| Some(call())).ok_or(Error::TooMany)?
+}
+
+/// A copy of a name or a label to keep. One byte past the limit shows the recorder that it is cut.
+pub(crate) fn kept(text: &[u8]) -> Vec<u8> {
+    text[..text.len().min(raw::STRING_BYTES + 1)].to_vec()
 }
 
 /// The result of a call on a handle that was, or was not, open.

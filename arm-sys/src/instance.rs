@@ -28,10 +28,21 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    /// Keeps these facts about a transaction that has just started, if it is being recorded.
-    pub(crate) fn begin(handle: Handle, definition: u32, application: u64, counters: [i64; SLOTS]) {
-        let entry = (handle != Handle::UNRECORDED).then(|| INSTANCES.entry(handle.index() as u32));
-        let Some(instance) = entry.flatten() else { return };
+    /// Keeps these facts about a transaction that has just started, if it is being recorded, and
+    /// gives its handle. With no memory for them, it is lost.
+    pub(crate) fn begin(
+        handle: Handle,
+        definition: u32,
+        application: u64,
+        counters: [i64; SLOTS],
+    ) -> Handle {
+        if handle == Handle::UNRECORDED {
+            return handle;
+        }
+        let Some(instance) = INSTANCES.entry(handle.index() as u32) else {
+            raw::discard(handle);
+            return raw::refuse();
+        };
         instance.definition.store(definition, Relaxed);
         instance.application.store(application, Relaxed);
         for (kept, counter) in instance.counters_at_start.iter().zip(counters) {
@@ -41,6 +52,7 @@ impl Instance {
         instance.blocked_ns.store(0, Relaxed);
         // Release pairs with the Acquire loads in `of` and `discard_all`.
         instance.handle.store(handle.0, Release);
+        handle
     }
 
     /// The facts of an open transaction, if any were kept. Those of a parent process do not count.

@@ -8,3 +8,6 @@ mod ffi;
 mod instance;
 mod metric;
 mod table;
+
+#[global_allocator]
+static ALLOCATOR: arm_core::raw::Allocator = arm_core::raw::Allocator;

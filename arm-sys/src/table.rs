@@ -1,16 +1,18 @@
 //! A table by small index that is read and filled with no lock, so a fork can come at any moment.
 
-use once_cell::race::OnceBox;
+use arm_core::raw;
+use once_cell::race::{OnceBox, OnceRef};
 
 const PAGE: usize = 512;
 const PAGES: usize = 2049;
 
-/// Room for every handle's slot and every class id. A page is allocated at its first use.
-pub(crate) struct Table<T>([OnceBox<Vec<T>>; PAGES]);
+/// Room for every handle's slot and every class id. A page is mapped at its first use, which is
+/// safe in a signal handler.
+pub(crate) struct Table<T: 'static>([OnceRef<'static, [T; PAGE]>; PAGES]);
 
 impl<T: Default> Table<T> {
     pub(crate) const fn new() -> Self {
-        Self([const { OnceBox::new() }; PAGES])
+        Self([const { OnceRef::new() }; PAGES])
     }
 
     /// The entry at `index`, unless its page has never been used.
@@ -19,14 +21,14 @@ impl<T: Default> Table<T> {
         self.0.get(index as usize / PAGE)?.get()?.get(index as usize % PAGE)
     }
 
-    /// The entry at `index`, unless that is past the end.
+    /// The entry at `index`, unless that is past the end or there is no memory for it.
     pub(crate) fn entry(&self, index: u32) -> Option<&T> {
-        let new_page = || Box::new(std::iter::repeat_with(T::default).take(PAGE).collect());
-        self.0.get(index as usize / PAGE)?.get_or_init(new_page).get(index as usize % PAGE)
+        let page = self.0.get(index as usize / PAGE)?;
+        page.get_or_try_init(|| raw::map_array().ok_or(())).ok()?.get(index as usize % PAGE)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().filter_map(OnceBox::get).flatten()
+        self.0.iter().filter_map(OnceRef::get).flat_map(|page| page.iter())
     }
 }
 

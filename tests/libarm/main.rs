@@ -2,6 +2,7 @@
 
 mod abi;
 mod capacity;
+mod changes;
 mod clocks;
 mod examples;
 mod fifo;
@@ -11,7 +12,9 @@ mod hosts;
 mod idle;
 #[cfg(target_arch = "x86_64")]
 mod instructions;
+mod links;
 mod losses;
+mod memory;
 mod modules;
 mod privileges;
 mod rotation;

@@ -9,7 +9,7 @@ use arm_tests::{Launch, Link, Log, Scratch, c_program};
 
 use crate::scenario;
 
-const NOBODY: u32 = 65534;
+pub const NOBODY: u32 = 65534;
 
 #[test]
 #[ignore = "needs root"]

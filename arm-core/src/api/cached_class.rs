@@ -41,7 +41,10 @@ impl CachedClass {
     fn fill(&self, key: u32, application: Option<Application>, module: &str, name: &str) -> Class {
         let of_crate = || Application::new(module.split("::").next().unwrap_or(module));
         let class = application.unwrap_or_else(of_crate).class(name, "");
-        self.0.store(u64::from(key) << 32 | u64::from(class.0), Release);
+        // One that was refused, as for lack of memory, is asked for again.
+        if class.0 != 0 {
+            self.0.store(u64::from(key) << 32 | u64::from(class.0), Release);
+        }
         class
     }
 }

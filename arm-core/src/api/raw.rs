@@ -3,6 +3,8 @@
 //!
 //! Nothing here changes `errno`. Calls on transactions take no lock and allocate nothing.
 
+pub use arm_log::limits::STRING_BYTES;
+
 pub use crate::caller::finished::{Report, report, reserve_link};
 pub use crate::caller::open::{attach, is_open, link, update};
 pub(crate) use crate::caller::start::start_with_quickly;
@@ -11,18 +13,18 @@ pub use crate::caller::stop::{discard, stop, stop_quickly, stop_with};
 pub use crate::life::define::{
     between_forks, class, class_variant, end, init, is_plain, is_startable,
 };
+pub use crate::os::memory::map_array;
 pub use crate::os::process::{monotonic_ns, unix_ns};
+pub use crate::os::reserve::{Allocator, has_room};
+pub use crate::os::tls::with_spare_words;
 pub use crate::shared::buffer::event::Attribute;
 pub use crate::shared::buffer::handles::Handle;
 pub use crate::shared::link::LinkParts;
+pub use crate::shared::registry::with_memory;
 use crate::shared::run::Run;
+pub use crate::shared::trouble::{follow_stderr, warn};
 
 /// Whether transactions go anywhere: to a log or to a module.
 pub fn is_recording() -> bool {
     Run::current().is_some()
-}
-
-/// Writes one line on stderr, without waiting for its reader or raising a signal.
-pub fn warn(message: std::fmt::Arguments<'_>) {
-    crate::shared::trouble::warn(message);
 }

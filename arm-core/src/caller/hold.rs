@@ -102,6 +102,7 @@ impl Lane {
     fn claim(run: &'static Run) -> Option<&'static Self> {
         if run.spool.get().is_none()
             && (run.doorbell.is_stalled()
+                || !run.has_writer.load(Relaxed)
                 || !run.doorbell.wait_until(None, || run.spool.get().is_some()))
         {
             return None;

@@ -9,11 +9,12 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use arm_log::text;
 
 use super::exit::{AT_UNLOAD, at_thread_exit};
-use super::fork::{AT_LOAD, watch_forks};
+use super::fork::watch_forks;
 use super::launch::begin_run;
 use crate::os::descriptor::Descriptor;
-use crate::os::process;
-use crate::os::thread::{ExitHook, Undisturbed};
+use crate::os::place::Root;
+use crate::os::thread::{self, ExitHook, KeepErrno, Undisturbed};
+use crate::os::{identity, process};
 use crate::shared::clock::Counter;
 use crate::shared::registry;
 use crate::shared::run::Setup;
@@ -27,15 +28,37 @@ pub(crate) fn has_begun() -> bool {
     BEGUN.load(Acquire)
 }
 
+/// Runs before the host's own constructors.
+#[used]
+#[unsafe(link_section = ".init_array.00101")]
+static AT_LOAD: extern "C" fn() = at_load;
+
+extern "C" fn at_load() {
+    let _errno = KeepErrno::new();
+    identity::note_inherited();
+    // Fork handlers that are registered first run closest to the fork. So the host's own can call
+    // us, and can wait for a thread that does.
+    watch_forks();
+    thread_exit();
+}
+
+/// Made early: glibc allocates when a thread first sets any but the first 32 keys, and a thread's
+/// first call may come from a signal handler.
+fn thread_exit() -> Option<ExitHook> {
+    static HOOK: OnceLock<Option<ExitHook>> = OnceLock::new();
+    *HOOK.get_or_init(|| ExitHook::new(at_thread_exit))
+}
+
 /// Begins recording. Returns false, and does not ask for the settings, if it had begun before.
 pub(crate) fn begin(settings: impl FnOnce() -> Settings) -> bool {
     if has_begun() {
         return false;
     }
     let _undisturbed = Undisturbed::new();
-    // Both take locks of the C library, so they come before ours.
+    // These take locks of the C library, so they come before ours.
     process::pin_library();
-    watch_forks();
+    at_load();
+    let small_stack_bytes = thread::small_stack_bytes();
     // A static link takes only what is referred to.
     std::hint::black_box((&AT_LOAD, &AT_UNLOAD));
 
@@ -52,8 +75,8 @@ pub(crate) fn begin(settings: impl FnOnce() -> Settings) -> bool {
         return is_first;
     }
     if (settings.log.is_some() || settings.make_module().is_some()) && !process::is_privileged() {
-        match set_up(settings) {
-            Ok(setup) => begin_run(setup, None),
+        match set_up(settings, small_stack_bytes) {
+            Ok(setup) => begin_run(setup, None, None),
             Err(error) => warn_once(Trouble::Setup, format_args!("cannot record: {error}")),
         }
     }
@@ -61,15 +84,16 @@ pub(crate) fn begin(settings: impl FnOnce() -> Settings) -> bool {
     is_first
 }
 
-fn set_up(mut settings: Settings) -> io::Result<&'static Setup> {
+fn set_up(mut settings: Settings, small_stack_bytes: usize) -> io::Result<&'static Setup> {
     let absolute = |path: Option<PathBuf>| path.map(path::absolute).transpose();
     settings.log = absolute(settings.log)?;
     settings.spool = absolute(settings.spool)?;
     let (host, mut escaped_host, mut escaped_program) = (process::host_name(), vec![], vec![]);
     text::escape(&host, &mut escaped_host);
     text::escape(&process::program_name(), &mut escaped_program);
-    let (counter, root) = (Counter::detect(), process::root());
-    let thread_exit = ExitHook::new(at_thread_exit)?;
+    let (counter, root) = (Counter::detect(), Root::now()?);
+    let thread_exit =
+        thread_exit().ok_or_else(|| io::Error::other("no thread-local key is left"))?;
     let setup = Setup {
         settings,
         counter,
@@ -79,6 +103,8 @@ fn set_up(mut settings: Settings) -> io::Result<&'static Setup> {
         escaped_program,
         root,
         log: Descriptor::new(),
+        lent_log: OnceLock::new(),
+        small_stack_bytes,
     };
     Ok(Box::leak(Box::new(setup)))
 }

@@ -7,7 +7,7 @@ use crate::os;
 use crate::os::thread::Undisturbed;
 use crate::shared::buffer::event::{Draft, Kind};
 use crate::shared::lane::Lane;
-use crate::shared::registry::{self, Definitions, Registry};
+use crate::shared::registry::{self, Definitions, Registry, with_memory};
 use crate::shared::run::Run;
 use crate::shared::settings::Settings;
 use crate::shared::store::Claim;
@@ -15,8 +15,10 @@ use crate::shared::store::Claim;
 /// Defines an application, and begins recording if that is still to do. User `*` is the login name.
 pub fn init(name: &[u8], user: &[u8]) -> Option<u32> {
     let _undisturbed = Undisturbed::new();
-    begin::begin(Settings::from_env);
-    let login = (user == b"*").then(os::process::user_name);
+    let login = with_memory(|| {
+        begin::begin(Settings::from_env);
+        Some((user == b"*").then(os::process::user_name))
+    })?;
     define(|registry| registry.add_application(name, login.as_deref().unwrap_or(user)))
 }
 
@@ -39,9 +41,10 @@ pub fn between_forks<T>(call: impl FnOnce() -> T) -> T {
 }
 
 fn define(add: impl FnOnce(&mut Registry) -> Option<u32>) -> Option<u32> {
+    let _undisturbed = Undisturbed::new();
     let mut locked = registry::lock();
     let before = Definitions::made();
-    let id = add(&mut locked.registry)?;
+    let id = with_memory(|| add(&mut locked.registry))?;
     let made = Definitions::made();
     drop(locked);
     if let Some(run) = Run::current().filter(|_| made != before) {

@@ -16,13 +16,7 @@ use std::mem::ManuallyDrop;
 /// The longest that a fork waits for the forking thread's records to be written.
 const FORK_WAIT: Duration = Duration::from_millis(100);
 
-/// Fork handlers that are registered first run closest to the fork. So the host's own can call us,
-/// and can wait for a thread that does.
-#[used]
-#[unsafe(link_section = ".init_array.00101")]
-pub(super) static AT_LOAD: extern "C" fn() = watch_forks;
-
-pub(super) extern "C" fn watch_forks() {
+pub(super) fn watch_forks() {
     // Threads that race here register the handlers twice, which they allow for; a `Once` could be
     // inherited half done.
     static WATCHING: AtomicBool = AtomicBool::new(false);
@@ -79,7 +73,7 @@ extern "C" fn in_child() {
     if let Some(parent) = Run::current() {
         Run::set_current(None);
         abandon(parent, &forking);
-        begin_run(parent.setup, Some(parent));
+        begin_run(parent.setup, Some(parent), (!forking.in_call).then_some(&parent.slots));
         if let Some(run) = Run::current() {
             (0..parent.lost_in_child.load(Relaxed)).for_each(|_| run.count_lost());
         }
@@ -91,7 +85,8 @@ extern "C" fn in_child() {
 /// interrupted will go on writing to them, so that must stay possible and reach nobody.
 fn abandon(parent: &Run, forking: &Forking) {
     if let Some(spool) = parent.spool() {
-        spool.detach();
+        // SAFETY: definitions are copied with signals blocked, and to the current run's spool.
+        unsafe { spool.abandon() };
     }
     if parent.lanes.is_in_file() {
         parent.lanes.detach(forking.lane.is_some());

@@ -1,22 +1,25 @@
 //! Launches a run and its writer, for the first process and for each child.
 
+use std::io::ErrorKind;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::os::thread::{self, KeepErrno};
 use crate::shared::doorbell::Request;
-use crate::shared::run::{Run, Setup};
+use crate::shared::registry::with_memory;
+use crate::shared::run::{Run, Setup, Slots};
 use crate::shared::trouble::{Trouble, warn_once};
 use crate::writer;
 
 /// The writer starts at once, also in a child: one started at the first record would keep the
 /// identity of whichever client that thread was serving.
-pub(super) fn begin_run(setup: &'static Setup, parent: Option<&Run>) {
-    let run = match Run::new(setup, parent) {
-        Ok(run) => &*Box::leak(Box::new(run)),
+pub(super) fn begin_run(setup: &'static Setup, parent: Option<&Run>, spare_slots: Option<&Slots>) {
+    let new = || Some(Run::new(setup, parent, spare_slots).map(|run| &*Box::leak(Box::new(run))));
+    let run = match with_memory(new).unwrap_or(Err(ErrorKind::OutOfMemory.into())) {
+        Ok(run) => run,
         Err(error) => return warn_once(Trouble::Setup, format_args!("cannot record: {error}")),
     };
     if parent.is_none() && setup.settings.log.is_some() {
-        writer::file::open_log(run);
+        writer::path::open_log(run);
     }
     setup.thread_exit.arm();
     Run::set_current(Some(run));
@@ -31,7 +34,9 @@ pub(super) fn ensure_writer(run: &Run) -> bool {
     if run.has_writer.load(Relaxed) || run.has_writer.swap(true, Relaxed) {
         return true;
     }
-    let started = thread::spawn(writer::work::main);
+    // A module may count on the stack that any thread of its host would have.
+    let stack_bytes = run.setup.settings.module.is_none().then_some(run.setup.small_stack_bytes);
+    let started = thread::spawn(writer::work::main, stack_bytes);
     if let Err(error) = &started {
         warn_once(Trouble::Setup, format_args!("cannot start the writer thread: {error}"));
         run.has_writer.store(false, Relaxed);

@@ -11,12 +11,10 @@ use std::time::Duration;
 
 use libc::c_int;
 
+use super::passing::{Passing, check};
+
 const F_SETSIG: c_int = 10;
 const F_GETSIG: c_int = 11;
-
-/// Away from the numbers that a host opens next, yet within the kernel's first table of 64:
-/// growing that stalls a threaded process.
-const LOWEST_NUMBER: c_int = 60;
 
 /// It knows its file by a mark on the open file itself, which a forked child shares and a host's
 /// file lacks. The mark is the signal for `O_ASYNC`, which is never switched on.
@@ -35,7 +33,7 @@ impl Descriptor {
     /// The file, unless the host has closed it.
     pub(crate) fn get(&self) -> Option<ManuallyDrop<File>> {
         let number = self.0.load(Relaxed);
-        // SAFETY: asking is harmless on any number. The `File` is ours, and is never closed.
+        // SAFETY: asking is harmless on any number. A file with the mark is ours.
         unsafe {
             (number >= 0 && libc::fcntl(number, F_GETSIG) == self.mark())
                 .then(|| ManuallyDrop::new(File::from_raw_fd(number)))
@@ -43,24 +41,29 @@ impl Descriptor {
     }
 
     /// Replaces the file in one step, so that a fork at any moment inherits a usable one.
-    pub(crate) fn set(&self, file: &File) -> io::Result<()> {
-        let new = file.as_raw_fd();
-        // SAFETY: `new` is open, and the only descriptor that is replaced carries our mark.
-        let number = unsafe {
-            check(libc::fcntl(new, F_SETSIG, self.mark()))?;
-            match self.get().map(|old| old.as_raw_fd()).filter(|&old| old != new) {
-                Some(old) => check(libc::dup3(new, old, libc::O_CLOEXEC))?,
-                None => check(libc::fcntl(new, libc::F_DUPFD_CLOEXEC, LOWEST_NUMBER))
-                    .or_else(|_| check(libc::fcntl(new, libc::F_DUPFD_CLOEXEC, 3)))?,
+    pub(crate) fn set(&self, file: Passing) -> io::Result<()> {
+        let new = file.number()?;
+        // SAFETY: it takes no pointer, and the file is ours.
+        check(unsafe { libc::fcntl(new, F_SETSIG, self.mark()) })?;
+        let old = self.get().map(|old| old.as_raw_fd());
+        // SAFETY: the descriptor that is replaced carries our mark.
+        let replace = |old| unsafe { libc::dup3(new, old, libc::O_CLOEXEC) } >= 0;
+        // That fails for a number past a limit which the host has since lowered.
+        if !old.is_some_and(replace) {
+            if old != Some(new) {
+                self.close();
             }
-        };
-        self.0.store(number, Relaxed);
+            self.0.store(new, Relaxed);
+            std::mem::forget(file);
+        }
         Ok(())
     }
-}
 
-fn check(result: c_int) -> io::Result<c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+    pub(crate) fn close(&self) {
+        let file = self.get();
+        self.0.store(-1, Relaxed);
+        drop(file.map(ManuallyDrop::into_inner));
+    }
 }
 
 /// The first stretch of a sparse file, from `offset` on, that is not a hole.
@@ -95,10 +98,8 @@ pub(crate) fn forget_cached(file: &File, bytes: Range<u64>) {
 pub(crate) fn wait_for_room(file: &File, timeout: Duration) {
     let mut entry = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLOUT, revents: 0 };
     // SAFETY: `entry` is one live `pollfd`.
-    unsafe { libc::poll(&mut entry, 1, timeout.as_millis() as c_int) };
-}
-
-pub(crate) fn identity(metadata: &std::fs::Metadata) -> (u64, u64) {
-    use std::os::unix::fs::MetadataExt;
-    (metadata.dev(), metadata.ino())
+    if unsafe { libc::poll(&mut entry, 1, timeout.as_millis() as c_int) } < 0 {
+        // A host that allows itself no descriptors cannot poll one.
+        std::thread::sleep(timeout / 100);
+    }
 }

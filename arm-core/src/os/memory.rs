@@ -1,14 +1,16 @@
 //! Large arrays that cost nothing until they are used.
 
-use std::fs::File;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, Range};
-use std::os::fd::AsRawFd;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 use libc::{PROT_READ, PROT_WRITE, c_int, c_void};
+
+use super::passing::Passing;
+use super::thread::KeepErrno;
 
 /// # Safety
 /// The type is made of atomics alone, so that any bytes are a value of it.
@@ -116,9 +118,17 @@ impl<T: Atomics> Region<T> {
         }
     }
 
+    /// Takes back a [`commit`](Self::commit) of whole pages, which counts against the host's limit
+    /// on data even when they have been released.
+    pub(crate) fn uncommit(&self, items: Range<usize>) {
+        let bytes = self.pages_around(items);
+        // SAFETY: the range is within the mapping, and can still be read.
+        unsafe { libc::mprotect(self.address(bytes.start), bytes.len(), PROT_READ) };
+    }
+
     /// Replaces the contents with those of `file` from `offset`. Nothing is committed afterwards.
-    pub(crate) fn move_to(&self, file: &File, offset: usize) -> io::Result<()> {
-        self.replace(PROT_READ, libc::MAP_SHARED, file.as_raw_fd(), offset)
+    pub(crate) fn move_to(&self, file: &Passing, offset: usize) -> io::Result<()> {
+        self.replace(PROT_READ, libc::MAP_SHARED, file.number()?, offset)
     }
 
     /// Replaces the contents with private zeros, which are all writable if `writable`.
@@ -138,16 +148,23 @@ impl<T: Atomics> Region<T> {
     }
 }
 
-/// A region whose length is known when compiling, so that an index may need no check.
-pub(crate) struct Array<T, const N: usize>(Region<T>);
+/// A region for the rest of the process's life. Its length is known when compiling, so that an
+/// index may need no check.
+pub(crate) struct Array<T, const N: usize>(ManuallyDrop<Region<T>>);
 
 impl<T: Atomics, const N: usize> Array<T, N> {
     pub(crate) fn new() -> io::Result<Self> {
-        Region::new(N).map(Self)
+        Region::new(N).map(ManuallyDrop::new).map(Self)
     }
 
     pub(crate) fn commit(&self, items: Range<usize>) -> bool {
         self.0.commit(items)
+    }
+
+    /// The same memory, as zeros again.
+    pub(crate) fn reused(&self) -> Self {
+        self.0.release(0..N);
+        Self(ManuallyDrop::new(Region { in_file: AtomicBool::new(false), ..*self.0 }))
     }
 }
 
@@ -185,4 +202,19 @@ impl<T: Atomics> Deref for Region<T> {
         // SAFETY: the mapping is readable, aligned and this long, and any bytes are a `T`.
         unsafe { std::slice::from_raw_parts(self.base.as_ptr(), self.length) }
     }
+}
+
+/// An array for the rest of the process's life, straight from the kernel: unlike `malloc`, that
+/// is safe in a signal handler.
+pub fn map_array<T: Default, const N: usize>() -> Option<&'static [T; N]> {
+    let _errno = KeepErrno::new();
+    let (bytes, access) = (size_of::<[T; N]>(), PROT_READ | PROT_WRITE);
+    // SAFETY: a new mapping, at an address that the kernel picks.
+    let base = unsafe { libc::mmap(ptr::null_mut(), bytes, access, PRIVATE, -1, 0) };
+    (base != libc::MAP_FAILED).then(|| {
+        // SAFETY: the mapping is ours, aligned to a page, and has room for each of them.
+        (0..N).for_each(|index| unsafe { base.cast::<T>().add(index).write(T::default()) });
+        // SAFETY: it now holds the array, and is never unmapped.
+        unsafe { &*base.cast() }
+    })
 }

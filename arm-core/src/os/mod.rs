@@ -1,8 +1,12 @@
 //! The system calls that the recorder makes, and with them nearly all of its `unsafe`.
 
 pub(crate) mod descriptor;
+pub(crate) mod identity;
 pub(crate) mod memory;
+pub(crate) mod passing;
+pub(crate) mod place;
 pub(crate) mod process;
+pub(crate) mod reserve;
 pub(crate) mod thread;
 pub(crate) mod tls;
 

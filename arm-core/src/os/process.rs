@@ -2,10 +2,12 @@
 
 use std::ffi::CStr;
 use std::hash::{BuildHasher, Hasher, RandomState};
-use std::os::unix::fs::MetadataExt;
+use std::io::Read;
 use std::{fs, mem, ptr};
 
 use libc::c_char;
+
+use super::passing::Passing;
 
 unsafe extern "C" {
     static program_invocation_short_name: *const c_char;
@@ -82,15 +84,15 @@ pub(crate) fn user_name() -> Vec<u8> {
     entry.and_then(|entry| entry.split(':').next()).unwrap_or(&uid).into()
 }
 
-/// Identifies the root folder, which `chroot` changes.
-pub(crate) fn root() -> Option<(u64, u64)> {
-    fs::metadata("/").ok().map(|root| (root.dev(), root.ino()))
-}
-
 /// Whether the main thread has ended and the calling thread is the only other one.
 pub(crate) fn is_last_thread() -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    status.contains("\nState:\tZ") && status.contains("\nThreads:\t2\n")
+    let mut line = [0; 1024];
+    let read = |file: Passing| file.get()?.read(&mut line);
+    let length = Passing::read_only(c"/proc/self/stat").and_then(read).unwrap_or(0);
+    // After the name come the state and, 17 fields on, the number of threads.
+    let after_name = line[..length].rsplit(|&byte| byte == b')').next().unwrap_or_default();
+    let mut fields = after_name.split(|&byte| byte == b' ');
+    fields.nth(1) == Some(b"Z") && fields.nth(16) == Some(b"2")
 }
 
 /// Keeps `dlclose` from unmapping the library that holds this code while the writer runs it.

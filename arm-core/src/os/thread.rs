@@ -98,18 +98,74 @@ impl Drop for Undisturbed {
     }
 }
 
-/// Starts a detached thread that takes no signals.
-pub(crate) fn spawn(main: extern "C" fn(*mut c_void) -> *mut c_void) -> io::Result<()> {
-    let _inherited_mask = Undisturbed::new();
-    let mut thread = MaybeUninit::uninit();
-    // SAFETY: `thread` is written before it is read, and `main` ignores its argument.
-    unsafe {
-        match libc::pthread_create(thread.as_mut_ptr(), ptr::null(), main, ptr::null_mut()) {
-            0 => libc::pthread_detach(thread.assume_init()),
-            error => return Err(io::Error::from_raw_os_error(error)),
-        };
+/// While it lives, another thread's `setuid` or the like waits before it changes this one. The C
+/// library passes those on by a signal, which its own calls refuse to block.
+pub(super) struct NoBroadcast(u64);
+
+impl NoBroadcast {
+    pub(super) fn new() -> Self {
+        Self(swap_signal_mask(u64::MAX))
     }
-    Ok(())
+}
+
+impl Drop for NoBroadcast {
+    fn drop(&mut self) {
+        swap_signal_mask(self.0);
+    }
+}
+
+fn swap_signal_mask(mask: u64) -> u64 {
+    let mut old = 0u64;
+    let (new, size) = (ptr::from_ref(&mask), size_of::<u64>());
+    // SAFETY: both pointers are to live locals of that size.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_SETMASK, new, &raw mut old, size) };
+    old
+}
+
+/// A stack that is enough for our own code. The host's default may be far more, or too little.
+///
+/// It asks the loader, so it must not be called under a lock of ours.
+pub(crate) fn small_stack_bytes() -> usize {
+    unsafe extern "C" fn add(
+        library: *mut libc::dl_phdr_info,
+        _: usize,
+        sum: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader gives a valid entry with its headers, and `sum` is the local below.
+        unsafe {
+            let headers =
+                std::slice::from_raw_parts((*library).dlpi_phdr, (*library).dlpi_phnum.into());
+            for header in headers.iter().filter(|header| header.p_type == libc::PT_TLS) {
+                *sum.cast::<usize>() += (header.p_memsz + header.p_align) as usize;
+            }
+        }
+        0
+    }
+    // The C library takes every library's thread-locals out of the stack.
+    let mut bytes = 512usize << 10;
+    // SAFETY: `add` is called only during this call.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut bytes).cast()) };
+    bytes
+}
+
+/// Starts a detached thread that takes no signals, with the host's default stack unless told.
+pub(crate) fn spawn(
+    main: extern "C" fn(*mut c_void) -> *mut c_void,
+    stack_bytes: Option<usize>,
+) -> io::Result<()> {
+    let _inherited_mask = Undisturbed::new();
+    let (mut thread, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let attributes = attributes.as_mut_ptr();
+    // SAFETY: the attributes are initialised first, and `main` ignores its argument.
+    let error = unsafe {
+        libc::pthread_attr_init(attributes);
+        libc::pthread_attr_setdetachstate(attributes, libc::PTHREAD_CREATE_DETACHED);
+        stack_bytes.map(|bytes| libc::pthread_attr_setstacksize(attributes, bytes));
+        let error = libc::pthread_create(thread.as_mut_ptr(), attributes, main, ptr::null_mut());
+        libc::pthread_attr_destroy(attributes);
+        error
+    };
+    if error == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(error)) }
 }
 
 /// Names this thread for `ps` and debuggers.
@@ -119,16 +175,15 @@ pub(crate) fn set_name(name: &std::ffi::CStr) {
 }
 
 /// Calls a function at the end of each thread that asks for it.
+#[derive(Clone, Copy)]
 pub(crate) struct ExitHook(libc::pthread_key_t);
 
 impl ExitHook {
-    pub(crate) fn new(hook: unsafe extern "C" fn(*mut c_void)) -> io::Result<Self> {
+    /// `None` if the host has used up the keys.
+    pub(crate) fn new(hook: unsafe extern "C" fn(*mut c_void)) -> Option<Self> {
         let mut key = 0;
         // SAFETY: `key` is a live local.
-        match unsafe { libc::pthread_key_create(&mut key, Some(hook)) } {
-            0 => Ok(Self(key)),
-            error => Err(io::Error::from_raw_os_error(error)),
-        }
+        (unsafe { libc::pthread_key_create(&mut key, Some(hook)) } == 0).then_some(Self(key))
     }
 
     pub(crate) fn arm(&self) {

@@ -142,9 +142,9 @@ impl Doorbell {
         !self.sleep_while(Some(period), |bell| bell & HURRY == 0)
     }
 
-    /// Sleeps until there is a record or a request, or for `limit`.
-    pub(crate) fn sleep(&self, limit: Option<Duration>) {
-        self.sleep_while(limit, |bell| bell == LISTENING);
+    /// Sleeps until there is a record or a request, or for `limit`. Returns whether there is one.
+    pub(crate) fn sleep(&self, limit: Option<Duration>) -> bool {
+        self.sleep_while(limit, |bell| bell == LISTENING)
     }
 
     /// Sleeps for `limit`, unless there is a request after `seen`. A mere hurry does not wake it.

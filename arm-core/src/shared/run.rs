@@ -17,12 +17,16 @@ use super::settings::Settings;
 use super::spool::Spool;
 use super::store::Store;
 use crate::os::descriptor::Descriptor;
+use crate::os::identity::FileId;
 use crate::os::memory::{Array, Atomics, Region};
+use crate::os::place::Root;
 use crate::os::process;
 use crate::os::thread::ExitHook;
 
 // SAFETY: its fields are atomics.
 unsafe impl Atomics for Slot {}
+
+pub(crate) type Slots = Array<Slot, SLOTS>;
 
 /// What is settled when recording begins, and holds in every child too.
 pub(crate) struct Setup {
@@ -34,16 +38,12 @@ pub(crate) struct Setup {
     pub(crate) host: Vec<u8>,
     pub(crate) escaped_host: Vec<u8>,
     pub(crate) escaped_program: Vec<u8>,
-    pub(crate) root: Option<(u64, u64)>,
+    pub(crate) root: Root,
     /// A child inherits it, and so can write to a log that it could not open.
     pub(crate) log: Descriptor,
-}
-
-impl Setup {
-    /// Whether paths still mean what they meant, which they do not after `chroot`.
-    pub(crate) fn paths_hold(&self) -> bool {
-        process::root() == self.root
-    }
+    /// Set where the log's path names a descriptor: the file that it had at first, if any.
+    pub(crate) lent_log: OnceLock<Option<FileId>>,
+    pub(crate) small_stack_bytes: usize,
 }
 
 pub(crate) struct Run {
@@ -54,7 +54,7 @@ pub(crate) struct Run {
     /// How many definitions were made before it began.
     pub(crate) inherited: u32,
     pub(crate) store: Store,
-    pub(crate) slots: Array<Slot, SLOTS>,
+    pub(crate) slots: Slots,
     pub(crate) lanes: Region<Lane>,
     pub(crate) lanes_used: AtomicUsize,
     /// Set once the writer has moved the buffers to a spool, or has found that it cannot.
@@ -100,7 +100,12 @@ impl Run {
         CURRENT.store(run.map_or(ptr::null(), ptr::from_ref).cast_mut(), Release);
     }
 
-    pub(crate) fn new(setup: &'static Setup, parent: Option<&Self>) -> io::Result<Self> {
+    /// `spare_slots` are those of a run that has no more use for them.
+    pub(crate) fn new(
+        setup: &'static Setup,
+        parent: Option<&Self>,
+        spare_slots: Option<&Slots>,
+    ) -> io::Result<Self> {
         let first_block = parent.map_or(0, |parent| parent.lessor.next_origin());
         let run = Self {
             setup,
@@ -109,8 +114,8 @@ impl Run {
             origin: setup.counter.anchor(),
             inherited: Definitions::made(),
             store: Store::new(setup.settings.buffer_bytes)?,
-            slots: Array::new()?,
             lanes: Region::new(LANES)?,
+            slots: spare_slots.map_or_else(Slots::new, |slots| Ok(slots.reused()))?,
             lanes_used: AtomicUsize::new(0),
             spool: if setup.settings.spool.is_some() { OnceLock::new() } else { None.into() },
             has_writer: AtomicBool::new(false),

@@ -6,9 +6,7 @@
 //!
 //! It is sparse, and in the machine's own byte order. Its run holds a lock on it while it lives.
 
-use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::sync::{Mutex, PoisonError};
@@ -17,9 +15,10 @@ use arm_log::write::write_record;
 use arm_log::{Record, RunId};
 
 use super::clock::Timeline;
-use super::registry::Definitions;
+use super::registry::{Definitions, with_memory};
 use super::trouble::{Trouble, warn_once};
 use crate::os::memory::Region;
+use crate::os::passing::Passing;
 use crate::os::thread::Undisturbed;
 
 /// How a spool file's name ends.
@@ -61,7 +60,6 @@ const TEXT_BYTES: usize = 16 << 20;
 pub(crate) const LANES_AT: usize = TEXT_AT + TEXT_BYTES;
 
 pub(crate) struct Spool {
-    path: PathBuf,
     header: Region<AtomicU64>,
     text: Region<AtomicU8>,
     /// The time on the lines of the text.
@@ -73,8 +71,7 @@ pub(crate) struct Spool {
 impl Spool {
     /// Maps the header and the text of `file`, whose other parts lie at `words_at` and before.
     pub(crate) fn new(
-        file: &File,
-        path: &Path,
+        file: &Passing,
         run: RunId,
         process: &Record<'_>,
         words_at: usize,
@@ -86,7 +83,7 @@ impl Spool {
             return Err(ErrorKind::StorageFull.into());
         }
         let (origin_ns, uncopied) = (process.time_ns, Definitions::all().into());
-        let spool = Self { path: path.into(), header, text, origin_ns, uncopied };
+        let spool = Self { header, text, origin_ns, uncopied };
         spool.field(Field::Run).store(run.0, Relaxed);
         spool.field(Field::Pid).store(process.pid.into(), Relaxed);
         spool.field(Field::TextAt).store(TEXT_AT as u64, Relaxed);
@@ -110,14 +107,17 @@ impl Spool {
         let pid = self.field(Field::Pid).load(Relaxed) as u32;
         let _undisturbed = Undisturbed::new();
         let mut uncopied = self.uncopied.lock().unwrap_or_else(PoisonError::into_inner);
-        for definition in &mut *uncopied {
+        let mut copy_next = || {
+            let definition = uncopied.next()?;
             self.append(&Record {
                 pid,
                 thread: pid,
                 time_ns: self.origin_ns,
                 body: definition.body(),
             });
-        }
+            Some(())
+        };
+        while with_memory(&mut copy_next).is_some() {}
     }
 
     fn append(&self, record: &Record<'_>) {
@@ -126,7 +126,7 @@ impl Spool {
         let begin = self.field(Field::TextBytes).load(Relaxed) as usize;
         let end = begin + line.len();
         if end > TEXT_BYTES || !self.text.commit(begin..end) {
-            return warn_once(Trouble::Spool, format_args!("no room for names in {:?}", self.path));
+            return warn_once(Trouble::Spool, format_args!("no room for names in the spool"));
         }
         self.text[begin..end].iter().zip(line).for_each(|(place, byte)| place.store(byte, Relaxed));
         self.field(Field::TextBytes).store(end as u64, Release);
@@ -156,14 +156,13 @@ impl Spool {
         self.field(Field::LostWritten).store(total, Release);
     }
 
-    /// For a clean exit.
-    pub(crate) fn remove(&self) {
-        let _ = fs::remove_file(&self.path);
-    }
-
     /// For a forked child, which must neither write to its parent's spool nor keep it locked.
-    pub(crate) fn detach(&self) {
+    ///
+    /// # Safety
+    /// No definitions are copied afterwards.
+    pub(crate) unsafe fn abandon(&self) {
         self.header.detach(true);
-        self.text.detach(false);
+        // SAFETY: only the copying of definitions uses the text, and a spool is never dropped.
+        unsafe { self.text.unmap() };
     }
 }

@@ -11,7 +11,7 @@ use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use super::buffer::pool::{GROUP_PAGES, PAGE_WORDS, Pool, Segment};
+use super::buffer::pool::{GROUP_PAGES, PAGE_WORDS, Pool, Segment, table};
 use crate::os::memory::Region;
 
 const PAGE_BYTES: usize = PAGE_WORDS * 8;
@@ -37,11 +37,13 @@ pub(crate) enum Claim {
 pub(crate) struct Store {
     pub(crate) words: Region<AtomicU64>,
     pub(crate) pool: Pool,
-    /// By group: whether its pages can be written.
-    committed: Box<[AtomicBool]>,
+    /// By group: whether its pages can be written, and those of the next.
+    prepared: Box<[AtomicBool]>,
     /// One more than the highest group ever committed.
     groups_used: AtomicUsize,
-    budget_pages: AtomicUsize,
+    budget_pages: usize,
+    /// The budget, or less while the system gives no more memory.
+    usable_pages: AtomicUsize,
     /// The log cannot be written, so a large backlog would only waste the host's memory.
     failing: AtomicBool,
 }
@@ -52,10 +54,11 @@ impl Store {
         let groups = (budget_pages + 2 * RESERVE_PAGES).div_ceil(GROUP_PAGES);
         Ok(Self {
             words: Region::new(groups * GROUP_WORDS)?,
-            pool: Pool::new(groups),
-            committed: (0..groups).map(|_| AtomicBool::new(false)).collect(),
+            pool: Pool::new(groups)?,
+            prepared: table(groups, |_| AtomicBool::new(false))?,
             groups_used: AtomicUsize::new(0),
-            budget_pages: AtomicUsize::new(budget_pages),
+            budget_pages,
+            usable_pages: AtomicUsize::new(budget_pages),
             failing: AtomicBool::new(false),
         })
     }
@@ -72,73 +75,95 @@ impl Store {
 
     /// The pages that `claim` may use are those below this.
     pub(crate) fn ceiling(&self, claim: Claim) -> usize {
-        let budget = self.budget_pages.load(Relaxed);
+        let budget = self.usable_pages.load(Relaxed);
         let budget = if self.is_failing() { budget.min(GROUP_PAGES) } else { budget };
         match claim {
             Claim::Ahead => budget / 4,
             Claim::Start => budget,
             Claim::Update => budget + budget.clamp(GROUP_PAGES, RESERVE_PAGES),
             Claim::NoBacklog => budget + RESERVE_PAGES,
-            Claim::Essential => self.committed.len() * GROUP_PAGES,
+            Claim::Essential => self.prepared.len() * GROUP_PAGES,
         }
     }
 
     /// A writable segment of `pages` pages.
     pub(crate) fn take(&self, pages: usize, claim: Claim) -> Option<Segment> {
         let segment = self.pool.take(pages, self.ceiling(claim))?;
-        let group = segment.group();
-        // Acquire pairs with the store in `commit`.
-        if self.committed[group].load(Acquire) || self.commit(group) {
-            // A group in hand shows a full spool while there is still room for stops.
-            if self.words.is_in_file()
-                && self.committed.get(group + 1).is_some_and(|next| !next.load(Relaxed))
-            {
-                self.commit(group + 1);
-            }
+        // Acquire pairs with the store in `prepare`.
+        if self.prepared[segment.group()].load(Acquire) || self.prepare(segment.group()) {
             return Some(segment);
         }
         self.pool.give_back(segment);
         None
     }
 
+    /// Makes `group` writable, and returns whether it is.
     #[cold]
-    pub(crate) fn commit(&self, group: usize) -> bool {
-        let words = group * GROUP_WORDS..(group + 1) * GROUP_WORDS;
-        if !self.words.commit(words.clone()) {
-            self.budget_pages.fetch_min(group.max(1) * GROUP_PAGES / 2, Relaxed);
+    pub(crate) fn prepare(&self, group: usize) -> bool {
+        if !self.commit(group) {
             return false;
         }
         // A quiet process needs only a page or two of the first group.
         if group > 0 && !self.words.is_in_file() {
-            self.words.prefault(words);
+            self.words.prefault(words_of(group));
         }
-        self.groups_used.fetch_max(group + 1, Relaxed);
-        self.committed[group].store(true, Release);
+        // A group in hand shows a lack of memory, or a full spool, while stops still have room.
+        if group + 1 == self.prepared.len() || self.commit(group + 1) {
+            self.prepared[group].store(true, Release);
+        }
         true
     }
 
+    fn commit(&self, group: usize) -> bool {
+        let is_committed = self.words.commit(words_of(group));
+        if is_committed {
+            self.groups_used.fetch_max(group + 1, Relaxed);
+        } else {
+            self.usable_pages.fetch_min(group.max(1) * GROUP_PAGES / 2, Relaxed);
+        }
+        is_committed
+    }
+
+    /// Lets a backlog ask for more memory again, after some was refused.
+    pub(crate) fn forget_shortage(&self) {
+        if self.usable_pages.load(Relaxed) != self.budget_pages {
+            self.usable_pages.store(self.budget_pages, Relaxed);
+        }
+    }
+
     /// Goes back to private memory after a spool has failed, before any record is made.
-    pub(crate) fn forget_file(&self, budget_bytes: u64) {
+    pub(crate) fn forget_file(&self) {
         self.words.detach(false);
-        self.committed[0].store(false, Relaxed);
-        self.budget_pages.store(pages_in(budget_bytes), Relaxed);
+        self.prepared[0].store(false, Relaxed);
+        self.forget_shortage();
     }
 
     /// Gives the memory of a past backlog back to the system.
     pub(crate) fn trim(&self) {
         let in_file = self.words.is_in_file();
-        for group in 1 + usize::from(in_file)..self.groups_used.load(Relaxed) {
+        for group in 1..self.groups_used.load(Relaxed) {
             self.pool.with_free(group, |free| {
-                // In a file, a group that is partly in use must keep all its space.
-                if free.pages == GROUP_PAGES {
-                    self.committed[group].store(false, Relaxed);
-                } else if in_file {
-                    return;
+                let is_whole = free.pages == GROUP_PAGES;
+                // The first group keeps the second in hand.
+                let is_dropped = is_whole && group > 1;
+                // In a file, a group that can be written must keep all its space.
+                if is_dropped || !in_file {
+                    self.words.release(free.words());
                 }
-                self.words.release(free.words());
+                if is_whole {
+                    self.prepared[group].store(false, Relaxed);
+                }
+                if is_dropped {
+                    self.prepared[group - 1].store(false, Relaxed);
+                    self.words.uncommit(free.words());
+                }
             });
         }
     }
+}
+
+fn words_of(group: usize) -> std::ops::Range<usize> {
+    group * GROUP_WORDS..(group + 1) * GROUP_WORDS
 }
 
 fn pages_in(bytes: u64) -> usize {

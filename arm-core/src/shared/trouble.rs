@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::io::Write;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use crate::os::identity::has_inherited_stderr;
 use crate::os::thread::Undisturbed;
 
 #[derive(Clone, Copy)]
@@ -17,6 +18,7 @@ pub(crate) enum Trouble {
     Lost,
     Name,
     Definitions,
+    Memory,
     Exit,
     Module,
 }
@@ -37,12 +39,23 @@ pub(crate) fn was_told(trouble: Trouble) -> bool {
     TOLD.load(Relaxed) & 1 << trouble as u32 != 0
 }
 
-/// Takes no lock, never waits for stderr's reader, and raises no signal.
-pub(crate) fn warn(message: fmt::Arguments<'_>) {
+static FOLLOWS_STDERR: AtomicBool = AtomicBool::new(false);
+
+/// Lets warnings go to whatever is at descriptor 2, in a host that is known to keep its log there.
+pub fn follow_stderr() {
+    FOLLOWS_STDERR.store(true, Relaxed);
+}
+
+/// Writes one line on stderr, unless the host has put a file of its own there. It takes no lock,
+/// never waits for the reader, and raises no signal.
+pub fn warn(message: fmt::Arguments<'_>) {
+    let undisturbed = Undisturbed::new();
     const ROOM: usize = 1023;
     let mut line = [b'\n'; ROOM + 1];
     let mut rest = &mut line[..ROOM];
     let _ = write!(rest, "arm: {message}");
     let length = ROOM - rest.len();
-    Undisturbed::new().write_to_stderr(&line[..=length]);
+    if FOLLOWS_STDERR.load(Relaxed) || has_inherited_stderr() {
+        undisturbed.write_to_stderr(&line[..=length]);
+    }
 }

@@ -1,45 +1,36 @@
 //! The log file, which others may rename, truncate, delete, close or fill at any time.
 
-use std::ffi::OsString;
-use std::fs::{self, File, Metadata, OpenOptions};
+use std::fs::File;
 use std::io::{self, ErrorKind, IoSlice, Seek, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::time::{Duration, Instant};
 
+use arm_log::room;
+use arrayvec::ArrayVec;
+
 use super::behind::{self, Gauge};
+use super::path::{IfMissing, LogPath};
 use super::rotate::rotate;
 use super::shorten::shorten;
-use crate::os::descriptor::{self, identity};
+use crate::os::descriptor;
+use crate::os::identity::FileId;
 use crate::shared::run::Run;
 use crate::shared::trouble::{Trouble, warn_once};
 
 /// Enough of a file's beginning to hold the run and the time on its first line.
 const OPENING_BYTES: usize = 96;
 
-/// Opens the log while the host still has the privileges and the root folder that it began with.
-pub(crate) fn open_log(run: &'static Run) {
-    let file = LogFile::new(run);
-    match file.reopen() {
-        // A FIFO whose reader is still to come.
-        Err(error) if error.raw_os_error() == Some(libc::ENXIO) => {}
-        Err(error) => file.report(&error),
-        Ok(()) => {}
-    }
-}
-
 /// A file that holds this run's definitions, as it last looked.
 struct Known {
-    identity: (u64, u64),
+    identity: FileId,
     bytes: u64,
     /// Shows a truncation even when other processes have made the file grow back.
-    opening: Vec<u8>,
+    opening: ArrayVec<u8, OPENING_BYTES>,
 }
 
 pub(super) struct LogFile {
     run: &'static Run,
-    path: PathBuf,
+    pub(super) path: LogPath,
     known: Option<Known>,
     gauge: Gauge,
     is_fifo: bool,
@@ -52,11 +43,9 @@ pub(super) struct LogFile {
 
 impl LogFile {
     pub(super) fn new(run: &'static Run) -> Self {
-        let pattern = run.setup.settings.log.as_deref().unwrap_or(Path::new(""));
-        let path = expand(pattern, run.pid, &run.setup.host);
         Self {
             run,
-            path,
+            path: LogPath::new(run),
             known: None,
             gauge: Gauge::new(0, Instant::now()),
             is_fifo: false,
@@ -66,68 +55,26 @@ impl LogFile {
         }
     }
 
-    pub(super) fn report(&self, error: &io::Error) {
-        self.run.store.set_failing(true);
-        warn_once(Trouble::Log, format_args!("cannot write {:?}: {error}", self.path));
-    }
-
-    fn reopen(&self) -> io::Result<()> {
-        let open = |read| {
-            let mut options = OpenOptions::new();
-            options.read(read).append(true).create(true).mode(0o640);
-            options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(&self.path)
-        };
-        // Reading our own FIFO would hide that its reader has gone.
-        let read = fs::metadata(&self.path).map_or(true, |found| found.is_file());
-        self.run.setup.log.set(&open(read).or_else(|_| open(false))?)
-    }
-
-    /// Makes sure that the open file is the one at the path. One that cannot be replaced is kept.
-    fn follow_path(&self) -> io::Result<Metadata> {
-        let open = || self.run.setup.log.get().ok_or(ErrorKind::NotFound)?.metadata();
-        let Ok(current) = open() else { return self.reopen().and_then(|()| open()) };
-        if fs::metadata(&self.path).is_ok_and(|found| identity(&found) == identity(&current))
-            || !self.run.setup.paths_hold()
-        {
-            return Ok(current);
-        }
-        if let Err(error) = self.reopen() {
-            if current.nlink() == 0 {
-                return Err(error);
-            }
-            // Only a file that was renamed is news: after a drop of privileges it is still there.
-            if fs::metadata(&self.path)
-                .map_or_else(|why| why.kind() == ErrorKind::NotFound, |_| true)
-            {
-                let complaint =
-                    format_args!("cannot reopen {:?}, so keeping the old file: {error}", self.path);
-                warn_once(Trouble::Reopen, complaint);
-            }
-        }
-        open()
-    }
-
     /// Gets ready to append `bytes`. Returns whether the file lacks the definitions so far.
     pub(super) fn prepare(&mut self, bytes: usize) -> io::Result<bool> {
         let settings = &self.run.setup.settings;
-        let mut current = self.follow_path()?;
+        let mut current = self.path.follow(IfMissing::Create)?;
         if let Some(max_bytes) = settings.log_max_bytes
             && current.is_file()
             && current.len() > 0
             && current.len() + bytes as u64 > max_bytes
         {
-            let rotated = match self.run.setup.paths_hold() {
-                true => rotate(&self.path, identity(&current), settings.log_keep),
-                false => Err(io::Error::other("the root folder has changed")),
-            };
+            let full = FileId::of(&current);
+            let rotated = self.path.find().and_then(|log| rotate(&log, full, settings.log_keep));
             if let Err(error) = rotated {
-                warn_once(Trouble::Rotate, format_args!("cannot rotate {:?}: {error}", self.path));
+                let path = self.path.get();
+                warn_once(Trouble::Rotate, format_args!("cannot rotate {path:?}: {error}"));
             }
-            current = self.follow_path()?;
+            current = self.path.follow(IfMissing::Create)?;
         }
         (self.is_fifo, self.is_regular) = (current.file_type().is_fifo(), current.is_file());
         let now =
-            Known { identity: identity(&current), bytes: current.len(), opening: self.opening() };
+            Known { identity: FileId::of(&current), bytes: current.len(), opening: self.opening() };
         let is_new = self.known.as_ref().is_none_or(|known| {
             known.identity != now.identity
                 || known.bytes > now.bytes
@@ -143,8 +90,8 @@ impl LogFile {
         Ok(is_new)
     }
 
-    fn opening(&self) -> Vec<u8> {
-        let mut opening = vec![0; OPENING_BYTES];
+    fn opening(&self) -> ArrayVec<u8, OPENING_BYTES> {
+        let mut opening = ArrayVec::from([0; OPENING_BYTES]);
         let file = self.run.setup.log.get().filter(|_| self.is_regular);
         let length = file.and_then(|file| file.read_at(&mut opening, 0).ok());
         opening.truncate(length.unwrap_or(0));
@@ -193,6 +140,7 @@ impl LogFile {
             self.remember(whole);
             if whole == 0 {
                 // Asking for more is the only way to learn the cause, and would tear again.
+                room::expect(1 << 10);
                 return Err(io::Error::new(
                     ErrorKind::StorageFull,
                     "no space, or at its size limit",
@@ -248,31 +196,9 @@ fn lines_within(text: &[u8], bytes: usize) -> &[u8] {
     last.or_else(|| text.iter().position(is_end)).map_or(text, |at| &text[..=at])
 }
 
-fn expand(pattern: &Path, pid: u32, host: &[u8]) -> PathBuf {
-    let (mut path, mut rest) = (Vec::new(), pattern.as_os_str().as_bytes());
-    let pid = pid.to_string();
-    while !rest.is_empty() {
-        let (text, length) = match rest {
-            [b'%', b'p', ..] => (pid.as_bytes(), 2),
-            [b'%', b'h', ..] => (host, 2),
-            [b'%', b'%', ..] => (&rest[..1], 2),
-            _ => (&rest[..1], 1),
-        };
-        path.extend_from_slice(text);
-        rest = &rest[length..];
-    }
-    OsString::from_vec(path).into()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_path_takes_the_pid_and_the_host() {
-        let path = expand(Path::new("/logs/%h/arm-%p.%%p.%x%"), 17, b"fs1");
-        assert_eq!(path, Path::new("/logs/fs1/arm-17.%p.%x%"));
-    }
 
     #[test]
     fn a_pipe_gets_whole_lines_and_at_least_one() {

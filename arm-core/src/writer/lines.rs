@@ -62,12 +62,12 @@ struct Prefixes {
 pub(super) struct Lines {
     pid: u32,
     prefixes: [Prefixes; THREADS],
-    text: Box<[u8; TEXT_BYTES + LINE_BYTES]>,
+    text: [u8; TEXT_BYTES + LINE_BYTES],
 }
 
 impl Lines {
     pub(super) fn new(pid: u32) -> Self {
-        Self { pid, prefixes: [Prefixes::new(pid, 0, 0); THREADS], text: Box::new([0; _]) }
+        Self { pid, prefixes: [Prefixes::new(pid, 0, 0); THREADS], text: [0; _] }
     }
 
     /// Takes records from `stretch` until their lines reach `bytes`, and at least one.
@@ -161,6 +161,7 @@ mod tests {
 
     use super::*;
     use crate::os::memory::Region;
+    use crate::os::place::Root;
     use crate::shared::buffer::event::{Draft, PLAIN_WORDS};
     use crate::shared::buffer::merge::{Merge, Source};
     use crate::shared::buffer::pool::{PAGE_WORDS, Pool, Segment};
@@ -183,7 +184,7 @@ mod tests {
 
     /// A ring for each thread, in segments of up to 16 records.
     fn rings(threads: &[(u64, Vec<Plain>)], words: &[AtomicU64]) -> Merge {
-        let (pool, mut merge) = (Pool::new(1), Merge::default());
+        let (pool, mut merge) = (Pool::new(1).unwrap(), Merge::default());
         for (thread, records) in threads {
             let ring = Ring::default();
             for segment in records.chunks(16) {
@@ -225,8 +226,11 @@ mod tests {
     #[test]
     fn a_stretch_reads_nothing_past_its_segment() {
         // As in a full spool, touching the page after the last raises SIGBUS.
-        let (words, file) = (Region::new(4 * PAGE_WORDS).unwrap(), tempfile::tempfile().unwrap());
-        file.set_len(3 * 8 * PAGE_WORDS as u64).unwrap();
+        let (words, file) =
+            (Region::new(4 * PAGE_WORDS).unwrap(), tempfile::NamedTempFile::new().unwrap());
+        let file =
+            Root::now().unwrap().find(file.path(), None).unwrap().open(libc::O_RDWR, 0).unwrap();
+        file.get().unwrap().set_len(3 * 8 * PAGE_WORDS as u64).unwrap();
         words.move_to(&file, 0).unwrap();
         assert!(words.commit(0..3 * PAGE_WORDS));
         let (ring, mut merge, mut records) = (Ring::default(), Merge::default(), 0);

@@ -6,6 +6,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
+use arm_log::room::Room;
 use arm_log::write::write_record;
 use arm_log::{Body, Record};
 
@@ -30,7 +31,9 @@ struct Pending {
 impl Pending {
     fn clear(&mut self) {
         self.text.clear();
-        self.text.shrink_to(2 * BATCH_BYTES);
+        if self.text.capacity() > 2 * BATCH_BYTES {
+            self.text = Vec::new();
+        }
         self.sent = 0;
     }
 }
@@ -48,6 +51,8 @@ pub(super) struct Output {
     defined_before: usize,
     /// Definitions repeated for a new file.
     preamble: Pending,
+    /// The `process` line of each write.
+    header: Vec<u8>,
 }
 
 impl Output {
@@ -64,6 +69,7 @@ impl Output {
             defined: 0,
             defined_before: 0,
             preamble: Pending::default(),
+            header: Vec::new(),
         }
     }
 
@@ -86,7 +92,8 @@ impl Output {
     pub(super) fn push_plain(&mut self, stretch: Stretch<'_>) {
         self.date_batch(|| stretch.first_ns());
         let room = self.batch_bytes.saturating_sub(self.batch.text.len());
-        self.batch.text.extend_from_slice(self.lines.write(stretch, room));
+        let lines = self.lines.write(stretch, room);
+        self.batch.text.room(lines.len()).extend_from_slice(lines);
     }
 
     #[inline]
@@ -110,7 +117,7 @@ impl Output {
                     self.file.wait_for_room(LAST_RETRY);
                 }
                 Err(error) => {
-                    self.file.report(&error);
+                    self.file.path.report(&error);
                     doorbell.refuse(requests);
                     let lost = self.run.lost();
                     doorbell.wait_for_request(requests, retry);
@@ -127,8 +134,9 @@ impl Output {
     }
 
     fn try_to_deliver(&mut self) -> io::Result<()> {
-        let mut header = Vec::new();
-        write_record(&self.run.process_record(self.time_ns), &mut header);
+        let header = &mut self.header;
+        header.clear();
+        write_record(&self.run.process_record(self.time_ns), header);
         if self.file.prepare(header.len() + self.batch.text.len() - self.batch.sent)? {
             self.preamble.clear();
             let missing = if self.batch.sent == 0 { self.defined_before } else { self.defined };
@@ -139,7 +147,7 @@ impl Output {
         }
         for pending in [&mut self.preamble, &mut self.batch] {
             while pending.sent < pending.text.len() {
-                pending.sent += self.file.append(&header, &pending.text[pending.sent..])?;
+                pending.sent += self.file.append(header, &pending.text[pending.sent..])?;
                 self.run.doorbell.report_progress();
             }
         }

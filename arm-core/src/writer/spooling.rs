@@ -1,10 +1,11 @@
-//! Moves a run's buffers to a spool file.
+//! Makes a run's spool file, and removes it.
 
-use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
+use arm_log::room;
+
+use crate::os::place::Place;
 use crate::shared::clock::Timeline;
 use crate::shared::run::Run;
 use crate::shared::spool::{ALIGNMENT, EXTENSION, LANES_AT, Spool};
@@ -13,35 +14,46 @@ use crate::shared::trouble::{Trouble, warn_once};
 /// Moves the run's buffers, which must be unused, to a new file. If it cannot, they stay.
 pub(super) fn create(run: &Run, timeline: &Timeline) -> Option<Spool> {
     let folder = run.setup.settings.spool.as_deref()?;
-    let path = folder.join(format!("arm-{}-{}.{EXTENSION}", run.pid, run.id));
-    let created = create_at(run, folder, &path).inspect_err(|error| {
-        let complaint = format_args!("ignoring ARM_SPOOL={folder:?}: {error}");
-        warn_once(Trouble::Spool, complaint);
-        let _ = fs::remove_file(&path);
-        run.lanes.detach(false);
-        run.store.forget_file(run.setup.settings.buffer_bytes);
+    let created = find(run, folder, Some(0o750)).and_then(|place| {
+        create_at(run, &place).inspect_err(|_| {
+            let _ = place.remove();
+            run.lanes.detach(false);
+            run.store.forget_file();
+        })
     });
-    let spool = created.ok()?;
+    let complain = |error: &_| {
+        warn_once(Trouble::Spool, format_args!("ignoring ARM_SPOOL={folder:?}: {error}"));
+    };
+    let spool = created.inspect_err(complain).ok()?;
     spool.set_clock(timeline);
     spool.set_lost(run.lost());
     spool.seal();
     Some(spool)
 }
 
-fn create_at(run: &Run, folder: &Path, path: &Path) -> io::Result<Spool> {
-    let words_at = LANES_AT + run.lanes.bytes().next_multiple_of(ALIGNMENT);
-    if !run.setup.paths_hold() {
-        return Err(io::Error::other("the root folder has changed"));
+/// For a clean exit.
+pub(super) fn remove(run: &Run) {
+    if let Some(folder) = run.spool().and(run.setup.settings.spool.as_deref()) {
+        let _ = find(run, folder, None).and_then(|place| place.remove());
     }
-    DirBuilder::new().recursive(true).mode(0o750).create(folder)?;
-    let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(path)?;
+}
+
+fn find(run: &Run, folder: &Path, folder_mode: Option<libc::mode_t>) -> io::Result<Place> {
+    room::expect(64 << 10);
+    let path = folder.join(format!("arm-{}-{}.{EXTENSION}", run.pid, run.id));
+    run.setup.root.find(&path, folder_mode)
+}
+
+fn create_at(run: &Run, place: &Place) -> io::Result<Spool> {
+    let words_at = LANES_AT + run.lanes.bytes().next_multiple_of(ALIGNMENT);
+    let file = place.open(libc::O_RDWR | libc::O_CREAT | libc::O_EXCL, 0o600)?;
     // The mappings keep the lock after the descriptor is closed.
-    file.try_lock()?;
-    file.set_len((words_at + run.store.words.bytes()) as u64)?;
+    file.get()?.try_lock()?;
+    file.get()?.set_len((words_at + run.store.words.bytes()) as u64)?;
     run.lanes.move_to(&file, LANES_AT)?;
     run.store.words.move_to(&file, words_at)?;
-    if !(run.lanes.commit(0..1) && run.store.commit(0)) {
+    if !(run.lanes.commit(0..1) && run.store.prepare(0)) {
         return Err(ErrorKind::StorageFull.into());
     }
-    Spool::new(&file, path, run.id, &run.process_record(run.origin.ns), words_at)
+    Spool::new(&file, run.id, &run.process_record(run.origin.ns), words_at)
 }

@@ -5,9 +5,11 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use arm_log::Body;
+use arm_log::room::{self, Room};
 use libc::c_void;
 
 use super::lines::{Stretch, is_plain};
+use super::path::{IfMissing, LogPath};
 use super::spooling;
 use super::stages::Stages;
 use super::translate::Translator;
@@ -24,6 +26,10 @@ use crate::shared::trouble::{Trouble, warn_once, was_told};
 /// How often the writer looks for other threads once the main thread has ended.
 const LAST_THREAD_CHECK: Duration = Duration::from_millis(500);
 
+/// How often an idle writer looks at its log. No event tells of a deletion without a descriptor or
+/// an inotify instance in each process, and a user has only 128 of those.
+const ROTATION_CHECK: Duration = Duration::from_secs(20);
+
 /// Thinned records fill no batch, yet their memory must be freed as the pass goes.
 const MOST_UNDELIVERED: u32 = 8192;
 
@@ -31,13 +37,32 @@ const MOST_UNDELIVERED: u32 = 8192;
 pub(crate) extern "C" fn main(_: *mut c_void) -> *mut c_void {
     thread::set_name(c"arm-writer");
     if let Some(run) = Run::current() {
+        room::set_patient(true);
         // A child that only execs or exits never gets past this.
-        run.doorbell.sleep(None);
+        sleep(run, None);
         if catch_unwind(AssertUnwindSafe(|| Writer::new(run).work())).is_err() {
             run.store.set_failing(true);
         }
     }
     std::ptr::null_mut()
+}
+
+/// Sleeps until there is a record or a request, or for at most `limit`. Meanwhile it lets go of a
+/// log that has been rotated away, whose space would otherwise stay taken.
+fn sleep(run: &'static Run, limit: Option<Duration>) {
+    let path = LogPath::new(run);
+    loop {
+        let check = path.can_be_rotated().then_some(ROTATION_CHECK);
+        if run.doorbell.sleep(limit.into_iter().chain(check).min()) {
+            return;
+        }
+        if check.is_some() {
+            let _ = path.follow(IfMissing::Leave);
+        }
+        if limit.is_some() {
+            return;
+        }
+    }
 }
 
 struct Writer {
@@ -86,7 +111,7 @@ impl Writer {
     /// shows as busy.
     fn work(mut self) {
         let run = self.run;
-        let period = run.setup.settings.flush / 2;
+        let period = ROTATION_CHECK.min(run.setup.settings.flush / 2);
         loop {
             let napped = run.doorbell.nap(period.min(self.longest_sleep().unwrap_or(period)));
             let settled = napped
@@ -103,7 +128,7 @@ impl Writer {
                 return;
             } else if settled && !active {
                 run.store.trim();
-                run.doorbell.sleep(self.longest_sleep());
+                sleep(run, self.longest_sleep());
                 self.read_clocks();
             } else if !active && !run.doorbell.is_listening() {
                 run.doorbell.listen();
@@ -131,7 +156,7 @@ impl Writer {
         }
         self.deliver();
         if exiting {
-            self.run.spool().inspect(|spool| spool.remove());
+            spooling::remove(self.run);
             // There will be no other pass, so nobody should wait for one.
             requests = requests.and_all_later();
         }
@@ -151,7 +176,9 @@ impl Writer {
     fn pass(&mut self) -> bool {
         let (cutoff, now_ns) = self.read_clocks();
         let (lanes, words) = (self.run.used_lanes(), &*self.run.store.words);
-        self.merge.sources.resize_with(lanes.len(), Source::default);
+        self.run.store.forget_shortage();
+        let new_lanes = lanes.len() - self.merge.sources.len();
+        self.merge.sources.room(new_lanes).resize_with(lanes.len(), Source::default);
         for (source, lane) in self.merge.sources.iter_mut().zip(lanes) {
             source.reader.snapshot = lane.ring.snapshot();
         }

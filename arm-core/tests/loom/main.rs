@@ -38,7 +38,7 @@ struct Buffers {
 impl Buffers {
     fn new() -> Arc<Self> {
         let words = (0..PAGES * PAGE_WORDS).map(|_| AtomicU64::new(0)).collect();
-        Arc::new(Self { words, pool: Pool::new(1), rings: Default::default() })
+        Arc::new(Self { words, pool: Pool::new(1).unwrap(), rings: Default::default() })
     }
 
     /// Records `number`, unless the pool is empty. A segment holds one record.
@@ -104,7 +104,7 @@ fn a_start_precedes_its_stop_on_another_thread() {
 #[test]
 fn two_threads_never_hold_the_same_page() {
     model(|| {
-        let pool = Arc::new(Pool::new(1));
+        let pool = Arc::new(Pool::new(1).unwrap());
         let takers = [1, 2].map(|pages| {
             let pool = pool.clone();
             thread::spawn(move || pool.take(pages, 4).map(|segment| segment.words()))
@@ -119,7 +119,7 @@ fn two_threads_never_hold_the_same_page() {
 #[test]
 fn a_pool_that_was_found_full_gives_out_the_page_that_came_back() {
     model(|| {
-        let pool = Arc::new(Pool::new(1));
+        let pool = Arc::new(Pool::new(1).unwrap());
         let only = pool.take(1, 2).unwrap();
         let takers = [pool.clone(), pool.clone()].map(|it| thread::spawn(move || it.take(1, 2)));
         pool.give_back(only);

@@ -9,6 +9,7 @@ use arrayvec::{ArrayString, ArrayVec};
 
 use crate::class::LazyClass;
 use crate::disk::{self, Owner};
+use crate::memory::fits;
 use crate::protocol::Unreadable;
 use crate::protocol::rpc::call::Call;
 use crate::protocol::rpc::names::{self, PROCEDURES};
@@ -56,7 +57,7 @@ impl Requests {
             abandon(self.start(call, bytes), "retransmitted");
             return first.handle;
         }
-        if self.open.len() >= OPEN_REQUESTS {
+        if self.open.len() >= OPEN_REQUESTS || !fits(|more| self.open.try_reserve(more)) {
             return raw::refuse();
         }
         let handle = self.start(call, bytes);

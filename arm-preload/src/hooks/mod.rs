@@ -80,6 +80,8 @@ extern "C" fn at_load() {
         // SAFETY: the C library sets it to a string before any constructor runs.
         let program = unsafe { CStr::from_ptr(program_invocation_short_name) }.to_string_lossy();
         if program == "smbd" {
+            // It keeps its own log at descriptor 2, for just such messages.
+            arm_core::raw::follow_stderr();
             samba::resolve();
             samba::leave_preload_list();
         }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::reply::{Key, Reply};
 use super::request::{Arrival, Request, Scope};
 use super::sessions::Sessions;
+use crate::memory::fits;
 use crate::protocol::smb::message::{Kind, Message, kind};
 use crate::protocol::smb::names::{smb1, smb2};
 
@@ -54,7 +55,9 @@ impl Requests {
 
     #[unsafe(link_section = ".text.hot")]
     pub(super) fn arrived(&mut self, message: Message<'_>, sessions: &Sessions) {
-        if self.open.len().max(self.undispatched.len()) >= OPEN_REQUESTS {
+        if self.open.len().max(self.undispatched.len()) >= OPEN_REQUESTS
+            || !fits(|more| self.open.try_reserve(more).and(self.undispatched.try_reserve(more)))
+        {
             raw::refuse();
             return;
         }

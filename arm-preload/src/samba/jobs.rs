@@ -7,6 +7,7 @@ use arm_core::raw;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::disk::{self, Owner};
+use crate::memory::fits;
 
 /// A cancelled job never starts, so its entry stays until its address is used again.
 const JOBS: usize = 65_536;
@@ -34,7 +35,9 @@ fn remember(map: &Mutex<Jobs>, address: usize, owner: Owner) {
     if map.len() >= JOBS {
         map.clear();
     }
-    map.insert(address, owner);
+    if fits(|more| map.try_reserve(more)) {
+        map.insert(address, owner);
+    }
 }
 
 /// Notes a job that is about to be queued. `None` if it serves no request.

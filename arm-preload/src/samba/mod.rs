@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 use crate::class::count_unreadable_stream;
 use crate::disk::Owner;
+use crate::memory::fits;
 use crate::protocol::smb::message::{Kind, Message, kind};
 use crate::protocol::smb::stream::{Event, Messages, Stream};
 use crate::protocol::{Piece, Unreadable};
@@ -103,11 +104,20 @@ fn wants_file_names() -> bool {
     }
 }
 
+/// A reply that finds no memory answers nothing, and its request ends with its connection.
+#[inline]
+fn keep(replies: &mut Vec<Reply>, reply: Option<Reply>) {
+    if replies.try_reserve(1).is_ok() {
+        replies.extend(reply);
+    }
+}
+
 /// Moves the replies of the encrypted frame with this `signature` to `leaving`.
 #[inline(never)]
 fn take_sealed(sealed: &mut Sealed, signature: [u8; 16], leaving: &mut Vec<Reply>) {
     let found = sealed.iter().position(|frame| frame.0 == signature);
-    leaving.extend(found.and_then(|at| sealed.remove(at)).into_iter().flat_map(|frame| frame.1));
+    let replies = found.and_then(|at| sealed.remove(at)).into_iter().flat_map(|frame| frame.1);
+    replies.for_each(|reply| keep(leaving, Some(reply)));
 }
 
 impl State {
@@ -169,7 +179,7 @@ impl Tracker {
         plaintext.begin(bytes);
         // What cannot be read answers nothing, and its requests end with their connection.
         let _ = Iterator::try_for_each(&mut pieces, |piece| {
-            plaintext.feed(piece, |it| sealing.extend(Reply::of(it)))
+            plaintext.feed(piece, |it| keep(sealing, Reply::of(it)))
         });
     }
 
@@ -178,6 +188,7 @@ impl Tracker {
         let State { sealing, sealed, .. } = &mut *self.state();
         if let Some(Piece::Seen(header)) = header.next()
             && let Some(Kind::Encrypted(signature)) = kind(header)
+            && fits(|more| sealed.try_reserve(more))
         {
             sealed.drain(..usize::from(sealed.len() >= BACKLOG));
             sealed.push_back((signature, std::mem::take(sealing)));
@@ -204,7 +215,9 @@ impl Tracker {
                 if state.compounds.len() >= BACKLOG {
                     state.compounds.clear();
                 }
-                state.compounds.extend((!keys.is_empty()).then_some((address, (socket, keys))));
+                if !keys.is_empty() && fits(|more| state.compounds.try_reserve(more)) {
+                    state.compounds.insert(address, (socket, keys));
+                }
                 (socket, key)
             }
         };
@@ -274,7 +287,7 @@ impl Server for Tracker {
                         Some(Kind::Encrypted(signature)) => {
                             take_sealed(&mut state.sealed, signature, &mut requests.leaving);
                         }
-                        _ => requests.leaving.extend(Reply::of(message)),
+                        _ => keep(&mut requests.leaving, Reply::of(message)),
                     },
                     Event::FrameEnds => requests.frame_has_left(&mut state.sessions),
                 },

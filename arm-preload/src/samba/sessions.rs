@@ -4,6 +4,8 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
+use crate::memory::fits;
+
 /// Of each kind. Past it, new ones go without a name.
 const NAMES: usize = 65_536;
 
@@ -32,7 +34,9 @@ impl<K: Eq + Hash> Names<K> {
     #[cold]
     #[inline(never)]
     fn insert(&mut self, id: K, name: &[u8]) {
-        self.0.insert(id, name.into());
+        if fits(|more| self.0.try_reserve(more)) {
+            self.0.insert(id, name.into());
+        }
     }
 
     pub(super) fn remove(&mut self, id: K) {

@@ -38,7 +38,7 @@ pub(super) fn define(
         *variants.entry(metrics.clone()).or_insert(unused)
     });
     let class = raw::class_variant(application, variant, name, detail)?;
-    METRICS.set(class, || metrics);
+    METRICS.set(class, || metrics)?;
     ANY.store(true, Relaxed);
     Some(class)
 }

@@ -12,7 +12,7 @@ use arm_core::{Link, Status};
 use arrayvec::ArrayVec;
 
 use crate::correlator::Correlator;
-use crate::ffi::{Error, Str, found, guard, guard_unit, status};
+use crate::ffi::{Error, Str, found, guard, guard_unit, status, with_memory};
 use crate::instance::Instance;
 use crate::metric::SLOTS;
 
@@ -79,8 +79,10 @@ unsafe extern "C" fn arm_getid(
     guard(|| {
         let (name, detail) =
             (name.get().ok_or(Error::BadArgument)?, detail.get().unwrap_or_default());
-        let metrics = buffers::descriptions(Data(data, size).get());
-        classes::define(application as u32, name, detail, metrics).ok_or(Error::BadId)
+        with_memory(|| {
+            let metrics = buffers::descriptions(Data(data, size).get());
+            classes::define(application as u32, name, detail, metrics).ok_or(Error::BadId)
+        })
     })
 }
 
@@ -123,9 +125,9 @@ pub(crate) fn start(class: u32, parent: Parent, data: Data) -> isize {
             at_ns: None,
             attributes: &attributes,
         };
-        let handle = raw::start_with(class, &start);
+        let mut handle = raw::start_with(class, &start);
         if metrics.is_some() {
-            Instance::begin(handle, class, 0, readings.counters());
+            handle = Instance::begin(handle, class, 0, readings.counters());
         }
         if correlation.is_wanted {
             let link = raw::link(handle).unwrap_or(Link::NONE);

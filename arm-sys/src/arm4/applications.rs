@@ -9,7 +9,7 @@ use arm_core::raw;
 
 use super::buffer::{AppContext, Buffer, Id, SystemAddress};
 use super::definitions::{Kind, Labels, Registered};
-use crate::ffi::{Error, In, Out, Str, guard_unit};
+use crate::ffi::{Error, In, Out, Str, guard_unit, with_memory};
 use crate::instance::Instance;
 use crate::table::{Fixed, Table};
 
@@ -43,6 +43,8 @@ impl Books {
     fn start(&mut self, definition: u32, labels: Labels) -> Option<u64> {
         let labels_at = self.labels.get(&labels).copied().unwrap_or(self.labels.len() as u32);
         self.labels.insert(LABELS.set(labels_at, || labels)?, labels_at);
+        // So that a stop needs no memory.
+        self.free.try_reserve((self.slots as usize + 1) - self.free.len()).ok()?;
         let index = self.free.pop().unwrap_or(self.slots);
         let slot = SLOTS.entry(index)?;
         self.slots = self.slots.max(index + 1);
@@ -66,6 +68,21 @@ fn started(handle: i64) -> Result<&'static Slot, Error> {
 /// The labels of a started application.
 pub(super) fn labels(handle: i64) -> Result<&'static Labels, Error> {
     LABELS.value(started(handle)?.labels.load(Relaxed)).ok_or(Error::BadHandle)
+}
+
+fn start(id: In<Id>, group: Str, instance: Str, buffer: In<Buffer>) -> Result<u64, Error> {
+    let registered = Registered::find(Kind::Application, id)?;
+    let identity = &registered.application()?.identity;
+    let mut labels = identity.labels.clone();
+    labels.add(b"group", group.get());
+    labels.add(b"instance", instance.get());
+    labels.add(b"address", buffer.find().and_then(SystemAddress::text).as_deref());
+    if let Some(AppContext { count, values, .. }) = buffer.find() {
+        identity
+            .context(values.elements(count))
+            .for_each(|(name, value)| labels.add(name, Some(value)));
+    }
+    with_books(|books| books.start(registered.index, labels)).ok_or(Error::TooMany)
 }
 
 fn stop(handle: i64) -> Result<(), Error> {
@@ -97,20 +114,7 @@ unsafe extern "C" fn arm_start_application(
 ) -> isize {
     guard_unit(|| {
         output.set(0)?;
-        let registered = Registered::find(Kind::Application, id)?;
-        let identity = &registered.application()?.identity;
-        let mut labels = identity.labels.clone();
-        labels.add(b"group", group.get());
-        labels.add(b"instance", instance.get());
-        labels.add(b"address", buffer.find().and_then(SystemAddress::text).as_deref());
-        if let Some(AppContext { count, values, .. }) = buffer.find() {
-            identity
-                .context(values.elements(count))
-                .for_each(|(name, value)| labels.add(name, Some(value)));
-        }
-        output
-            .set(with_books(|books| books.start(registered.index, labels)).ok_or(Error::TooMany)?
-                as i64)
+        output.set(with_memory(|| start(id, group, instance, buffer))? as i64)
     })
 }
 

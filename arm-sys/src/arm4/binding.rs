@@ -9,18 +9,18 @@ use crate::ffi::Error;
 const BINDINGS: usize = 8;
 const NONE: Handle = Handle(0);
 
-thread_local! {
-    /// The latest first. A stop on any thread ends a binding, so each is checked when it is used.
-    static BOUND: Cell<[Handle; BINDINGS]> = const { Cell::new([NONE; BINDINGS]) };
+/// The latest first. A stop on any thread ends a binding, so each is checked when it is used.
+fn bound() -> [Handle; BINDINGS] {
+    raw::with_spare_words(Cell::get).map(Handle)
+}
+
+fn set_bound(bound: [Handle; BINDINGS]) {
+    raw::with_spare_words(|words| words.set(bound.map(|handle| handle.0)));
 }
 
 /// The open transaction that was bound last.
 pub(super) fn current() -> Option<Handle> {
-    BOUND
-        .get()
-        .into_iter()
-        .take_while(|&handle| handle != NONE)
-        .find(|&handle| raw::is_open(handle))
+    bound().into_iter().take_while(|&handle| handle != NONE).find(|&handle| raw::is_open(handle))
 }
 
 pub(super) fn bind(handle: Handle) -> Result<(), Error> {
@@ -30,19 +30,18 @@ pub(super) fn bind(handle: Handle) -> Result<(), Error> {
     }
     bound.rotate_right(1);
     bound[0] = handle;
-    BOUND.set(bound);
+    set_bound(bound);
     Ok(())
 }
 
 /// Also comes before this thread's own stops, so that no old handle lingers until it is reused.
 pub(super) fn unbind(handle: Handle) {
-    if BOUND.get()[0] != NONE {
-        BOUND.set(without(handle));
+    if bound()[0] != NONE {
+        set_bound(without(handle));
     }
 }
 
 fn without(handle: Handle) -> [Handle; BINDINGS] {
-    let mut others =
-        BOUND.get().into_iter().filter(|&other| other != handle && raw::is_open(other));
+    let mut others = bound().into_iter().filter(|&other| other != handle && raw::is_open(other));
     std::array::from_fn(|_| others.next().unwrap_or(NONE))
 }

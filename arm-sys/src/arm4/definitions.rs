@@ -7,8 +7,9 @@ use std::sync::{Mutex, PoisonError};
 
 use arm_core::raw::{self, Attribute};
 
+use super::aliases;
 use super::buffer::{Id, PROPERTIES, Property};
-use crate::ffi::{Error, In, Str};
+use crate::ffi::{Error, In, Str, kept};
 use crate::metric::{Metric, Metrics};
 use crate::table::Fixed;
 
@@ -20,13 +21,7 @@ pub(super) const NO_ID: Id = Id([MARK, 0]);
 
 /// Each definition, and how many registrations of it are still to be destroyed.
 static DEFINITIONS: Fixed<(Definition, AtomicU32)> = Fixed::new();
-static INDEX: Mutex<Index> =
-    Mutex::new(Index { by_content: BTreeMap::new(), by_alias: BTreeMap::new() });
-
-struct Index {
-    by_content: BTreeMap<&'static Definition, u32>,
-    by_alias: BTreeMap<(Kind, Id), u32>,
-}
+static INDEX: Mutex<BTreeMap<&'static Definition, u32>> = Mutex::new(BTreeMap::new());
 
 /// Labels that are the same for many transactions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,9 +30,8 @@ pub(super) struct Labels(Vec<(Vec<u8>, Vec<u8>)>);
 impl Labels {
     /// An empty value counts as none.
     pub(super) fn add(&mut self, key: &[u8], value: Option<&[u8]>) {
-        self.0.extend(
-            value.filter(|value| !value.is_empty()).map(|value| (key.to_vec(), value.to_vec())),
-        );
+        self.0
+            .extend(value.filter(|value| !value.is_empty()).map(|value| (kept(key), kept(value))));
     }
 
     pub(super) fn attributes(&self) -> impl Iterator<Item = Attribute<'_>> {
@@ -61,8 +55,7 @@ impl Identity {
         for Property { name, value } in properties.take(PROPERTIES) {
             name.get().inspect(|name| labels.add(name, value.get()));
         }
-        let context_names =
-            names.take(PROPERTIES).map(|name| name.get().map(<[u8]>::to_vec)).collect();
+        let context_names = names.take(PROPERTIES).map(|name| name.get().map(kept)).collect();
         Self { labels, context_names }
     }
 
@@ -78,7 +71,7 @@ impl Identity {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Application,
     Transaction,
@@ -116,17 +109,13 @@ pub(super) struct Registered {
     pub(super) registrations: &'static AtomicU32,
 }
 
-fn with_index<T>(call: impl FnOnce(&mut Index) -> T) -> T {
-    raw::between_forks(|| call(&mut INDEX.lock().unwrap_or_else(PoisonError::into_inner)))
-}
-
 impl Registered {
     pub(super) fn at(index: u32) -> Option<Self> {
         let (definition, registrations) = DEFINITIONS.value(index)?;
         Some(Self { index, definition, registrations })
     }
 
-    /// The definition of `kind` that `id` names. Only a caller's own alias takes a lock.
+    /// The definition of `kind` that `id` names.
     pub(super) fn find(kind: Kind, id: In<Id>) -> Result<Self, Error> {
         id.get().and_then(|id| Self::named(kind, id)).ok_or(Error::BadId)
     }
@@ -134,27 +123,24 @@ impl Registered {
     pub(super) fn named(kind: Kind, id: Id) -> Option<Self> {
         let index = match id {
             Id([MARK, index]) => u32::try_from(index).ok(),
-            alias => with_index(|index| index.by_alias.get(&(kind, alias)).copied()),
+            alias => aliases::find(kind as u8, alias),
         };
         index.and_then(Self::at).filter(|found| found.kind() == kind)
     }
 
     /// Registers `definition`, or finds its equal. `alias` then names it too.
     pub(super) fn new(definition: Definition, alias: In<Id>) -> Result<Self, Error> {
-        with_index(|index| {
-            let at = index
-                .by_content
-                .get(&definition)
-                .copied()
-                .unwrap_or(index.by_content.len() as u32 + 1);
+        raw::between_forks(|| {
+            let mut index = INDEX.lock().unwrap_or_else(PoisonError::into_inner);
+            let at = index.get(&definition).copied().unwrap_or(index.len() as u32 + 1);
             DEFINITIONS.set(at, || (definition, AtomicU32::new(0)));
             let registered = Self::at(at).ok_or(Error::TooMany)?;
-            index.by_content.insert(registered.definition, at);
+            index.insert(registered.definition, at);
             // The standard forbids these two, which is what an id that was never set looks like.
             if let Some(alias) =
                 alias.get().filter(|alias| ![[0; 2], [u64::MAX; 2]].contains(&alias.0))
             {
-                index.by_alias.insert((registered.kind(), alias), at);
+                aliases::set(registered.kind() as u8, alias, at);
             }
             Ok(registered)
         })

@@ -8,13 +8,14 @@ use super::applications;
 use super::buffer::{AppIdentity, Buffer, Charset, Id, MetricBindings, TranIdentity};
 use super::definitions::{Application, Definition, Identity, Kind, NO_ID, Registered, Transaction};
 use super::queries::check_charset;
-use crate::ffi::{Error, In, Out, Str, guard_unit};
+use crate::ffi::{Error, In, Out, Str, guard_unit, kept, with_memory};
 use crate::metric::{Format, Metric, Metrics};
 
 /// Gives the caller an id, also when `register` fails. It may be the place of an input id.
 fn give_id(output: Out<Id>, register: impl FnOnce() -> Result<Registered, Error>) -> isize {
     guard_unit(|| {
-        let registered = if output.is_wanted() { register() } else { Err(Error::BadArgument) };
+        let registered =
+            if output.is_wanted() { with_memory(register) } else { Err(Error::BadArgument) };
         output.set(registered.map_or(NO_ID, Registered::id))?;
         registered.map(drop)
     })
@@ -51,7 +52,7 @@ unsafe extern "C" fn arm_register_application(
                     )
                 });
                 let recorded_as = raw::init(name, b"").ok_or(Error::TooMany)?;
-                let application = Application { name: name.to_vec(), recorded_as, identity };
+                let application = Application { name: kept(name), recorded_as, identity };
                 Registered::new(Definition::Application(application), alias)?
             }
         };
@@ -135,8 +136,8 @@ unsafe extern "C" fn arm_register_metric(
         registered.application()?;
         let Some(name) = name.get() else { return known_alias(Kind::Metric, alias) };
         let format = Format::from_code(format.into()).filter(|&format| format != Format::String8);
-        let metric = Metric { name: name.to_vec(), format: format.ok_or(Error::BadArgument)? };
-        let unit = unit.get().map(<[u8]>::to_vec);
+        let metric = Metric { name: kept(name), format: format.ok_or(Error::BadArgument)? };
+        let unit = unit.get().map(kept);
         Registered::new(
             Definition::Metric { application: registered.index, metric, usage, unit },
             alias,

@@ -1,4 +1,4 @@
-//! The calls on transactions. They take no lock, and allocate only for a new page of handles.
+//! The calls on transactions. They take no lock and allocate nothing, so a signal handler may make them.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -117,7 +117,8 @@ unsafe extern "C" fn arm_start_transaction(
             attributes: &attributes,
         };
         let handle = raw::start_with(subject.transaction.class, &start);
-        Instance::begin(handle, subject.index, application as u64, readings.counters());
+        let handle =
+            Instance::begin(handle, subject.index, application as u64, readings.counters());
         if correlator.is_wanted() {
             let own = raw::link(handle)
                 .map(|link| Correlator::new(link, parent, flags & TRACE_REQUEST != 0));

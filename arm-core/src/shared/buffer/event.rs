@@ -7,6 +7,7 @@
 
 use arm_log::attrs::{push_label, push_quantity};
 use arm_log::limits::{KEY_BYTES, STRING_BYTES};
+use arm_log::room::Room;
 
 use crate::os::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -296,7 +297,9 @@ impl Event {
                 break;
             }
             scratch.clear();
-            scratch.extend((at + 1..next).map(|at| words.word(at).to_le_bytes()));
+            // Any byte may need an escape of four.
+            out.room(4 * 8 * (next - at) + 32);
+            scratch.room(next - at).extend((at + 1..next).map(|at| words.word(at).to_le_bytes()));
             let (key, value) = scratch.as_flattened().split_at(key_bytes.next_multiple_of(8));
             match label_bytes {
                 QUANTITY => push_quantity(&key[..key_bytes], words.word(value_at) as i64, out),
@@ -305,7 +308,7 @@ impl Event {
             at = next;
         }
         if self.header.has(Header::CUT) {
-            push_quantity(b"arm.cut", 1, out);
+            push_quantity(b"arm.cut", 1, out.room(16));
         }
     }
 }

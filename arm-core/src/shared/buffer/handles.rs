@@ -281,13 +281,14 @@ impl Lessor {
             (0..tries.min(used)).find_map(|_| claim(self.cursor.fetch_add(1, Relaxed) % used))
         };
         let unused = || loop {
-            let grow = |used| (used < self.leased.len()).then_some(used + 1);
-            let block = self.used.fetch_update(Relaxed, Relaxed, grow).ok()?;
+            let block = Some(self.used.load(Relaxed)).filter(|&used| used < self.leased.len())?;
             let first = self.first_slot(block);
-            // Another thread's search may find the block first.
             if !prepare(first..first + BLOCK_SLOTS) {
                 break None;
-            } else if claim(block).is_some() {
+            }
+            self.used.fetch_max(block + 1, Relaxed);
+            // Another thread may find the block first.
+            if claim(block).is_some() {
                 break Some(first);
             }
         };

@@ -7,6 +7,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use arm_log::room::Room;
+
 use super::event::{Event, Words};
 use super::ring::Reader;
 
@@ -52,7 +54,7 @@ impl Merge {
                 // Past two cutoffs in a row: the counter has gone back, and waiting will not help.
                 let stranded = source.held && event.ticks > cutoff;
                 source.cutoff = if stranded { u64::MAX } else { cutoff };
-                self.waiting.push(Reverse((event.ticks, index)));
+                self.waiting.room(1).push(Reverse((event.ticks, index)));
             }
             source.held = false;
         }

@@ -5,6 +5,8 @@
 //!          ▲ tail                           ▲ head ▲ limit
 //! ```
 
+use arm_log::room::Room;
+
 use super::event::{Event, Header, Kind, PLAIN_WORDS, Words};
 use super::pool::{PAGE_WORDS, Pool, Segment};
 use crate::os::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -146,7 +148,7 @@ impl Reader {
             Kind::Thread => (self.thread, self.at) = (target, self.at.wrapping_add(1)),
             Kind::Jump if target != 0 => {
                 let next = Segment { page: target as usize / PAGE_WORDS, pages: header.length() };
-                self.spent.extend(self.segment.replace(next));
+                self.spent.room(1).extend(self.segment.replace(next));
                 self.at = target;
             }
             _ => self.at = self.snapshot.head,

@@ -45,7 +45,7 @@ fn what_is_past_a_limit_is_cut_and_marked() {
 
 #[test]
 fn the_pool_gives_the_lowest_pages_that_fit_below_the_ceiling() {
-    let pool = Pool::new(2);
+    let pool = Pool::new(2).unwrap();
     let first = [1, 2, 1].map(|pages| pool.take(pages, 128).unwrap());
     assert_eq!(first.map(|segment| segment.page), [1, 2, 4]);
     pool.give_back(first[1]);
@@ -60,7 +60,7 @@ fn the_pool_gives_the_lowest_pages_that_fit_below_the_ceiling() {
 
 #[test]
 fn a_full_pool_gives_pages_past_the_ceiling_and_those_that_come_back() {
-    let pool = Pool::new(1);
+    let pool = Pool::new(1).unwrap();
     let only = pool.take(1, 2).unwrap();
     assert_eq!([pool.take(1, 2), pool.take(1, 2)], [None, None]);
     assert_eq!(pool.take(1, 3), Some(Segment { page: 2, pages: 1 }));
@@ -72,7 +72,7 @@ fn a_full_pool_gives_pages_past_the_ceiling_and_those_that_come_back() {
 
 /// Rings that hold records with these timestamps.
 fn rings(timestamps: &[&[u64]]) -> (Vec<AtomicU64>, Merge) {
-    let (words, pool, mut merge) = (zeros(8 * PAGE_WORDS), Pool::new(1), Merge::default());
+    let (words, pool, mut merge) = (zeros(8 * PAGE_WORDS), Pool::new(1).unwrap(), Merge::default());
     for &timestamps in timestamps {
         let ring = Ring::default();
         ring.extend(&words, pool.take(1, 8).unwrap());

@@ -1,5 +1,7 @@
 //! Cuts one direction of a connection into records, and shows each through a small window.
 
+use arrayvec::ArrayVec;
+
 use super::super::{Piece, Unreadable};
 
 /// Room for the longest RPC header, and for the fields that come before a payload.
@@ -35,7 +37,7 @@ pub(crate) struct Stream {
     record_bytes: u64,
     /// What must pass before the window fills again.
     skip: usize,
-    window: Vec<u8>,
+    window: ArrayVec<u8, WINDOW_BYTES>,
 }
 
 impl Stream {
@@ -83,7 +85,7 @@ impl Stream {
         self.left -= part.len();
         match part {
             _ if self.skip > 0 => self.skip -= part.len(),
-            Piece::Seen(bytes) => self.window.extend_from_slice(bytes),
+            Piece::Seen(bytes) => self.window.try_extend_from_slice(bytes).or(Err(Unreadable))?,
             // What passes unseen is a payload, which follows the fields that we read.
             Piece::Unseen(_) => {
                 reader.look(&self.window)?;

@@ -1,0 +1,57 @@
+//! Growth that waits for memory, on a thread that can afford to: the recorder's writer.
+//!
+//! Rust ends the program when an allocation fails, and the program is somebody's server. So what
+//! the writer runs says `list.room(1).push(item)`. On any other thread that is a plain `push`.
+
+use std::cell::Cell;
+use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::hash::{BuildHasher, Hash};
+use std::time::Duration;
+
+thread_local!(static IS_PATIENT: Cell<bool> = const { Cell::new(false) });
+
+/// Says whether this thread waits for memory from now on, and returns whether it did before.
+pub fn set_patient(is_patient: bool) -> bool {
+    IS_PATIENT.replace(is_patient)
+}
+
+/// Whether this thread waits for memory.
+pub fn is_patient() -> bool {
+    IS_PATIENT.get()
+}
+
+/// Lets some time pass after a failed allocation. False, at once, on a thread that does not wait.
+#[cold]
+pub fn wait() -> bool {
+    is_patient().then(|| std::thread::sleep(Duration::from_millis(10))).is_some()
+}
+
+/// Waits until `bytes` are to be had, before rare work whose allocations are not ours to change.
+pub fn expect(bytes: usize) {
+    std::hint::black_box(Vec::<u8>::new().room(bytes));
+}
+
+/// A collection that can grow.
+pub trait Room {
+    /// Makes sure that `more` items can be added with no allocation.
+    fn room(&mut self, more: usize) -> &mut Self;
+}
+
+macro_rules! room_for {
+    ($([$($generics:tt)*] $collection:ty;)*) => {$(
+        impl<$($generics)*> Room for $collection {
+            #[inline]
+            fn room(&mut self, more: usize) -> &mut Self {
+                while self.try_reserve(more).is_err() && wait() {}
+                self
+            }
+        }
+    )*};
+}
+
+room_for! {
+    [T] Vec<T>;
+    [T] VecDeque<T>;
+    [T: Ord] BinaryHeap<T>;
+    [K: Eq + Hash, V, S: BuildHasher] HashMap<K, V, S>;
+}

@@ -54,6 +54,7 @@ impl Destination {
 type Opened = (Box<dyn Write + Send>, Option<(TempPath, PathBuf)>);
 
 fn open_file(path: &Path) -> io::Result<Opened> {
+    arm_core::raw::check_links(path)?;
     // A pipe or a device must be written to, not replaced. A folder's name is refused here too.
     if names_a_folder(path) || path.metadata().is_ok_and(|found| !found.is_file()) {
         return Ok((Box::new(File::create(path)?), None));

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { NOBODY = 65534, STEPS = 60, OWN_NUMBERS = 70 };
+enum { NOBODY = 65534, STEPS = 60, OWN_FILE = 0, OWN_NUMBERS = 70 };
 
 /* In memory that all the processes share. */
 static struct {
@@ -104,11 +104,15 @@ static void close_descriptors(void)
     memset(is_own + lowest, 0, OWN_NUMBERS - lowest);
 }
 
-/* Descriptor 0 is always the host's file. */
+/* The pause keeps to the stated limit: a number must not change hands between two system calls. */
 static void take_a_descriptor(void)
 {
     int number = below(2) ? 1 + below(5) : 59 + below(5);
-    if (dup2(0, number) == number)
+    close(number);
+    is_own[number] = false;
+    usleep(500);
+    number = fcntl(OWN_FILE, F_DUPFD, number);
+    if (number > 0 && number < OWN_NUMBERS)
         is_own[number] = true;
 }
 
@@ -117,7 +121,7 @@ static void use_descriptors(void)
     for (int number = 1; number < OWN_NUMBERS; number++) {
         struct stat ours, found;
         if (is_own[number]) {
-            CHECK(fstat(0, &ours) == 0 && fstat(number, &found) == 0);
+            CHECK(fstat(OWN_FILE, &ours) == 0 && fstat(number, &found) == 0);
             CHECK(found.st_ino == ours.st_ino && write(number, "h", 1) == 1);
         }
     }
@@ -172,8 +176,8 @@ int main(int argc, char **argv)
     all = mmap(NULL, sizeof *all, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(all != MAP_FAILED);
     if (forked()) {
-        close(0);
-        CHECK(open("own", O_WRONLY | O_CREAT | O_APPEND, 0600) == 0);
+        close(OWN_FILE);
+        CHECK(open("own", O_WRONLY | O_CREAT | O_APPEND, 0600) == OWN_FILE);
         class = class_named("work");
         live(STEPS);
     }

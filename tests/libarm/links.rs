@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, chown, lchown, symlink};
 use std::os::unix::process::CommandExt;
 
-use arm_tests::{Launch, Link, Log, Output, Scratch, c_program, wait_until};
+use arm_tests::{Launch, Link, Log, Output, Scratch, c_program, release, wait_until};
 
 use crate::assert_one_warning;
 use crate::privileges::NOBODY;
@@ -117,5 +117,26 @@ fn a_service_follows_its_own_links_and_another_users_into_that_users_folders() {
         host.ask("pairs 1");
         host.succeed();
         assert_eq!(Log::read(&[log]).count("work"), recorded, "{folder}");
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn no_command_writes_through_another_users_link() {
+    let scratch = two_folders();
+    record(&scratch, &[]);
+    link(&scratch, "theirs/file", "../private/arm.log", NOBODY);
+    link(&scratch, "theirs/folder", "../private", NOBODY);
+    ["instances", "events/nfs"].iter().for_each(|it| fs::create_dir_all(scratch.path(it)).unwrap());
+    for (program, arguments) in [
+        ("arm-report", "export --to csv arm.log -o theirs/file"),
+        ("arm-report", "export --to parquet --partition arm.log -o theirs/folder"),
+        ("arm-report", "run -o theirs/folder/new.log true"),
+        ("arm-nfstrace", "record --tracefs . -o theirs/file"),
+    ] {
+        let output = scratch.command(release(program)).args(arguments.split(' ')).launch().finish();
+        assert_eq!(output.status.code(), Some(2), "{arguments}");
+        assert!(output.stderr.contains("another user's symbolic link"), "{output:?}");
+        assert_untouched(&scratch);
     }
 }

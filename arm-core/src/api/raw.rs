@@ -14,6 +14,7 @@ pub use crate::life::define::{
     between_forks, class, class_variant, end, init, is_plain, is_startable,
 };
 pub use crate::os::memory::map_array;
+pub use crate::os::place::{append_to_log, check_links};
 pub use crate::os::process::{monotonic_ns, unix_ns};
 pub use crate::os::reserve::{Allocator, has_room};
 pub use crate::os::tls::with_spare_words;

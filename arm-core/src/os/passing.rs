@@ -65,6 +65,14 @@ impl Passing {
         self.number().map(|number| ManuallyDrop::new(unsafe { File::from_raw_fd(number) }))
     }
 
+    /// An ordinary file to append to, for a program whose descriptors are all its own.
+    pub(super) fn into_blocking(self) -> io::Result<File> {
+        // SAFETY: it takes no pointer, and the file is ours.
+        check(unsafe { libc::fcntl(self.number()?, libc::F_SETFL, O_APPEND) })?;
+        // SAFETY: the descriptor is ours, and is not closed here.
+        Ok(unsafe { File::from_raw_fd(ManuallyDrop::new(self).number) })
+    }
+
     pub(crate) fn metadata(&self) -> io::Result<Metadata> {
         self.get()?.metadata()
     }

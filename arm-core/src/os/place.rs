@@ -4,12 +4,13 @@
 //! holds the folder open, so that nobody can turn the path elsewhere after it has been checked.
 
 use std::ffi::CStr;
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
+use std::time::Duration;
 
 use arrayvec::ArrayVec;
 use libc::{O_DIRECTORY, O_NOFOLLOW, O_PATH, c_int, mode_t, uid_t};
@@ -19,6 +20,8 @@ use super::passing::Passing;
 
 /// The kernel's own limit on the links in one path.
 const MOST_LINKS: usize = 40;
+
+pub(crate) const LOG_MODE: mode_t = 0o640;
 
 pub(crate) type PathBytes = ArrayVec<u8, { libc::PATH_MAX as usize }>;
 
@@ -77,6 +80,33 @@ impl Root {
             walk.finish(folder_mode)
         })
     }
+}
+
+fn find_now(path: &Path) -> io::Result<Place> {
+    Root::now()?.find(&std::path::absolute(path)?, None)
+}
+
+/// Refuses a path that leads through a link which is not to be trusted. Its other faults are left
+/// to whatever uses it next.
+pub fn check_links(path: &Path) -> io::Result<()> {
+    find_now(path).err().filter(|error| error.raw_os_error().is_none()).map_or(Ok(()), Err)
+}
+
+/// Opens a log by the recorder's rules, for a command. It waits for a FIFO's reader.
+pub fn append_to_log(path: &Path) -> io::Result<File> {
+    let place = find_now(path)?;
+    loop {
+        match place.open(libc::O_WRONLY | libc::O_CREAT, LOG_MODE) {
+            Err(error) if is_unread_fifo(&error) && place.metadata(0)?.file_type().is_fifo() => {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            file => return file?.into_blocking(),
+        }
+    }
+}
+
+pub(crate) fn is_unread_fifo(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(libc::ENXIO)
 }
 
 struct Walk {

@@ -107,7 +107,7 @@ impl Output {
             return;
         }
         let doorbell = &self.run.doorbell;
-        let mut retry = FIRST_RETRY;
+        let (mut retry, mut surprises_left) = (FIRST_RETRY, 5);
         loop {
             let requests = doorbell.requests();
             match self.try_to_deliver() {
@@ -115,6 +115,10 @@ impl Output {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     self.run.store.set_failing(false);
                     self.file.wait_for_room(LAST_RETRY);
+                }
+                // The host has just closed a descriptor that was in use.
+                Err(error) if error.raw_os_error() == Some(libc::EBADF) && surprises_left > 0 => {
+                    surprises_left -= 1;
                 }
                 Err(error) => {
                     self.file.path.report(&error);

@@ -10,7 +10,7 @@ use std::path::Path;
 use arm_log::room;
 
 use crate::os::identity::{FileId, has_replaced_stream};
-use crate::os::place::{PathBytes, Place, too_long};
+use crate::os::place::{LOG_MODE, PathBytes, Place, is_unread_fifo, too_long};
 use crate::shared::run::{Run, Setup};
 use crate::shared::trouble::{Trouble, warn_once};
 
@@ -21,8 +21,8 @@ const ERROR_BYTES: usize = 16 << 10;
 pub(crate) fn open_log(run: &'static Run) {
     let path = LogPath::new(run);
     match path.follow(IfMissing::Create) {
-        // A FIFO whose reader is still to come.
-        Err(error) if error.raw_os_error() == Some(libc::ENXIO) => {}
+        // Its reader may be still to come.
+        Err(error) if is_unread_fifo(&error) => {}
         Err(error) => path.report(&error),
         Ok(_) => {}
     }
@@ -112,7 +112,7 @@ impl LogPath {
         // Before the file is opened too: closing it again would drop the host's locks on it.
         self.check_lent(&place, found.as_ref().ok())?;
         let create = if if_missing == IfMissing::Create { libc::O_CREAT } else { 0 };
-        let open = |access| place.open(access | create, 0o640);
+        let open = |access| place.open(access | create, LOG_MODE);
         // Reading our own FIFO would hide that its reader has gone.
         let file = match found.map_or(true, |found| found.is_file()) {
             true => open(libc::O_RDWR).or_else(|_| open(libc::O_WRONLY))?,

@@ -1,16 +1,32 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use arm_core::Settings;
+use arm_log::room;
 
 use crate::child::{class, in_child};
 
 thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
 
+/// While this is set, the writer gets memory only when it asks a second time. An allocation that
+/// cannot fail would abort.
+static IS_GRUDGING: AtomicBool = AtomicBool::new(false);
+static REQUESTS: AtomicU64 = AtomicU64::new(0);
+
 struct Counting;
 
-// SAFETY: it passes every call on to the system's allocator.
+// SAFETY: it fails, or passes the call on to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        if IS_GRUDGING.load(Relaxed)
+            && room::is_patient()
+            && REQUESTS.fetch_add(1, Relaxed) % 2 == 0
+        {
+            return std::ptr::null_mut();
+        }
         // SAFETY: the caller's contract.
         unsafe { System.alloc(layout) }
     }
@@ -42,4 +58,29 @@ fn transactions_allocate_nothing_from_a_threads_first_call_on() {
         assert_eq!(worker.join().unwrap(), 0);
     });
     assert_eq!(outcome.log.matches("\nstop ").count(), 40_000);
+}
+
+fn record_with_grudging_allocator(settings: Settings) -> String {
+    let outcome = in_child(|| {
+        IS_GRUDGING.store(true, Relaxed);
+        settings.install().unwrap();
+        let work = class("work");
+        for n in 0..3000 {
+            let parent = work.start();
+            let child = work.build().parent(parent.link()).label("client", "a\n").start();
+            child.quantity("bytes", n);
+            child.label("user", (n % 3).to_string());
+        }
+        assert!(arm_core::flush() && REQUESTS.load(Relaxed) > 10);
+    });
+    assert_eq!(outcome.stderr, "");
+    outcome.log
+}
+
+#[test]
+fn the_writer_outlives_each_failure_of_the_programs_allocator() {
+    assert_eq!(
+        record_with_grudging_allocator(Settings::default()).matches("\nstop ").count(),
+        6000
+    );
 }

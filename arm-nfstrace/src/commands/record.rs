@@ -1,8 +1,7 @@
 //! `record`: trace the running kernel into a log.
 
 use std::ffi::OsString;
-use std::fs::{self, File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus};
@@ -135,7 +134,7 @@ fn under_nohup() -> bool {
 
 fn open_log(path: &Path) -> anyhow::Result<File> {
     let file = if path == Path::new("-") { Path::new("/dev/stdout") } else { path };
-    let log = OpenOptions::new().append(true).create(true).mode(0o640).open(file);
+    let log = arm_core::raw::append_to_log(file);
     let log = log.with_context(|| format!("cannot open {}", path.display()))?;
     if rustix::fs::fstatfs(&log).is_ok_and(|system| system.f_type as u64 == NFS_SUPER_MAGIC) {
         say("the log is on NFS, so it will record its own writes and stall when the server does");

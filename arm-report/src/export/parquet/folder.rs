@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use arm_cli::{draft_of, is_draft};
+use arm_core::raw::check_links;
 
 use super::file::{self, ParquetFile};
 use super::merge::Merge;
@@ -44,7 +45,9 @@ fn remove_drafts(folder: &Path) -> io::Result<()> {
 impl ParquetFolder {
     /// Makes the folder if need be.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let staging = fs::create_dir_all(path).and_then(|()| Staging::new(path));
+        let staging = check_links(path)
+            .and_then(|()| fs::create_dir_all(path))
+            .and_then(|()| Staging::new(path));
         Ok(Self { path: path.into(), staging: staging.with_context(|| cannot_write(path))? })
     }
 
@@ -65,6 +68,7 @@ impl ParquetFolder {
     }
 
     fn write(&self, folder: &Path, chunks: &[Chunk]) -> anyhow::Result<u64> {
+        [LOCK, DATA].iter().try_for_each(|name| check_links(&folder.join(name)))?;
         fs::create_dir_all(folder)?;
         let mut lock = File::create(folder.join(LOCK))?;
         lock.lock()?;

@@ -6,6 +6,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use arm_core::raw::Pinned;
 use tempfile::{NamedTempFile, TempPath};
 
 /// How the name of an output begins until it is whole.
@@ -14,7 +15,7 @@ const DRAFT_PREFIX: &str = ".arm-draft-";
 /// An open output. Dropping it without [`Self::finish`] leaves no file.
 pub struct Destination {
     writer: BufWriter<Box<dyn Write + Send>>,
-    rename: Option<(TempPath, PathBuf)>,
+    rename: Option<Draft>,
     /// How each error's message begins.
     failure: String,
 }
@@ -41,8 +42,8 @@ impl Destination {
     /// Flushes, and gives the file its name.
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.flush()?;
-        let Some((draft, path)) = self.rename else { return Ok(()) };
-        draft.persist(&path).map_err(|failure| failure.error).context(self.failure)
+        let Some(it) = self.rename else { return Ok(()) };
+        it.draft.persist(&it.target).map_err(|failure| failure.error).context(self.failure)
     }
 
     /// The kind stays, since a broken pipe is no failure.
@@ -51,17 +52,33 @@ impl Destination {
     }
 }
 
-type Opened = (Box<dyn Write + Send>, Option<(TempPath, PathBuf)>);
+/// A file that is still to get its name.
+struct Draft {
+    // Removed first, while its path still holds.
+    draft: TempPath,
+    target: PathBuf,
+    _folder: Pinned,
+}
+
+type Opened = (Box<dyn Write + Send>, Option<Draft>);
 
 fn open_file(path: &Path) -> io::Result<Opened> {
-    arm_core::raw::check_links(path)?;
-    // A pipe or a device must be written to, not replaced. A folder's name is refused here too.
-    if names_a_folder(path) || path.metadata().is_ok_and(|found| !found.is_file()) {
-        return Ok((Box::new(File::create(path)?), None));
+    if names_a_folder(path) {
+        return Err(io::Error::from_raw_os_error(libc::EISDIR));
     }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let (file, draft) = draft_of(&path)?.into_parts();
-    Ok((Box::new(file), Some((draft, path))))
+    let pinned = Pinned::new(path, false)?;
+    // A pipe or a device must be written to, not replaced. A folder is refused here too.
+    if pinned.path.metadata().is_ok_and(|found| !found.is_file()) {
+        let flags = if pinned.is_descriptor { 0 } else { libc::O_NOFOLLOW };
+        return Ok((
+            Box::new(File::options().write(true).custom_flags(flags).open(&pinned.path)?),
+            None,
+        ));
+    }
+    let target =
+        if pinned.is_descriptor { pinned.path.canonicalize()? } else { pinned.path.clone() };
+    let (file, draft) = draft_of(&target)?.into_parts();
+    Ok((Box::new(file), Some(Draft { draft, target, _folder: pinned })))
 }
 
 /// `Path` itself overlooks a final `/` or `/.`.
@@ -71,7 +88,7 @@ fn names_a_folder(path: &Path) -> bool {
 
 /// A hidden file that is to become `path`, with the permissions of any file that is there now.
 pub fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
-    let old = path.metadata().ok().map(|old| old.permissions());
+    let old = path.symlink_metadata().ok().filter(|old| old.is_file()).map(|old| old.permissions());
     let mode = old.as_ref().map_or(0o666, PermissionsExt::mode);
     // Opened here, as `tempfile_in` would put the draft's name into the user's error.
     let create = |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);

@@ -4,7 +4,7 @@
 //! the writer runs says `list.room(1).push(item)`. On any other thread that is a plain `push`.
 
 use std::cell::Cell;
-use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::collections::{BinaryHeap, HashMap, TryReserveError, VecDeque};
 use std::hash::{BuildHasher, Hash};
 use std::time::Duration;
 
@@ -26,9 +26,12 @@ pub fn wait() -> bool {
     is_patient().then(|| std::thread::sleep(Duration::from_millis(10))).is_some()
 }
 
-/// Waits until `bytes` are to be had, before rare work whose allocations are not ours to change.
-pub fn expect(bytes: usize) {
-    std::hint::black_box(Vec::<u8>::new().room(bytes));
+/// The values of `item` for each index below `length`, unless there is no memory for them.
+pub fn try_table<T>(length: usize, item: impl Fn(usize) -> T) -> Result<Box<[T]>, TryReserveError> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(length)?;
+    items.extend((0..length).map(item));
+    Ok(items.into())
 }
 
 /// A collection that can grow.

@@ -11,5 +11,5 @@ static ALLOCATOR: raw::Allocator = raw::Allocator;
 /// the table's `try_reserve`.
 #[inline]
 pub(crate) fn fits(reserve: impl FnOnce(usize) -> Result<(), TryReserveError>) -> bool {
-    raw::has_room() && reserve(1).is_ok()
+    raw::has_headroom() && reserve(1).is_ok()
 }

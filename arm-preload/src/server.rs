@@ -106,11 +106,9 @@ pub(crate) fn of(descriptor: RawFd) -> Option<&'static dyn Server> {
 
 /// Begins to follow `socket`. False if it cannot be.
 pub(crate) fn follow(socket: RawFd, client: IpAddr) -> bool {
-    if !raw::has_room() {
-        raw::refuse();
-        return false;
-    }
-    let (Some(server), Some(is_client)) = (active(), IS_CLIENT.get(socket as usize)) else {
+    let (Some(server), Some(is_client)) =
+        (active().filter(|_| raw::has_headroom()), IS_CLIENT.get(socket as usize))
+    else {
         class::count_unreadable_stream(&client.to_string());
         return false;
     };

@@ -3,6 +3,7 @@
 
 #include <arm_ext.h>
 #include <linux/capability.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -39,8 +40,19 @@ static void rotate_with_saved_root(void)
 
 static void begin_as_client(void)
 {
+    int signal;
     take_on_client();
-    CHECK(record(11));
+    CHECK(prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && record(11));
+    CHECK(prctl(PR_GET_PDEATHSIG, &signal) == 0 && signal == SIGTERM);
+    CHECK(prctl(PR_GET_DUMPABLE) != 1);
+}
+
+static void begin_with_a_clients_file_rights(void)
+{
+    setfsgid(NOBODY);
+    setfsuid(NOBODY);
+    CHECK(record(1) && setfsuid(0) == NOBODY && rename("arm.log", "arm.log.1") == 0);
+    CHECK(record(10));
 }
 
 static void rotate_after_giving_up_root(void)
@@ -143,6 +155,43 @@ static void close_stdout_first(void)
     CHECK(!record(10));
 }
 
+static void replace_third_first(void)
+{
+    open_data_at(3);
+    CHECK(!record(10));
+}
+
+static void delete_stdout(void)
+{
+    CHECK(record(1) && unlink("arm.log") == 0);
+    record(10);
+}
+
+static void *rotate_without_end(void *unused)
+{
+    for (;;)
+        record(100);
+    return unused;
+}
+
+/* A child has the log, and no other descriptor of ours. */
+static void fork_during_rotations(void)
+{
+    closefrom(3);
+    record(1);
+    spawn(rotate_without_end, 0);
+    for (int i = 0; i < 500; i++, reap_children()) {
+        int64_t began_ns = now_ns();
+        if (forked()) {
+            int held = 0;
+            for (int number = 3; number < 100; number++)
+                held += fcntl(number, F_GETFD) >= 0;
+            /* A fork does not wait for a rotation that a busy disk holds up. */
+            _exit(held != 1 && now_ns() - began_ns < 100000000);
+        }
+    }
+}
+
 static void replace_stderr(void)
 {
     record(1);
@@ -177,4 +226,6 @@ SCENARIOS(SCENARIO(rotate_as_client), SCENARIO(rotate_with_saved_root), SCENARIO
           SCENARIO(jailed_child), SCENARIO(replace_stdout),
           SCENARIO(replace_stdout_and_close_the_log), SCENARIO(keep_stdout_and_close_the_log),
           SCENARIO(replace_stdout_first), SCENARIO(close_stdout_first), SCENARIO(replace_stderr),
-          SCENARIO(replace_stderr_first), SCENARIO(idle_family))
+          SCENARIO(replace_stderr_first), SCENARIO(idle_family),
+          SCENARIO(begin_with_a_clients_file_rights), SCENARIO(replace_third_first),
+          SCENARIO(delete_stdout), SCENARIO(fork_during_rotations))

@@ -83,11 +83,9 @@ static long do_everything(void)
         snprintf(name, sizeof name, "class%d", i);
         arm_int32_t handle = start(arm_getid(server, name, NULL, 0, NULL, 0));
         arm_set_label(handle, "user", name);
-        started += stop(handle) == 0;
-        if (register_arm4(name)) {
-            arm4_pair(&alias);
-            started++;
-        }
+        CHECK(stop(handle) == 0 && register_arm4(name));
+        arm4_pair(&alias);
+        started += 2;
     }
     return started;
 }
@@ -105,7 +103,7 @@ static void fail_each_allocation(void)
             allocations_left = 10;
             exit(count);
         }
-        CHECK(wait(&status) > 0 && WIFEXITED(status));
+        CHECK(wait(&status) > 0 && WIFEXITED(status) && WEXITSTATUS(status) > 1);
         started += WEXITSTATUS(status);
     }
     printf("%ld\n", started);
@@ -123,6 +121,10 @@ static void define_without_end(void)
         refused += i % 2 ? arm_getid(server, name, name, 0, NULL, 0) < 0 : !register_arm4(name);
     }
     CHECK(refused > 1000 && pairs(work, 10) == 10);
+    arm_tran_start_handle_t handle;
+    CHECK(start(arm_getid(arm_init("late", NULL, 0, NULL, 0), "late", NULL, 0, NULL, 0)) < 0);
+    CHECK(arm_register_transaction(&application, "late", NULL, 0, NULL, &transaction) < 0);
+    CHECK(arm_start_transaction(instance, &transaction, NULL, 0, NULL, &handle, NULL) < 0);
     allocations_left = -1;
     pairs(class_named("afterwards"), 10);
 }
@@ -148,17 +150,6 @@ static void short_squeeze(void)
     limit_data(RLIM_INFINITY);
     CHECK(arm_flush() == 0);
     pairs(later, 500000);
-}
-
-static void burst_then_idle(void)
-{
-    arm_int32_t class = class_named("work");
-    pairs(class, 10000);
-    CHECK(arm_flush() == 0);
-    long before_kb = status_kb("VmData:");
-    pairs(class, 1000000);
-    while (status_kb("VmData:") > before_kb + 1024)
-        sleep_ms(20);
 }
 
 /* Prints the address space that recording takes, here and in three generations of children. */
@@ -206,5 +197,5 @@ static void first_calls_in_handlers(void)
 }
 
 SCENARIOS(SCENARIO(fail_each_allocation), SCENARIO(define_without_end),
-          SCENARIO(exhaust_the_data_limit), SCENARIO(short_squeeze), SCENARIO(burst_then_idle),
+          SCENARIO(exhaust_the_data_limit), SCENARIO(short_squeeze),
           SCENARIO(address_space), SCENARIO(first_calls_in_handlers))

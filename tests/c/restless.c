@@ -177,7 +177,7 @@ int main(int argc, char **argv)
     CHECK(all != MAP_FAILED);
     if (forked()) {
         close(OWN_FILE);
-        CHECK(open("own", O_WRONLY | O_CREAT | O_APPEND, 0600) == OWN_FILE);
+        CHECK(open("own", O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK, 0600) == OWN_FILE);
         class = class_named("work");
         live(STEPS);
     }

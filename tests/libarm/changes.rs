@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
+use arm_log::{Body, Record, parse_line};
 use arm_tests::{Launch, Log, Output, Scratch, wait_until};
 
 use crate::assert_one_warning;
@@ -38,6 +39,7 @@ fn a_new_log_belongs_to_the_process_and_not_to_the_client_that_it_is_serving() {
         ("rotate_as_client", 0),
         ("rotate_with_saved_root", 0),
         ("begin_as_client", 0),
+        ("begin_with_a_clients_file_rights", 0),
         ("rotate_after_giving_up_root", NOBODY),
     ] {
         let (scratch, output) = change(name, &[]);
@@ -101,6 +103,28 @@ fn a_log_on_stdout_never_goes_to_a_file_that_the_host_opened_there() {
 }
 
 #[test]
+fn a_stream_that_was_replaced_or_deleted_is_no_silent_loss() {
+    for (script, log) in
+        [("replace_third_first 3>arm.log", "/dev/fd/3"), ("delete_stdout >arm.log", "/dev/stdout")]
+    {
+        let scratch = Scratch::default();
+        let mut host = scratch.command("sh");
+        host.args(["-c", &format!("\"$0\" {script}")]).env("ARM_LOG", log);
+        assert_one_warning(
+            &host.arg(scratch.host("changes").get_program()).succeed(),
+            "records are lost",
+        );
+        assert_eq!(fs::read_to_string(scratch.path("data")).unwrap_or_default(), "");
+    }
+}
+
+#[test]
+fn a_child_inherits_no_descriptor_of_a_rotation() {
+    let (scratch, _) = change("fork_during_rotations", &[("ARM_LOG_MAX", "4K")]);
+    assert!(scratch.path("arm.log.5").exists());
+}
+
+#[test]
 fn a_warning_never_goes_to_a_file_that_the_host_opened_in_place_of_stderr() {
     for name in ["replace_stderr", "replace_stderr_first"] {
         let (scratch, _) = change(name, &[("ARM_BUFFER", "16K"), ("ARM_LOG_KEEP", "bad")]);
@@ -128,6 +152,21 @@ fn idle_processes_let_go_of_a_deleted_log() {
     assert_eq!(scratch.log().count("work"), 10);
 }
 
+/// The transactions that one file has recorded or counted as lost.
+fn counted_in(scratch: &Scratch, name: &str) -> u64 {
+    let log = fs::read(scratch.path("logs").join(name)).unwrap();
+    // A limit on the file's size may have torn a line, which is then written again.
+    let records =
+        log.split_inclusive(|&byte| byte == b'\n').filter_map(|line| parse_line(line).ok()?);
+    let count = |record: Record<'_>| match record.body {
+        Body::Stop { .. } => 1,
+        Body::Lost { count } => count,
+        Body::Totals(totals) => totals.decode().unwrap().tally.count,
+        _ => 0,
+    };
+    records.map(count).sum()
+}
+
 /// `SEEDS=2000` makes a longer run.
 #[test]
 #[ignore = "needs root"]
@@ -138,11 +177,13 @@ fn random_changes_harm_no_host_and_everything_is_counted() {
         let scratch = open_folder_with_jail();
         let mut host = scratch.host("restless");
         host.arg(seed.to_string()).env("ARM_LOG", "logs/arm.log").env("ARM_FLUSH", "1ms");
-        host.envs(
-            [("ARM_SLOW", "1ms"), ("ARM_SPOOL", "spool"), ("ARM_BUFFER", "64K")]
-                .get(seed % 4)
-                .copied(),
-        );
+        let ways = [
+            ("ARM_SLOW", "1ms"),
+            ("ARM_SPOOL", "spool"),
+            ("ARM_BUFFER", "64K"),
+            ("ARM_LOG_MAX", "200K"),
+        ];
+        host.envs(ways.get(seed % 5).copied()).env("ARM_LOG_KEEP", "500");
         let [started, flushed, gave_up_root] = host.succeed().numbers()[..] else { panic!() };
 
         let own = fs::read_to_string(scratch.path("own")).unwrap();
@@ -150,8 +191,7 @@ fn random_changes_harm_no_host_and_everything_is_counted() {
         assert_eq!(scratch.command("find").args(["jail", "-type", "f"]).succeed().stdout, "");
         let is_roots = |name: &String| owner(&scratch, &format!("logs/{name}")) == (0, 0);
         assert!(gave_up_root == 1 || scratch.list("logs").iter().all(is_roots), "seed {seed}");
-        let summary = scratch.table(&["summary", "logs"]);
-        let counted = summary.sum("count") + summary.lost();
+        let counted = scratch.list("logs").iter().map(|name| counted_in(&scratch, name)).sum();
         assert!((flushed..=started).contains(&counted), "seed {seed}: {counted} of {started}");
         wholly_written += usize::from(flushed == started);
     }

@@ -125,7 +125,7 @@ fn a_service_follows_its_own_links_and_another_users_into_that_users_folders() {
 fn no_command_writes_through_another_users_link() {
     let scratch = two_folders();
     record(&scratch, &[]);
-    link(&scratch, "theirs/file", "../private/arm.log", NOBODY);
+    link(&scratch, "theirs/file", &("./".repeat(200) + "../private/arm.log"), NOBODY);
     link(&scratch, "theirs/folder", "../private", NOBODY);
     ["instances", "events/nfs"].iter().for_each(|it| fs::create_dir_all(scratch.path(it)).unwrap());
     for (program, arguments) in [

@@ -4,6 +4,7 @@ mod cached_class;
 mod install;
 #[cfg(feature = "tracing")]
 mod layer;
+mod outputs;
 #[doc(hidden)]
 pub mod raw;
 #[cfg(feature = "async")]

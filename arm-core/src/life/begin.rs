@@ -13,8 +13,8 @@ use super::fork::watch_forks;
 use super::launch::begin_run;
 use crate::os::descriptor::Descriptor;
 use crate::os::place::Root;
-use crate::os::thread::{self, ExitHook, KeepErrno, Undisturbed};
-use crate::os::{identity, process};
+use crate::os::thread::{ExitHook, KeepErrno, Undisturbed};
+use crate::os::{file_id, process, user};
 use crate::shared::clock::Counter;
 use crate::shared::registry;
 use crate::shared::run::Setup;
@@ -35,7 +35,8 @@ static AT_LOAD: extern "C" fn() = at_load;
 
 extern "C" fn at_load() {
     let _errno = KeepErrno::new();
-    identity::note_inherited();
+    file_id::inherited();
+    user::first_ids();
     // Fork handlers that are registered first run closest to the fork. So the host's own can call
     // us, and can wait for a thread that does.
     watch_forks();
@@ -58,7 +59,6 @@ pub(crate) fn begin(settings: impl FnOnce() -> Settings) -> bool {
     // These take locks of the C library, so they come before ours.
     process::pin_library();
     at_load();
-    let small_stack_bytes = thread::small_stack_bytes();
     // A static link takes only what is referred to.
     std::hint::black_box((&AT_LOAD, &AT_UNLOAD));
 
@@ -75,7 +75,7 @@ pub(crate) fn begin(settings: impl FnOnce() -> Settings) -> bool {
         return is_first;
     }
     if (settings.log.is_some() || settings.make_module().is_some()) && !process::is_privileged() {
-        match set_up(settings, small_stack_bytes) {
+        match set_up(settings) {
             Ok(setup) => begin_run(setup, None, None),
             Err(error) => warn_once(Trouble::Setup, format_args!("cannot record: {error}")),
         }
@@ -84,7 +84,7 @@ pub(crate) fn begin(settings: impl FnOnce() -> Settings) -> bool {
     is_first
 }
 
-fn set_up(mut settings: Settings, small_stack_bytes: usize) -> io::Result<&'static Setup> {
+fn set_up(mut settings: Settings) -> io::Result<&'static Setup> {
     let absolute = |path: Option<PathBuf>| path.map(path::absolute).transpose();
     settings.log = absolute(settings.log)?;
     settings.spool = absolute(settings.spool)?;
@@ -103,8 +103,7 @@ fn set_up(mut settings: Settings, small_stack_bytes: usize) -> io::Result<&'stat
         escaped_program,
         root,
         log: Descriptor::new(),
-        lent_log: OnceLock::new(),
-        small_stack_bytes,
+        stream_log: OnceLock::new(),
     };
     Ok(Box::leak(Box::new(setup)))
 }

@@ -7,7 +7,8 @@ use crate::os;
 use crate::os::thread::Undisturbed;
 use crate::shared::buffer::event::{Draft, Kind};
 use crate::shared::lane::Lane;
-use crate::shared::registry::{self, Definitions, Registry, with_memory};
+use crate::shared::memory::with_memory;
+use crate::shared::registry::{self, Definitions, Registry};
 use crate::shared::run::Run;
 use crate::shared::settings::Settings;
 use crate::shared::store::Claim;
@@ -42,21 +43,28 @@ pub fn between_forks<T>(call: impl FnOnce() -> T) -> T {
 
 fn define(add: impl FnOnce(&mut Registry) -> Option<u32>) -> Option<u32> {
     let _undisturbed = Undisturbed::new();
-    let mut locked = registry::lock();
-    let before = Definitions::made();
-    let id = with_memory(|| add(&mut locked.registry))?;
-    let made = Definitions::made();
-    drop(locked);
-    if let Some(run) = Run::current().filter(|_| made != before) {
-        // A start must not do this: it may be in a signal handler.
-        launch::ensure_writer(run);
-        // This only places the line. Without it the writer still defines a class before its use.
-        note(run, Kind::Define, made, Claim::Update);
-        if let Some(spool) = run.spool().filter(|_| run.is_this_process()) {
-            spool.copy_definitions();
+    with_memory(|| {
+        let mut locked = registry::lock();
+        let before = Definitions::made();
+        let id = add(&mut locked.registry)?;
+        let made = Definitions::made();
+        drop(locked);
+        if let Some(run) = Run::current().filter(|_| made != before) {
+            // A start must not do this: it may be in a signal handler.
+            launch::ensure_writer(run);
+            // This only places the line. Without it the writer still defines a class before its use.
+            note(run, Kind::Define, made, Claim::Update);
+            if let Some(spool) = run.spool().filter(|_| run.is_this_process()) {
+                spool.copy_definitions();
+            }
         }
-    }
-    Some(id)
+        Some(id)
+    })
+}
+
+/// Whether `application` is defined and has not ended.
+pub fn is_live(application: u32) -> bool {
+    begin::has_begun() && registry::lock().registry.is_live(application)
 }
 
 /// Ends an application. Its open transactions can still be stopped. False if it is not live.

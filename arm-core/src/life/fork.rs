@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 use super::launch::begin_run;
+use crate::os::brief::NoFork;
 use crate::os::thread::{KeepErrno, Undisturbed};
 use crate::shared::doorbell::Request;
 use crate::shared::lane::Lane;
@@ -32,6 +33,7 @@ pub(super) fn watch_forks() {
 
 /// What the forking thread holds from before the fork until after it.
 struct Forking {
+    no_fork: NoFork,
     _undisturbed: Undisturbed,
     lane: Option<&'static Lane>,
     /// The fork is made by a signal handler that has interrupted one of our calls.
@@ -54,7 +56,12 @@ extern "C" fn before_fork() {
         let _undisturbed = Undisturbed::new();
         registry::hold_for_fork();
         // Handlers from before we were loaded may call us in the child before ours has run.
-        ManuallyDrop::new(Forking { _undisturbed, lane: Lane::set_aside(), in_call })
+        ManuallyDrop::new(Forking {
+            no_fork: NoFork::new(),
+            _undisturbed,
+            lane: Lane::set_aside(),
+            in_call,
+        })
     });
     FORKING.set(Some(forking));
 }
@@ -69,11 +76,13 @@ extern "C" fn after_fork() {
 
 extern "C" fn in_child() {
     let Some(forking) = FORKING.take().map(ManuallyDrop::into_inner) else { return };
+    let Forking { no_fork, lane, in_call, _undisturbed } = forking;
+    no_fork.end_in_child();
     registry::release_after_fork();
     if let Some(parent) = Run::current() {
         Run::set_current(None);
-        abandon(parent, &forking);
-        begin_run(parent.setup, Some(parent), (!forking.in_call).then_some(&parent.slots));
+        abandon(parent, lane.is_some(), in_call);
+        begin_run(parent.setup, Some(parent), (!in_call).then_some(&parent.slots));
         if let Some(run) = Run::current() {
             (0..parent.lost_in_child.load(Relaxed)).for_each(|_| run.count_lost());
         }
@@ -83,15 +92,15 @@ extern "C" fn in_child() {
 
 /// Lets go of the parent's buffers. If the fork was made by a signal handler, the call that it
 /// interrupted will go on writing to them, so that must stay possible and reach nobody.
-fn abandon(parent: &Run, forking: &Forking) {
+fn abandon(parent: &Run, had_lane: bool, in_call: bool) {
     if let Some(spool) = parent.spool() {
         // SAFETY: definitions are copied with signals blocked, and to the current run's spool.
         unsafe { spool.abandon() };
     }
     if parent.lanes.is_in_file() {
-        parent.lanes.detach(forking.lane.is_some());
+        parent.lanes.detach(had_lane);
     }
-    if !forking.in_call {
+    if !in_call {
         // SAFETY: the run is no longer current, is never dropped, and no call on it is under way.
         unsafe { parent.store.words.unmap() };
     } else if parent.store.words.is_in_file() {

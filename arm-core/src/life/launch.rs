@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::os::thread::{self, KeepErrno};
 use crate::shared::doorbell::Request;
-use crate::shared::registry::with_memory;
+use crate::shared::memory::with_memory;
 use crate::shared::run::{Run, Setup, Slots};
 use crate::shared::trouble::{Trouble, warn_once};
 use crate::writer;
@@ -34,9 +34,7 @@ pub(super) fn ensure_writer(run: &Run) -> bool {
     if run.has_writer.load(Relaxed) || run.has_writer.swap(true, Relaxed) {
         return true;
     }
-    // A module may count on the stack that any thread of its host would have.
-    let stack_bytes = run.setup.settings.module.is_none().then_some(run.setup.small_stack_bytes);
-    let started = thread::spawn(writer::work::main, stack_bytes);
+    let started = thread::spawn(writer::work::main);
     if let Err(error) = &started {
         warn_once(Trouble::Setup, format_args!("cannot start the writer thread: {error}"));
         run.has_writer.store(false, Relaxed);

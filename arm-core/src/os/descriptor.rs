@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use libc::c_int;
 
-use super::passing::{Passing, check};
+use super::brief::{Brief, check};
 
 const F_SETSIG: c_int = 10;
 const F_GETSIG: c_int = 11;
@@ -41,7 +41,7 @@ impl Descriptor {
     }
 
     /// Replaces the file in one step, so that a fork at any moment inherits a usable one.
-    pub(crate) fn set(&self, file: Passing) -> io::Result<()> {
+    pub(crate) fn set(&self, file: Brief) -> io::Result<()> {
         let new = file.number()?;
         // SAFETY: it takes no pointer, and the file is ours.
         check(unsafe { libc::fcntl(new, F_SETSIG, self.mark()) })?;

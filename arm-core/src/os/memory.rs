@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 use libc::{PROT_READ, PROT_WRITE, c_int, c_void};
 
-use super::passing::Passing;
+use super::brief::Brief;
 use super::thread::KeepErrno;
 
 /// # Safety
@@ -127,7 +127,7 @@ impl<T: Atomics> Region<T> {
     }
 
     /// Replaces the contents with those of `file` from `offset`. Nothing is committed afterwards.
-    pub(crate) fn move_to(&self, file: &Passing, offset: usize) -> io::Result<()> {
+    pub(crate) fn move_to(&self, file: &Brief, offset: usize) -> io::Result<()> {
         self.replace(PROT_READ, libc::MAP_SHARED, file.number()?, offset)
     }
 

@@ -3,20 +3,21 @@
 //! Every file that the recorder opens, creates, renames or removes goes through a [`Place`]. It
 //! holds the folder open, so that nobody can turn the path elsewhere after it has been checked.
 
-use std::ffi::CStr;
-use std::fs::{self, File, Metadata};
+use std::ffi::{CStr, OsStr};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::Path;
-use std::time::Duration;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use arrayvec::ArrayVec;
 use libc::{O_DIRECTORY, O_NOFOLLOW, O_PATH, c_int, mode_t, uid_t};
 
-use super::identity::{FileId, as_own_user};
-use super::passing::Passing;
+use super::brief::{Brief, NoFork};
+use super::file_id::FileId;
+use super::refusal::Refusal;
+use super::user::as_own_user;
 
 /// The kernel's own limit on the links in one path.
 const MOST_LINKS: usize = 40;
@@ -61,47 +62,26 @@ impl Root {
         Self::now().is_ok_and(|now| now.0 == self.0)
     }
 
-    fn open(self) -> io::Result<Passing> {
-        let root = Passing::root()?;
-        match FileId::of(&root.metadata()?) == self.0 {
-            true => Ok(root),
-            false => Err(io::Error::other("the root folder has changed")),
-        }
+    fn open(self) -> io::Result<Brief> {
+        Some(Brief::root()?).filter(|root| root.id() == self.0).ok_or(Refusal::RootChanged.into())
     }
 
-    /// Where the absolute `path` leads. Missing folders are made if there is a `folder_mode`.
-    pub(crate) fn find(self, path: &Path, folder_mode: Option<mode_t>) -> io::Result<Place> {
-        as_own_user(|user| {
+    /// Runs `call` on where the absolute `path` leads, with the rights of the process's own user.
+    /// Missing folders are made if there is a `folder_mode`. A fork or a `setuid` waits for it.
+    pub(crate) fn visit<T>(
+        self,
+        path: &Path,
+        folder_mode: Option<mode_t>,
+        call: impl FnOnce(Place) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let _no_fork = NoFork::new();
+        as_own_user(|own| {
             let folder = self.open()?;
-            // In a user namespace the real root has another number, and owns the root folder.
-            let trusted = [0, user, folder.metadata()?.uid()];
+            let trusted = Trusted { own, owner_of_root: folder.found.uid() };
             let mut walk = Walk { root: self, trusted, folder, rest: PathBytes::new(), links: 0 };
             walk.prepend(path.as_os_str().as_bytes())?;
-            walk.finish(folder_mode)
+            call(walk.finish(folder_mode)?)
         })
-    }
-}
-
-fn find_now(path: &Path) -> io::Result<Place> {
-    Root::now()?.find(&std::path::absolute(path)?, None)
-}
-
-/// Refuses a path that leads through a link which is not to be trusted. Its other faults are left
-/// to whatever uses it next.
-pub fn check_links(path: &Path) -> io::Result<()> {
-    find_now(path).err().filter(|error| error.raw_os_error().is_none()).map_or(Ok(()), Err)
-}
-
-/// Opens a log by the recorder's rules, for a command. It waits for a FIFO's reader.
-pub fn append_to_log(path: &Path) -> io::Result<File> {
-    let place = find_now(path)?;
-    loop {
-        match place.open(libc::O_WRONLY | libc::O_CREAT, LOG_MODE) {
-            Err(error) if is_unread_fifo(&error) && place.metadata(0)?.file_type().is_fifo() => {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            file => return file?.into_blocking(),
-        }
     }
 }
 
@@ -109,11 +89,30 @@ pub(crate) fn is_unread_fifo(error: &io::Error) -> bool {
     error.raw_os_error() == Some(libc::ENXIO)
 }
 
+/// The users whose links are followed, besides root.
+#[derive(Clone, Copy)]
+struct Trusted {
+    own: uid_t,
+    /// In a user namespace the real root has another number, and owns the root folder.
+    owner_of_root: uid_t,
+}
+
+impl Trusted {
+    fn owns(self, file: &Metadata) -> bool {
+        [0, self.own, self.owner_of_root].contains(&file.uid())
+    }
+
+    /// Refuses what may be a hard link that another user has made.
+    fn check_hard_links(self, file: &Brief, folder: &Brief) -> io::Result<()> {
+        let is_closed = self.owns(&folder.found) && folder.found.mode() & 0o022 == 0;
+        if file.found.nlink() > 1 && !is_closed { Err(Refusal::HardLink.into()) } else { Ok(()) }
+    }
+}
+
 struct Walk {
     root: Root,
-    /// The users whose links are followed. The second is our own.
-    trusted: [uid_t; 3],
-    folder: Passing,
+    trusted: Trusted,
+    folder: Brief,
     /// What is still to be walked, backwards.
     rest: PathBytes,
     links: usize,
@@ -155,7 +154,7 @@ impl Walk {
                 }
             }
             match self.folder.open(name.get(), O_PATH | no_follow, 0) {
-                Ok(link) if link.metadata()?.is_symlink() => self.follow(&link)?,
+                Ok(link) if link.found.is_symlink() => self.follow(&link)?,
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
                 _ if !is_last => return Err(io::Error::from_raw_os_error(libc::ENOTDIR)),
                 _ => {
@@ -167,49 +166,36 @@ impl Walk {
         }
     }
 
-    fn follow(&mut self, link: &Passing) -> io::Result<()> {
+    fn follow(&mut self, link: &Brief) -> io::Result<()> {
         self.links += 1;
         if self.links > MOST_LINKS {
             return Err(io::Error::from_raw_os_error(libc::ELOOP));
         }
-        let found = link.metadata()?;
-        check_names(&found, &self.folder, self.trusted)?;
+        self.trusted.check_hard_links(link, &self.folder)?;
         let mut target = [0; libc::PATH_MAX as usize];
         let target = link.read_link(&mut target)?;
-        if !self.trusted.contains(&found.uid()) {
+        if !self.trusted.owns(&link.found) {
             // As when one user deploys a service, and another runs it. Root makes no exception.
-            let target = Name::new(target, 0)?;
-            let own_folder = self.folder.open(target.get(), O_PATH | O_DIRECTORY, 0).ok();
-            self.folder = (own_folder.filter(|_| self.trusted[1] != 0))
-                .filter(|folder| folder.metadata().is_ok_and(|it| it.uid() == found.uid()))
-                .ok_or_else(|| io::Error::other("it leads through another user's symbolic link"))?;
+            let open = || self.folder.open(target, O_PATH | O_DIRECTORY, 0).ok();
+            let folder = (self.trusted.own != 0).then(open).flatten();
+            let folder = folder.filter(|folder| folder.found.uid() == link.found.uid());
+            self.folder = folder.ok_or(Refusal::ForeignLink)?;
             return Ok(());
         }
-        if target.starts_with(b"/") {
+        if target.to_bytes().starts_with(b"/") {
             self.folder = self.root.open()?;
         }
-        self.prepend(target)
+        self.prepend(target.to_bytes())
     }
-}
-
-/// Refuses what may be a hard link that another user has made, in a folder of theirs.
-fn check_names(file: &Metadata, folder: &Passing, trusted: [uid_t; 3]) -> io::Result<()> {
-    if file.nlink() > 1 {
-        let folder = folder.metadata()?;
-        if !trusted.contains(&folder.uid()) || folder.mode() & 0o022 != 0 {
-            return Err(io::Error::other("it is a hard link, in a folder that others can change"));
-        }
-    }
-    Ok(())
 }
 
 /// A name in a folder that is held open. There need be no file of that name.
 ///
 /// An `age` above 0 stands for a rotated file: the name, a dot and that number.
 pub(crate) struct Place {
-    folder: Passing,
+    folder: Brief,
     name: Name,
-    trusted: [uid_t; 3],
+    trusted: Trusted,
     /// The path's last name was that of a symbolic link.
     pub(crate) is_linked: bool,
     in_proc: bool,
@@ -221,33 +207,39 @@ impl Place {
         self.name.get().to_str().ok()?.parse().ok().filter(|_| self.in_proc)
     }
 
+    /// A path to it that holds for as long as this does.
+    pub(crate) fn pinned_path(&self) -> io::Result<PathBuf> {
+        let folder = PathBuf::from(format!("/proc/self/fd/{}", self.folder.number()?));
+        Ok(folder.join(OsStr::from_bytes(self.name.get().to_bytes())))
+    }
+
     fn aged(&self, age: u32) -> io::Result<Name> {
         Name::new(self.name.get().to_bytes(), age)
     }
 
-    fn open_aged(&self, age: u32, flags: c_int, mode: mode_t) -> io::Result<Passing> {
+    fn open_aged(&self, age: u32, flags: c_int, mode: mode_t) -> io::Result<Brief> {
         let (name, no_follow) = (self.aged(age)?, if self.in_proc { 0 } else { O_NOFOLLOW });
-        as_own_user(|_| self.folder.open(name.get(), flags | no_follow, mode))
+        self.folder.open(name.get(), flags | no_follow, mode)
     }
 
     pub(crate) fn metadata(&self, age: u32) -> io::Result<Metadata> {
-        self.open_aged(age, O_PATH, 0)?.metadata()
+        Ok(self.open_aged(age, O_PATH, 0)?.found.clone())
     }
 
     /// Opens the file for appending, in a way that never waits for a FIFO's reader.
-    pub(crate) fn open(&self, flags: c_int, mode: mode_t) -> io::Result<Passing> {
+    pub(crate) fn open(&self, flags: c_int, mode: mode_t) -> io::Result<Brief> {
         let file = self.open_aged(0, flags, mode)?;
-        check_names(&file.metadata()?, &self.folder, self.trusted)?;
+        self.trusted.check_hard_links(&file, &self.folder)?;
         Ok(file)
     }
 
     pub(crate) fn rename(&self, from_age: u32, to_age: u32) -> io::Result<()> {
         let (from, to) = (self.aged(from_age)?, self.aged(to_age)?);
-        as_own_user(|_| self.folder.rename(from.get(), to.get()))
+        self.folder.rename(from.get(), to.get())
     }
 
     pub(crate) fn remove(&self) -> io::Result<()> {
-        as_own_user(|_| self.folder.remove(self.name.get()))
+        self.folder.remove(self.name.get())
     }
 }
 
@@ -275,7 +267,7 @@ mod tests {
         let paths = "a//./file up/file deep/../file last a/absolute deep a/ loop loop/x dangling \
                      dangling/x missing/x a/file/x a/file/ last/";
         for path in paths.split(' ').chain([long.as_str()]) {
-            let ours = Root::now().unwrap().find(&at(path), None).and_then(|it| it.metadata(0));
+            let ours = Root::now().unwrap().visit(&at(path), None, |it| it.metadata(0));
             assert_eq!(seen(ours), seen(fs::metadata(at(path))), "{path}");
         }
     }

@@ -2,12 +2,11 @@
 
 use std::ffi::CStr;
 use std::hash::{BuildHasher, Hasher, RandomState};
-use std::io::Read;
 use std::{fs, mem, ptr};
 
 use libc::c_char;
 
-use super::passing::Passing;
+use super::brief::{Brief, NoFork};
 
 unsafe extern "C" {
     static program_invocation_short_name: *const c_char;
@@ -87,10 +86,10 @@ pub(crate) fn user_name() -> Vec<u8> {
 /// Whether the main thread has ended and the calling thread is the only other one.
 pub(crate) fn is_last_thread() -> bool {
     let mut line = [0; 1024];
-    let read = |file: Passing| file.get()?.read(&mut line);
-    let length = Passing::read_only(c"/proc/self/stat").and_then(read).unwrap_or(0);
+    let _no_fork = NoFork::new();
+    let line = Brief::read_beginning(c"/proc/self/stat", &mut line).unwrap_or_default();
     // After the name come the state and, 17 fields on, the number of threads.
-    let after_name = line[..length].rsplit(|&byte| byte == b')').next().unwrap_or_default();
+    let after_name = line.rsplit(|&byte| byte == b')').next().unwrap_or_default();
     let mut fields = after_name.split(|&byte| byte == b' ');
     fields.nth(1) == Some(b"Z") && fields.nth(16) == Some(b"2")
 }

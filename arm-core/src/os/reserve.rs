@@ -1,7 +1,7 @@
 //! The allocator of our C libraries. A C program may outlive a failed `malloc`, and Rust would not.
 //!
 //! What `malloc` refuses comes from a reserve, which costs no memory until then. The writer may use
-//! a part of it, and then waits. A call from the host begins only while [`has_room`], and so can
+//! a part of it, and then waits. A call from the host begins only while [`has_headroom`], and so can
 //! finish. A table that can outgrow a block must be grown with `try_reserve`.
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -35,7 +35,7 @@ const ONE_ALLOCATION: u64 = 1 << 32;
 
 /// Whether a call from the host may begin to allocate.
 #[inline]
-pub fn has_room() -> bool {
+pub fn has_headroom() -> bool {
     let used = BLOCKS_IN_USE.load(Relaxed);
     // Definitions are never freed, so the reserve may stay half used long after a shortage.
     used <= BLOCKS / 2 || used <= BLOCKS / 4 * 3 && malloc_works()
@@ -101,6 +101,20 @@ unsafe impl GlobalAlloc for Allocator {
         }
     }
 
+    unsafe fn realloc(&self, old: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
+        // SAFETY: the caller's contract, and memory outside the reserve came from `System`.
+        let grown = block_of(old).is_none().then(|| unsafe { System.realloc(old, layout, bytes) });
+        // SAFETY: the caller's contract. The new memory is apart from the old.
+        grown.filter(|grown| !grown.is_null()).unwrap_or_else(|| unsafe {
+            let new = self.alloc(Layout::from_size_align_unchecked(bytes, layout.align()));
+            if !new.is_null() {
+                new.copy_from_nonoverlapping(old, bytes.min(layout.size()));
+                self.dealloc(old, layout);
+            }
+            new
+        })
+    }
+
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
         match block_of(memory) {
             Some(block) => give_back(block),
@@ -121,7 +135,7 @@ mod tests {
         for _ in 0..2 {
             let taken = layouts.iter().cycle().map_while(|&layout| Some((take(layout)?, layout)));
             let mut taken: Vec<_> = taken.collect();
-            assert!(taken.len() >= 4 * 3 * BLOCKS && !has_room());
+            assert!(taken.len() >= 4 * 3 * BLOCKS && !has_headroom());
             taken.sort_by_key(|entry| entry.0);
             assert!(taken.is_sorted_by(|one, next| one.0.addr() + one.1.size() <= next.0.addr()));
             for (memory, layout) in taken {

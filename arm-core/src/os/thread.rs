@@ -122,50 +122,18 @@ fn swap_signal_mask(mask: u64) -> u64 {
     old
 }
 
-/// A stack that is enough for our own code. The host's default may be far more, or too little.
-///
-/// It asks the loader, so it must not be called under a lock of ours.
-pub(crate) fn small_stack_bytes() -> usize {
-    unsafe extern "C" fn add(
-        library: *mut libc::dl_phdr_info,
-        _: usize,
-        sum: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader gives a valid entry with its headers, and `sum` is the local below.
-        unsafe {
-            let headers =
-                std::slice::from_raw_parts((*library).dlpi_phdr, (*library).dlpi_phnum.into());
-            for header in headers.iter().filter(|header| header.p_type == libc::PT_TLS) {
-                *sum.cast::<usize>() += (header.p_memsz + header.p_align) as usize;
-            }
-        }
-        0
-    }
-    // The C library takes every library's thread-locals out of the stack.
-    let mut bytes = 512usize << 10;
-    // SAFETY: `add` is called only during this call.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut bytes).cast()) };
-    bytes
-}
-
-/// Starts a detached thread that takes no signals, with the host's default stack unless told.
-pub(crate) fn spawn(
-    main: extern "C" fn(*mut c_void) -> *mut c_void,
-    stack_bytes: Option<usize>,
-) -> io::Result<()> {
+/// Starts a detached thread that takes no signals.
+pub(crate) fn spawn(main: extern "C" fn(*mut c_void) -> *mut c_void) -> io::Result<()> {
     let _inherited_mask = Undisturbed::new();
-    let (mut thread, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    let attributes = attributes.as_mut_ptr();
-    // SAFETY: the attributes are initialised first, and `main` ignores its argument.
-    let error = unsafe {
-        libc::pthread_attr_init(attributes);
-        libc::pthread_attr_setdetachstate(attributes, libc::PTHREAD_CREATE_DETACHED);
-        stack_bytes.map(|bytes| libc::pthread_attr_setstacksize(attributes, bytes));
-        let error = libc::pthread_create(thread.as_mut_ptr(), attributes, main, ptr::null_mut());
-        libc::pthread_attr_destroy(attributes);
-        error
-    };
-    if error == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(error)) }
+    let mut thread = MaybeUninit::uninit();
+    // SAFETY: `thread` is written before it is read, and `main` ignores its argument.
+    unsafe {
+        match libc::pthread_create(thread.as_mut_ptr(), ptr::null(), main, ptr::null_mut()) {
+            0 => libc::pthread_detach(thread.assume_init()),
+            error => return Err(io::Error::from_raw_os_error(error)),
+        };
+    }
+    Ok(())
 }
 
 /// Names this thread for `ps` and debuggers.

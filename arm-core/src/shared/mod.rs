@@ -5,6 +5,7 @@ pub(crate) mod clock;
 pub(crate) mod doorbell;
 pub(crate) mod lane;
 pub(crate) mod link;
+pub(crate) mod memory;
 pub(crate) mod registry;
 pub(crate) mod run;
 pub(crate) mod settings;

@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use arm_log::limits::{CLASSES, STRING_BYTES};
-use arm_log::{Body, Text, room, text};
+use arm_log::{Body, Text, text};
 
+use super::memory;
 use super::trouble::{Trouble, warn_once};
-use crate::os::reserve;
 use crate::os::thread::Undisturbed;
 
 /// An `init` or `getid` record, in a list that only grows, so that readers need no lock.
@@ -119,23 +119,6 @@ pub(crate) struct Locked {
     _undisturbed: Undisturbed,
 }
 
-/// Runs a call that allocates, unless memory is too short for it to finish.
-pub fn with_memory<T>(call: impl FnOnce() -> Option<T>) -> Option<T> {
-    if !reserve::has_room() {
-        return refuse_for_memory();
-    }
-    // A module may call from the writer's thread, which must not wait with a lock held.
-    let was_patient = room::set_patient(false);
-    let result = call();
-    room::set_patient(was_patient);
-    result
-}
-
-fn refuse_for_memory<T>() -> Option<T> {
-    warn_once(Trouble::Memory, format_args!("refusing a definition for lack of memory"));
-    None
-}
-
 pub(crate) fn lock() -> Locked {
     let _undisturbed = Undisturbed::new();
     // A fork handler from before we were loaded may define classes.
@@ -161,7 +144,7 @@ pub(crate) fn release_after_fork() {
 impl Registry {
     /// The same name and user give the same id.
     pub(crate) fn add_application(&mut self, name: &[u8], user: &[u8]) -> Option<u32> {
-        self.applications.try_reserve(1).ok().or_else(refuse_for_memory)?;
+        self.applications.try_reserve(1).ok().or_else(memory::refuse)?;
         let unused = self.applications.len() as u32 + 1;
         let id = self.define(unused, 0, 0, name, user)?;
         if id == unused {
@@ -181,7 +164,7 @@ impl Registry {
         name: &[u8],
         detail: &[u8],
     ) -> Option<u32> {
-        self.live(application)?.classes.try_reserve(1).ok().or_else(refuse_for_memory)?;
+        self.live(application)?.classes.try_reserve(1).ok().or_else(memory::refuse)?;
         let id = self.define(self.classes + 1, application, variant, name, detail)?;
         if id > self.classes {
             self.classes = id;
@@ -199,6 +182,10 @@ impl Registry {
         application.instances -= 1;
         application.set_startable(application.instances > 0);
         Some(application.instances == 0)
+    }
+
+    pub(crate) fn is_live(&mut self, application: u32) -> bool {
+        self.live(application).is_some()
     }
 
     fn live(&mut self, application: u32) -> Option<&mut Application> {

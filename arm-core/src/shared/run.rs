@@ -1,5 +1,6 @@
 //! Everything that belongs to one life of one process. A forked child makes a new one.
 
+use std::fs::Metadata;
 use std::io;
 use std::ptr;
 use std::sync::OnceLock;
@@ -17,7 +18,6 @@ use super::settings::Settings;
 use super::spool::Spool;
 use super::store::Store;
 use crate::os::descriptor::Descriptor;
-use crate::os::identity::FileId;
 use crate::os::memory::{Array, Atomics, Region};
 use crate::os::place::Root;
 use crate::os::process;
@@ -42,8 +42,7 @@ pub(crate) struct Setup {
     /// A child inherits it, and so can write to a log that it could not open.
     pub(crate) log: Descriptor,
     /// Set where the log's path names a descriptor: the file that it had at first, if any.
-    pub(crate) lent_log: OnceLock<Option<FileId>>,
-    pub(crate) small_stack_bytes: usize,
+    pub(crate) stream_log: OnceLock<Option<Metadata>>,
 }
 
 pub(crate) struct Run {

@@ -15,10 +15,10 @@ use arm_log::write::write_record;
 use arm_log::{Record, RunId};
 
 use super::clock::Timeline;
-use super::registry::{Definitions, with_memory};
+use super::registry::Definitions;
 use super::trouble::{Trouble, warn_once};
+use crate::os::brief::Brief;
 use crate::os::memory::Region;
-use crate::os::passing::Passing;
 use crate::os::thread::Undisturbed;
 
 /// How a spool file's name ends.
@@ -71,7 +71,7 @@ pub(crate) struct Spool {
 impl Spool {
     /// Maps the header and the text of `file`, whose other parts lie at `words_at` and before.
     pub(crate) fn new(
-        file: &Passing,
+        file: &Brief,
         run: RunId,
         process: &Record<'_>,
         words_at: usize,
@@ -89,7 +89,9 @@ impl Spool {
         spool.field(Field::TextAt).store(TEXT_AT as u64, Relaxed);
         spool.field(Field::LanesAt).store(LANES_AT as u64, Relaxed);
         spool.field(Field::WordsAt).store(words_at as u64, Relaxed);
-        spool.append(process);
+        let mut line = Vec::new();
+        write_record(process, &mut line);
+        spool.append(&line);
         Ok(spool)
     }
 
@@ -106,29 +108,33 @@ impl Spool {
     pub(crate) fn copy_definitions(&self) {
         let pid = self.field(Field::Pid).load(Relaxed) as u32;
         let _undisturbed = Undisturbed::new();
-        let mut uncopied = self.uncopied.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut copy_next = || {
-            let definition = uncopied.next()?;
-            self.append(&Record {
-                pid,
-                thread: pid,
-                time_ns: self.origin_ns,
-                body: definition.body(),
-            });
-            Some(())
-        };
-        while with_memory(&mut copy_next).is_some() {}
+        let lock = || self.uncopied.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut line = Vec::new();
+        loop {
+            let mut rest = lock().clone();
+            let Some(definition) = rest.next() else { return };
+            // The writer may wait for memory here, so it must not hold the lock.
+            line.clear();
+            let body = definition.body();
+            write_record(&Record { pid, thread: pid, time_ns: self.origin_ns, body }, &mut line);
+            let mut uncopied = lock();
+            if uncopied.clone().next().is_some_and(|next| std::ptr::eq(next, definition)) {
+                self.append(&line);
+                *uncopied = rest;
+            }
+        }
     }
 
-    fn append(&self, record: &Record<'_>) {
-        let mut line = Vec::new();
-        write_record(record, &mut line);
+    fn append(&self, line: &[u8]) {
         let begin = self.field(Field::TextBytes).load(Relaxed) as usize;
         let end = begin + line.len();
         if end > TEXT_BYTES || !self.text.commit(begin..end) {
             return warn_once(Trouble::Spool, format_args!("no room for names in the spool"));
         }
-        self.text[begin..end].iter().zip(line).for_each(|(place, byte)| place.store(byte, Relaxed));
+        self.text[begin..end]
+            .iter()
+            .zip(line)
+            .for_each(|(place, &byte)| place.store(byte, Relaxed));
         self.field(Field::TextBytes).store(end as u64, Release);
     }
 

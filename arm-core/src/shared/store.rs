@@ -11,7 +11,9 @@ use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use super::buffer::pool::{GROUP_PAGES, PAGE_WORDS, Pool, Segment, table};
+use arm_log::room::try_table;
+
+use super::buffer::pool::{GROUP_PAGES, PAGE_WORDS, Pool, Segment};
 use crate::os::memory::Region;
 
 const PAGE_BYTES: usize = PAGE_WORDS * 8;
@@ -55,7 +57,7 @@ impl Store {
         Ok(Self {
             words: Region::new(groups * GROUP_WORDS)?,
             pool: Pool::new(groups)?,
-            prepared: table(groups, |_| AtomicBool::new(false))?,
+            prepared: try_table(groups, |_| AtomicBool::new(false))?,
             groups_used: AtomicUsize::new(0),
             budget_pages,
             usable_pages: AtomicUsize::new(budget_pages),

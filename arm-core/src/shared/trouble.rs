@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use crate::os::identity::has_inherited_stderr;
+use crate::os::file_id::has_inherited_stderr;
 use crate::os::thread::Undisturbed;
 
 #[derive(Clone, Copy)]

@@ -70,7 +70,7 @@ pub(super) fn ask(run: &Run, flood: Range<u64>) {
     STEPS.fetch_add(1, SeqCst);
     if SERVED_RUN.swap(run.id.0, SeqCst) == run.id.0 {
         thread::wake(&STEPS);
-    } else if thread::spawn(main, Some(run.setup.small_stack_bytes)).is_err() {
+    } else if thread::spawn(main).is_err() {
         SERVED_RUN.store(0, SeqCst);
     }
 }

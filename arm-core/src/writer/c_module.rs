@@ -6,7 +6,8 @@ use std::path::Path;
 use std::ptr;
 
 use crate::module::{Finished, Module, Value};
-use crate::os::place::check_links;
+use crate::os::place::Root;
+use crate::os::refusal::Cause;
 
 const VERSION: u32 = 1;
 const TABLE: &CStr = c"arm_module_handlers";
@@ -48,7 +49,8 @@ impl Handlers {
         // A bare name is a file in the current folder, as for every other setting.
         let path = std::path::absolute(path).map_err(|error| error.to_string())?;
         // The loader would follow any user's links.
-        check_links(&path).map_err(|error| error.to_string())?;
+        let found = Root::now().and_then(|root| root.visit(&path, None, |_| Ok(())));
+        found.map_err(|error| Cause(&error).to_string())?;
         let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
         // SAFETY: the path ends with NUL.
         let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) };

@@ -5,7 +5,6 @@ use std::io::{self, ErrorKind, IoSlice, Seek, Write};
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::time::{Duration, Instant};
 
-use arm_log::room;
 use arrayvec::ArrayVec;
 
 use super::behind::{self, Gauge};
@@ -13,7 +12,8 @@ use super::path::{IfMissing, LogPath};
 use super::rotate::rotate;
 use super::shorten::shorten;
 use crate::os::descriptor;
-use crate::os::identity::FileId;
+use crate::os::file_id::FileId;
+use crate::os::refusal::{Cause, Refusal};
 use crate::shared::run::Run;
 use crate::shared::trouble::{Trouble, warn_once};
 
@@ -64,11 +64,9 @@ impl LogFile {
             && current.len() > 0
             && current.len() + bytes as u64 > max_bytes
         {
-            let full = FileId::of(&current);
-            let rotated = self.path.find().and_then(|log| rotate(&log, full, settings.log_keep));
-            if let Err(error) = rotated {
-                let path = self.path.get();
-                warn_once(Trouble::Rotate, format_args!("cannot rotate {path:?}: {error}"));
+            if let Err(error) = rotate(&self.path, FileId::of(&current), settings.log_keep) {
+                let (path, cause) = (self.path.get(), Cause(&error));
+                warn_once(Trouble::Rotate, format_args!("cannot rotate {path:?}: {cause}"));
             }
             current = self.path.follow(IfMissing::Create)?;
         }
@@ -140,11 +138,7 @@ impl LogFile {
             self.remember(whole);
             if whole == 0 {
                 // Asking for more is the only way to learn the cause, and would tear again.
-                room::expect(1 << 10);
-                return Err(io::Error::new(
-                    ErrorKind::StorageFull,
-                    "no space, or at its size limit",
-                ));
+                return Err(Refusal::NoSpace.into());
             }
         } else if of_header < header.len() {
             self.is_torn = true;

@@ -229,7 +229,7 @@ mod tests {
         let (words, file) =
             (Region::new(4 * PAGE_WORDS).unwrap(), tempfile::NamedTempFile::new().unwrap());
         let file =
-            Root::now().unwrap().find(file.path(), None).unwrap().open(libc::O_RDWR, 0).unwrap();
+            Root::now().unwrap().visit(file.path(), None, |it| it.open(libc::O_RDWR, 0)).unwrap();
         file.get().unwrap().set_len(3 * 8 * PAGE_WORDS as u64).unwrap();
         words.move_to(&file, 0).unwrap();
         assert!(words.commit(0..3 * PAGE_WORDS));

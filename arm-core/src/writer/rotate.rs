@@ -1,44 +1,42 @@
 //! Moves a full log aside, when many processes may try to at once.
 
-use std::fs::TryLockError;
 use std::io::{self, ErrorKind};
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::os::identity::FileId;
-use crate::os::passing::Passing;
+use super::path::LogPath;
+use crate::os::file_id::FileId;
 use crate::os::place::Place;
+use crate::os::refusal::Refusal;
 
 /// Milliseconds to wait for another process's rotation before writing past the size instead.
 const LOCK_TRIES: u32 = 200;
 
 /// Renames the log to `LOG.1`, and so on, if it is still the file `full`.
-pub(super) fn rotate(log: &Place, full: FileId, keep: u32) -> io::Result<()> {
+pub(super) fn rotate(path: &LogPath, full: FileId, keep: u32) -> io::Result<()> {
+    for _ in 0..LOCK_TRIES {
+        match path.visit(|log| try_to_rotate(&log, full, keep)) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => sleep(Duration::from_millis(1)),
+            done => return done,
+        }
+    }
+    Ok(())
+}
+
+fn try_to_rotate(log: &Place, full: FileId, keep: u32) -> io::Result<()> {
     if log.is_linked || log.descriptor().is_some() {
-        return Err(io::Error::other("it is a symbolic link"));
+        return Err(Refusal::Linked.into());
     }
     // A lock on a descriptor that children share would exclude nobody, so this one is new.
-    let Some(file) = unless_missing(log.open(libc::O_WRONLY, 0))? else { return Ok(()) };
-    if FileId::of(&file.metadata()?) != full || !lock(&file)? {
-        return Ok(());
-    }
+    let file = unless_missing(log.open(libc::O_WRONLY, 0))?;
+    let Some(file) = file.filter(|file| file.id() == full) else { return Ok(()) };
+    file.get()?.try_lock()?;
     let shifted = unless_missing(log.metadata(0)).and_then(|found| match found {
         Some(found) if FileId::of(&found) == full => shift(log, keep),
         _ => Ok(()),
     });
     // Closing would not be enough if the host has forked meanwhile.
     file.get()?.unlock().and(shifted)
-}
-
-fn lock(file: &Passing) -> io::Result<bool> {
-    for _ in 0..LOCK_TRIES {
-        match file.get()?.try_lock() {
-            Ok(()) => return Ok(true),
-            Err(TryLockError::WouldBlock) => sleep(Duration::from_millis(1)),
-            Err(TryLockError::Error(error)) => return Err(error),
-        }
-    }
-    Ok(false)
 }
 
 fn shift(log: &Place, keep: u32) -> io::Result<()> {

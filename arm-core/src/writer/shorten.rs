@@ -19,7 +19,6 @@ const CUT_BYTES: usize = 32;
 /// `line` in at most `room` bytes, if cutting its strings can do that.
 #[cold]
 pub(super) fn shorten(line: &[u8], room: usize) -> Option<Vec<u8>> {
-    arm_log::room::expect(8 * line.len());
     let mut record = parse_line(line).ok()??;
     let cut_attrs = |attrs: Attrs<'_>, transactions: u64| {
         let fields = line.len() - attrs.text().len();

@@ -1,11 +1,12 @@
 //! Makes a run's spool file, and removes it.
 
-use std::io::{self, ErrorKind};
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use arm_log::room;
-
-use crate::os::place::Place;
+use crate::os::place::{PathBytes, Place, too_long};
+use crate::os::refusal::Cause;
 use crate::shared::clock::Timeline;
 use crate::shared::run::Run;
 use crate::shared::spool::{ALIGNMENT, EXTENSION, LANES_AT, Spool};
@@ -14,7 +15,7 @@ use crate::shared::trouble::{Trouble, warn_once};
 /// Moves the run's buffers, which must be unused, to a new file. If it cannot, they stay.
 pub(super) fn create(run: &Run, timeline: &Timeline) -> Option<Spool> {
     let folder = run.setup.settings.spool.as_deref()?;
-    let created = find(run, folder, Some(0o750)).and_then(|place| {
+    let created = visit(run, folder, Some(0o750), |place| {
         create_at(run, &place).inspect_err(|_| {
             let _ = place.remove();
             run.lanes.detach(false);
@@ -22,7 +23,7 @@ pub(super) fn create(run: &Run, timeline: &Timeline) -> Option<Spool> {
         })
     });
     let complain = |error: &_| {
-        warn_once(Trouble::Spool, format_args!("ignoring ARM_SPOOL={folder:?}: {error}"));
+        warn_once(Trouble::Spool, format_args!("ignoring ARM_SPOOL={folder:?}: {}", Cause(error)));
     };
     let spool = created.inspect_err(complain).ok()?;
     spool.set_clock(timeline);
@@ -34,14 +35,21 @@ pub(super) fn create(run: &Run, timeline: &Timeline) -> Option<Spool> {
 /// For a clean exit.
 pub(super) fn remove(run: &Run) {
     if let Some(folder) = run.spool().and(run.setup.settings.spool.as_deref()) {
-        let _ = find(run, folder, None).and_then(|place| place.remove());
+        let _ = visit(run, folder, None, |place| place.remove());
     }
 }
 
-fn find(run: &Run, folder: &Path, folder_mode: Option<libc::mode_t>) -> io::Result<Place> {
-    room::expect(64 << 10);
-    let path = folder.join(format!("arm-{}-{}.{EXTENSION}", run.pid, run.id));
-    run.setup.root.find(&path, folder_mode)
+fn visit<T>(
+    run: &Run,
+    folder: &Path,
+    folder_mode: Option<libc::mode_t>,
+    call: impl FnOnce(Place) -> io::Result<T>,
+) -> io::Result<T> {
+    let mut path = PathBytes::new();
+    path.write_all(folder.as_os_str().as_bytes())
+        .and_then(|()| write!(path, "/arm-{}-{}.{EXTENSION}", run.pid, run.id))
+        .map_err(|_| too_long())?;
+    run.setup.root.visit(OsStr::from_bytes(&path).as_ref(), folder_mode, call)
 }
 
 fn create_at(run: &Run, place: &Place) -> io::Result<Spool> {

@@ -23,7 +23,7 @@ unsafe impl GlobalAlloc for Counting {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         if IS_GRUDGING.load(Relaxed)
             && room::is_patient()
-            && REQUESTS.fetch_add(1, Relaxed) % 2 == 0
+            && REQUESTS.fetch_add(1, Relaxed).is_multiple_of(2)
         {
             return std::ptr::null_mut();
         }
@@ -83,4 +83,21 @@ fn the_writer_outlives_each_failure_of_the_programs_allocator() {
         record_with_grudging_allocator(Settings::default()).matches("\nstop ").count(),
         6000
     );
+}
+
+#[test]
+fn it_outlives_them_also_with_a_spool_and_rotation() {
+    let settings = Settings::default().spool("spool").rotate(100_000, 3);
+    assert!(record_with_grudging_allocator(settings).contains("\nexit "));
+}
+
+#[test]
+fn it_outlives_them_also_when_it_cannot_write() {
+    let outcome = in_child(|| {
+        IS_GRUDGING.store(true, Relaxed);
+        Settings::default().log("/dev/full").spool("/dev/null/spool").install().unwrap();
+        drop(class("work").start());
+        assert!(!arm_core::flush());
+    });
+    assert_eq!(outcome.stderr.matches("(os error ").count(), 2, "{}", outcome.stderr);
 }

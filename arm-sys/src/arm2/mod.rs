@@ -81,7 +81,10 @@ unsafe extern "C" fn arm_getid(
             (name.get().ok_or(Error::BadArgument)?, detail.get().unwrap_or_default());
         with_memory(|| {
             let metrics = buffers::descriptions(Data(data, size).get());
-            classes::define(application as u32, name, detail, metrics).ok_or(Error::BadId)
+            let is_refused =
+                || application == Error::TooMany as i32 || raw::is_live(application as u32);
+            classes::define(application as u32, name, detail, metrics)
+                .ok_or_else(|| if is_refused() { Error::TooMany } else { Error::BadId })
         })
     })
 }
@@ -113,6 +116,9 @@ extern "C" fn start_slowly(class: u32) -> isize {
 pub(crate) fn start(class: u32, parent: Parent, data: Data) -> isize {
     guard(|| {
         if !raw::is_startable(class) {
+            if class as i32 == Error::TooMany as i32 {
+                raw::refuse();
+            }
             return Err(Error::BadId);
         }
         let metrics = classes::metrics(class);

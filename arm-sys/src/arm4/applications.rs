@@ -20,6 +20,9 @@ static SLOTS: Table<Slot> = Table::new();
 static BOOKS: Mutex<Books> =
     Mutex::new(Books { labels: BTreeMap::new(), free: Vec::new(), slots: 0, starts: 0 });
 
+/// The handle of one that was refused for a limit, or for lack of memory.
+const REFUSED: i64 = Error::TooMany as i64;
+
 #[derive(Default)]
 struct Slot {
     /// The count of starts, above the slot's index; 0 while the slot is free.
@@ -62,7 +65,7 @@ fn started(handle: i64) -> Result<&'static Slot, Error> {
     let slot = SLOTS
         .get(handle as u32)
         .filter(|slot| handle > 0 && slot.handle.load(Acquire) == handle as u64);
-    slot.ok_or(Error::BadHandle)
+    slot.ok_or(if handle == REFUSED { Error::TooMany } else { Error::BadHandle })
 }
 
 /// The labels of a started application.
@@ -114,7 +117,11 @@ unsafe extern "C" fn arm_start_application(
 ) -> isize {
     guard_unit(|| {
         output.set(0)?;
-        output.set(with_memory(|| start(id, group, instance, buffer))? as i64)
+        let started = with_memory(|| start(id, group, instance, buffer));
+        if let Err(Error::TooMany) = started {
+            output.set(REFUSED)?;
+        }
+        output.set(started? as i64)
     })
 }
 

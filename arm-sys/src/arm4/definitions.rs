@@ -19,6 +19,9 @@ const MARK: u64 = u64::from_be_bytes(*b"ARM4 id ");
 /// The id that a failed registration gives. Later calls refuse it, harmlessly.
 pub(super) const NO_ID: Id = Id([MARK, 0]);
 
+/// The id that one gives which fails for a limit, or for lack of memory. Its transactions are lost.
+pub(super) const REFUSED_ID: Id = Id([MARK, u64::MAX]);
+
 /// Each definition, and how many registrations of it are still to be destroyed.
 static DEFINITIONS: Fixed<(Definition, AtomicU32)> = Fixed::new();
 static INDEX: Mutex<BTreeMap<&'static Definition, u32>> = Mutex::new(BTreeMap::new());
@@ -117,7 +120,10 @@ impl Registered {
 
     /// The definition of `kind` that `id` names.
     pub(super) fn find(kind: Kind, id: In<Id>) -> Result<Self, Error> {
-        id.get().and_then(|id| Self::named(kind, id)).ok_or(Error::BadId)
+        match id.get() {
+            Some(REFUSED_ID) => Err(Error::TooMany),
+            id => id.and_then(|id| Self::named(kind, id)).ok_or(Error::BadId),
+        }
     }
 
     pub(super) fn named(kind: Kind, id: Id) -> Option<Self> {

@@ -6,7 +6,9 @@ use arm_core::raw;
 
 use super::applications;
 use super::buffer::{AppIdentity, Buffer, Charset, Id, MetricBindings, TranIdentity};
-use super::definitions::{Application, Definition, Identity, Kind, NO_ID, Registered, Transaction};
+use super::definitions::{
+    Application, Definition, Identity, Kind, NO_ID, REFUSED_ID, Registered, Transaction,
+};
 use super::queries::check_charset;
 use crate::ffi::{Error, In, Out, Str, guard_unit, kept, with_memory};
 use crate::metric::{Format, Metric, Metrics};
@@ -16,7 +18,8 @@ fn give_id(output: Out<Id>, register: impl FnOnce() -> Result<Registered, Error>
     guard_unit(|| {
         let registered =
             if output.is_wanted() { with_memory(register) } else { Err(Error::BadArgument) };
-        output.set(registered.map_or(NO_ID, Registered::id))?;
+        let failed = |error| if matches!(error, Error::TooMany) { REFUSED_ID } else { NO_ID };
+        output.set(registered.map_or_else(failed, Registered::id))?;
         registered.map(drop)
     })
 }

@@ -53,6 +53,13 @@ impl Subject {
     }
 }
 
+/// A transaction whose definition was refused is lost, and no mistake of the program's.
+fn count_if_refused(error: &Error) {
+    if matches!(error, Error::TooMany) {
+        raw::refuse();
+    }
+}
+
 fn label<'a>(key: &'a [u8], value: Option<&'a [u8]>) -> Option<Attribute<'a>> {
     value.filter(|value| !value.is_empty()).map(|value| Attribute::Label(key, value))
 }
@@ -100,7 +107,7 @@ unsafe extern "C" fn arm_start_transaction(
         let parent = parent.ours();
         let _ = give_correlator(correlator, None);
         output.set(Handle::UNRECORDED.0.into())?;
-        let subject = Subject::find(application, id)?;
+        let subject = Subject::find(application, id).inspect_err(count_if_refused)?;
 
         let readings = buffer.readings(&subject.transaction.metrics);
         let mut attributes = Attributes::new();
@@ -240,7 +247,7 @@ unsafe extern "C" fn arm_report_transaction(
     buffer: In<Buffer>,
 ) -> isize {
     guard_unit(|| {
-        let subject = Subject::find(application, id)?;
+        let subject = Subject::find(application, id).inspect_err(count_if_refused)?;
         let response_ns = u64::try_from(response_ns).or(Err(Error::BadArgument))?;
         let start_ns = monotonic_ns_at(stop_unix_ms).saturating_sub(response_ns);
 

@@ -4,6 +4,8 @@
 use std::collections::TryReserveError;
 use std::ops::Range;
 
+use arm_log::room::try_table;
+
 use crate::os::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::os::atomic::{AtomicU32, AtomicU64};
 
@@ -38,17 +40,6 @@ fn low_bits(count: usize) -> u64 {
     if count >= GROUP_PAGES { u64::MAX } else { (1 << count) - 1 }
 }
 
-/// The values of `item` for each index below `length`, unless there is no memory for them.
-pub(crate) fn table<T>(
-    length: usize,
-    item: impl Fn(usize) -> T,
-) -> Result<Box<[T]>, TryReserveError> {
-    let mut items = Vec::new();
-    items.try_reserve_exact(length)?;
-    items.extend((0..length).map(item));
-    Ok(items.into())
-}
-
 pub(crate) struct Pool {
     /// A bit for each page.
     bitmaps: Box<[AtomicU64]>,
@@ -62,7 +53,7 @@ pub(crate) struct Pool {
 impl Pool {
     pub(crate) fn new(groups: usize) -> Result<Self, TryReserveError> {
         // Page 0 is never given out, so that position 0 can mean an unused ring.
-        let bitmaps = table(groups, |group| AtomicU64::new(u64::from(group == 0)))?;
+        let bitmaps = try_table(groups, |group| AtomicU64::new(u64::from(group == 0)))?;
         Ok(Self { bitmaps, returns: AtomicU32::new(0), full: AtomicU64::new(0) })
     }
 

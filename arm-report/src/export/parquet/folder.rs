@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use arm_cli::{draft_of, is_draft};
-use arm_core::raw::check_links;
+use arm_core::raw::Pinned;
+use rustix::fs::{Mode, OFlags};
 
 use super::file::{self, ParquetFile};
 use super::merge::Merge;
@@ -45,9 +46,8 @@ fn remove_drafts(folder: &Path) -> io::Result<()> {
 impl ParquetFolder {
     /// Makes the folder if need be.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let staging = check_links(path)
-            .and_then(|()| fs::create_dir_all(path))
-            .and_then(|()| Staging::new(path));
+        let staging = Pinned::new(&path.join(LOCK), true)
+            .and_then(|inside| Staging::new(inside.path.parent().unwrap_or(path)));
         Ok(Self { path: path.into(), staging: staging.with_context(|| cannot_write(path))? })
     }
 
@@ -68,9 +68,11 @@ impl ParquetFolder {
     }
 
     fn write(&self, folder: &Path, chunks: &[Chunk]) -> anyhow::Result<u64> {
-        [LOCK, DATA].iter().try_for_each(|name| check_links(&folder.join(name)))?;
-        fs::create_dir_all(folder)?;
-        let mut lock = File::create(folder.join(LOCK))?;
+        let pinned = Pinned::new(&folder.join(LOCK), true)?;
+        let folder = pinned.path.parent().unwrap_or(folder);
+        let flags =
+            OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let mut lock = File::from(rustix::fs::open(&pinned.path, flags, Mode::from(0o666))?);
         lock.lock()?;
         // An empty file would pass for an empty log, were the folder given to a report.
         lock.write_all(b"Exports take turns by locking this file.\n")?;

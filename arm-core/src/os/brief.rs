@@ -2,11 +2,16 @@
 
 use std::ffi::CStr;
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Read};
 use std::mem::{self, ManuallyDrop};
 use std::os::fd::{FromRawFd, RawFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
 
 use libc::{O_APPEND, O_NONBLOCK, O_PATH, c_int, mode_t};
+
+use super::file_id::FileId;
 
 /// Away from the numbers that a host opens next, yet within the kernel's first table of 64:
 /// growing that stalls a threaded process.
@@ -16,19 +21,62 @@ pub(super) fn check(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-/// It knows its file by the flags that it was opened with, and looks at them before each use.
-pub(crate) struct Passing {
-    number: RawFd,
-    mark: c_int,
+fn closed_by_host() -> io::Error {
+    io::Error::from_raw_os_error(libc::EBADF)
 }
 
-impl Passing {
+/// Keeps a fork away from brief descriptors. A child would hold them for life, and one of a folder
+/// would be a way out of its jail.
+pub(crate) struct NoFork {
+    is_held: bool,
+}
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+impl NoFork {
+    /// Waits for the other side, but not for long: that may be stuck on a file system.
+    pub(crate) fn new() -> Self {
+        let began = Instant::now();
+        while IS_TAKEN.swap(true, SeqCst) {
+            if began.elapsed() > Duration::from_millis(100) {
+                return Self { is_held: false };
+            }
+            std::thread::sleep(Duration::from_micros(20));
+        }
+        Self { is_held: true }
+    }
+
+    /// For a child, in which nobody else can be holding it.
+    pub(crate) fn end_in_child(mut self) {
+        self.is_held = true;
+    }
+}
+
+impl Drop for NoFork {
+    fn drop(&mut self) {
+        if self.is_held {
+            IS_TAKEN.store(false, SeqCst);
+        }
+    }
+}
+
+/// It makes sure before each use that its number still stands for the same file.
+pub(crate) struct Brief {
+    number: RawFd,
+    /// The file, as it was when it was opened.
+    pub(crate) found: Metadata,
+}
+
+impl Brief {
     pub(super) fn root() -> io::Result<Self> {
         Self::open_in(libc::AT_FDCWD, c"/", O_PATH, 0)
     }
 
-    pub(super) fn read_only(path: &CStr) -> io::Result<Self> {
-        Self::open_in(libc::AT_FDCWD, path, libc::O_RDONLY, 0)
+    /// As much of a small file as one read gives.
+    pub(super) fn read_beginning<'a>(path: &CStr, room: &'a mut [u8]) -> Option<&'a [u8]> {
+        let file = Self::open_in(libc::AT_FDCWD, path, libc::O_RDONLY, 0).ok()?;
+        let length = file.get().ok()?.read(room).ok()?;
+        Some(&room[..length])
     }
 
     fn open_in(folder: RawFd, name: &CStr, flags: c_int, mode: mode_t) -> io::Result<Self> {
@@ -36,7 +84,17 @@ impl Passing {
         let flags = flags | mark | libc::O_CLOEXEC | libc::O_NOCTTY;
         // SAFETY: the name ends with NUL.
         let number = check(unsafe { libc::openat64(folder, name.as_ptr(), flags, mode) })?;
-        let low = Self { number, mark };
+        // SAFETY: the `File` is never closed, and asking is harmless on any number.
+        let (found, flags) = unsafe {
+            (
+                ManuallyDrop::new(File::from_raw_fd(number)).metadata()?,
+                libc::fcntl(number, libc::F_GETFL),
+            )
+        };
+        // Until the file is known, only its flags can show that the number is still ours.
+        let low = (check(flags)? & mark == mark)
+            .then(|| Self { number, found })
+            .ok_or_else(closed_by_host)?;
         if number >= LOWEST_NUMBER {
             return Ok(low);
         }
@@ -47,16 +105,18 @@ impl Passing {
     fn copy_from(&self, lowest: RawFd) -> io::Result<Self> {
         // SAFETY: it takes no pointer, and only makes a new descriptor.
         let number = check(unsafe { libc::fcntl(self.number()?, libc::F_DUPFD_CLOEXEC, lowest) })?;
-        Ok(Self { number, mark: self.mark })
+        Ok(Self { number, found: self.found.clone() })
+    }
+
+    pub(crate) fn id(&self) -> FileId {
+        FileId::of(&self.found)
     }
 
     /// The number, unless the host has closed it.
     pub(super) fn number(&self) -> io::Result<RawFd> {
-        // SAFETY: asking is harmless on any number.
-        match check(unsafe { libc::fcntl(self.number, libc::F_GETFL) })? & self.mark == self.mark {
-            true => Ok(self.number),
-            false => Err(io::Error::from_raw_os_error(libc::EBADF)),
-        }
+        (FileId::at(self.number) == Some(self.id()))
+            .then_some(self.number)
+            .ok_or_else(closed_by_host)
     }
 
     /// The file, for one call.
@@ -66,27 +126,24 @@ impl Passing {
     }
 
     /// An ordinary file to append to, for a program whose descriptors are all its own.
-    pub(super) fn into_blocking(self) -> io::Result<File> {
+    pub(crate) fn into_blocking(self) -> io::Result<File> {
         // SAFETY: it takes no pointer, and the file is ours.
         check(unsafe { libc::fcntl(self.number()?, libc::F_SETFL, O_APPEND) })?;
         // SAFETY: the descriptor is ours, and is not closed here.
         Ok(unsafe { File::from_raw_fd(ManuallyDrop::new(self).number) })
     }
 
-    pub(crate) fn metadata(&self) -> io::Result<Metadata> {
-        self.get()?.metadata()
-    }
-
-    pub(super) fn read_link<'a>(&self, room: &'a mut [u8]) -> io::Result<&'a [u8]> {
+    pub(super) fn read_link<'a>(&self, room: &'a mut [u8]) -> io::Result<&'a CStr> {
         let (number, begin) = (self.number()?, room.as_mut_ptr().cast());
         // SAFETY: the name ends with NUL, and `room` is that long.
-        let length = unsafe { libc::readlinkat(number, c"".as_ptr(), begin, room.len()) };
-        Ok(&room[..check(length as c_int)? as usize])
+        let length = unsafe { libc::readlinkat(number, c"".as_ptr(), begin, room.len() - 1) };
+        room[check(length as c_int)? as usize] = 0;
+        Ok(CStr::from_bytes_until_nul(room).unwrap_or_default())
     }
 }
 
 /// For a folder.
-impl Passing {
+impl Brief {
     pub(super) fn open(&self, name: &CStr, flags: c_int, mode: mode_t) -> io::Result<Self> {
         Self::open_in(self.number()?, name, flags, mode)
     }
@@ -118,7 +175,7 @@ impl Passing {
     }
 }
 
-impl Drop for Passing {
+impl Drop for Brief {
     fn drop(&mut self) {
         if let Ok(number) = self.number() {
             // SAFETY: the descriptor is ours, and this is its last use.

@@ -66,7 +66,7 @@ impl SampleLog {
             unix_ns: 1_798_000_000_000_000_000 + self.time_ns,
             host: text("fs1"),
             program: text("file_server"),
-            thinned: false,
+            thinning: None,
         });
     }
 

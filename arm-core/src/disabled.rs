@@ -149,6 +149,7 @@ impl Settings {
         fn overflow(self, _overflow: Overflow) -> Self { self }
         fn flush_within(self, _flush: Duration) -> Self { self }
         fn slow(self, _thresholds: impl Into<String>) -> Self { self }
+        fn interval(self, _interval: Duration) -> Self { self }
         fn rotate(self, _max_bytes: u64, _keep: u32) -> Self { self }
         fn spool(self, _folder: impl Into<PathBuf>) -> Self { self }
         fn install(self) -> Result<(), SettingsError> { Ok(()) }

@@ -20,6 +20,13 @@ pub fn parse_ns(text: &str) -> Option<u64> {
     (ns < i64::MAX as f64).then_some(ns as u64)
 }
 
+/// A length of time in a form that [`parse_ns`] reads back exactly.
+pub(crate) fn exact(ns: u64) -> impl std::fmt::Display {
+    let units = [(1_000_000_000, "s"), (1_000_000, "ms")];
+    let (size, unit) = units.into_iter().find(|it| ns.is_multiple_of(it.0)).unwrap_or((1, "ns"));
+    std::fmt::from_fn(move |f| write!(f, "{}{unit}", ns / size))
+}
+
 #[cfg(test)]
 mod tests {
     use super::parse_ns;

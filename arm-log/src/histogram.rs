@@ -3,6 +3,8 @@
 //! Values below 128 have a bucket each. Above that, every power of two is split into 64 buckets,
 //! so a bucket's middle is within 0.8% of all that it holds.
 
+use crate::room::{Room, copy_of};
+
 const SPLIT_BITS: u32 = 6;
 
 /// The number of buckets that cover all of `u64`.
@@ -66,14 +68,14 @@ impl Histogram {
             return self.add(bucket, count);
         }
         let at = self.sparse.binary_search_by_key(&bucket, |entry| entry.0).unwrap_or_else(|at| {
-            self.sparse.insert(at, (bucket, 0));
+            self.sparse.room(1).insert(at, (bucket, 0));
             at
         });
         self.sparse[at].1 = self.sparse[at].1.saturating_add(count);
         let is_busy = count == 1 && self.sparse[at].1 == BUSY_BUCKET;
         let range = usize::from(self.sparse[self.sparse.len() - 1].0 - self.sparse[0].0);
         if is_busy || self.sparse.len() > SPARSE_BUCKETS.max(range / 4) {
-            (self.first, self.dense) = (bucket, vec![0]);
+            (self.first, self.dense) = (bucket, copy_of(&[0]));
             for (bucket, count) in std::mem::take(&mut self.sparse) {
                 self.add(bucket, count);
             }
@@ -83,10 +85,12 @@ impl Histogram {
     fn widen_to(&mut self, bucket: u16) {
         if bucket < self.first {
             let gap = usize::from(self.first - bucket);
-            self.dense.splice(..0, std::iter::repeat_n(0, gap));
+            self.dense.room(gap).extend(std::iter::repeat_n(0, gap));
+            self.dense.rotate_right(gap);
             self.first = bucket;
         } else {
-            self.dense.resize(usize::from(bucket - self.first) + 1, 0);
+            let more = usize::from(bucket - self.first) + 1 - self.dense.len();
+            self.dense.room(more).extend(std::iter::repeat_n(0, more));
         }
     }
 

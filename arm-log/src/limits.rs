@@ -17,3 +17,9 @@ pub const DEPTH: usize = 128;
 
 /// How many of one parent's latest child intervals are kept apart. Older ones are summed.
 pub(crate) const CHILD_INTERVALS: usize = 8192;
+
+/// The time that totals cover, where a log does not say.
+pub const DEFAULT_INTERVAL_NS: u64 = 10_000_000_000;
+
+/// The times that they can cover.
+pub const INTERVALS_NS: std::ops::RangeInclusive<u64> = 1_000_000..=24 * 3600 * 1_000_000_000;

@@ -69,9 +69,24 @@ pub enum Parent {
     Remote(RunId, u64),
 }
 
+/// `thinned=1`: the run's fast transactions appear only as `totals`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Thinning<S> {
+    /// `interval=300s`: the time that totals cover, aligned to the wall clock.
+    pub interval_ns: u64,
+    /// `kept_only="file"`: a label that the totals leave out.
+    pub kept_only: Option<S>,
+}
+
+/// A record as it stands in the log.
+pub type Record<'a> = Line<Body<'a>>;
+
+/// Its kind and fields.
+pub type Body<'a> = Fields<Text<'a>, Attrs<'a>, TotalsText<'a>>;
+
 /// `KIND PID THREAD TIME fields… [key=value…]`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Record<'a> {
+pub struct Line<B> {
     /// The process id, which the latest `process` line ties to a run.
     pub pid: u32,
     /// The kernel's thread id.
@@ -79,32 +94,32 @@ pub struct Record<'a> {
     /// `CLOCK_MONOTONIC`.
     pub time_ns: u64,
     /// The kind and its fields.
-    pub body: Body<'a>,
+    pub body: B,
 }
 
-/// The kinds of record. `docs/log-format.md` explains each field.
+/// The kinds of record, with some form of strings, attributes and totals.
+/// `docs/log-format.md` explains each field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub enum Body<'a> {
+pub enum Fields<S, A, T> {
     Process {
         run: RunId,
         /// The wall clock at the record's `time_ns`.
         unix_ns: u64,
-        host: Text<'a>,
-        program: Text<'a>,
-        /// `thinned=1`: fast transactions appear only as `totals`.
-        thinned: bool,
+        host: S,
+        program: S,
+        thinning: Option<Thinning<S>>,
     },
     Init {
         application: u32,
-        name: Text<'a>,
-        user: Text<'a>,
+        name: S,
+        user: S,
     },
     GetId {
         class: u32,
         application: u32,
-        name: Text<'a>,
-        detail: Text<'a>,
+        name: S,
+        detail: S,
     },
     Start {
         number: u64,
@@ -114,20 +129,20 @@ pub enum Body<'a> {
         link: bool,
         /// `backdated=yes`: it began before this call, so it adopts nothing by inference.
         backdated: bool,
-        attrs: Attrs<'a>,
+        attrs: A,
     },
     Update {
         number: u64,
         /// `link=1`, for a link that was given out after the start.
         link: bool,
-        attrs: Attrs<'a>,
+        attrs: A,
     },
     Stop {
         number: u64,
         status: Status,
         /// `self=123ns`: the self time, given where children were thinned away.
         self_ns: Option<u64>,
-        attrs: Attrs<'a>,
+        attrs: A,
     },
     Discard {
         number: u64,
@@ -135,9 +150,21 @@ pub enum Body<'a> {
     Lost {
         count: u64,
     },
-    Totals(TotalsText<'a>),
+    Totals(T),
     End {
         application: u32,
     },
     Exit,
+}
+
+impl<S, A, T> Fields<S, A, T> {
+    /// The attributes of a record about a transaction.
+    pub fn attrs_mut(&mut self) -> Option<&mut A> {
+        match self {
+            Self::Start { attrs, .. } | Self::Update { attrs, .. } | Self::Stop { attrs, .. } => {
+                Some(attrs)
+            }
+            _ => None,
+        }
+    }
 }

@@ -4,7 +4,7 @@
 //! the writer runs says `list.room(1).push(item)`. On any other thread that is a plain `push`.
 
 use std::cell::Cell;
-use std::collections::{BinaryHeap, HashMap, TryReserveError, VecDeque};
+use std::collections::{BinaryHeap, HashMap, HashSet, TryReserveError, VecDeque};
 use std::hash::{BuildHasher, Hash};
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ pub fn is_patient() -> bool {
 /// Lets some time pass after a failed allocation. False, at once, on a thread that does not wait.
 #[cold]
 pub fn wait() -> bool {
-    is_patient().then(|| std::thread::sleep(Duration::from_millis(10))).is_some()
+    is_patient().then(|| std::thread::sleep(Duration::from_millis(2))).is_some()
 }
 
 /// The values of `item` for each index below `length`, unless there is no memory for them.
@@ -32,6 +32,21 @@ pub fn try_table<T>(length: usize, item: impl Fn(usize) -> T) -> Result<Box<[T]>
     items.try_reserve_exact(length)?;
     items.extend((0..length).map(item));
     Ok(items.into())
+}
+
+/// A copy, for which this thread may have waited.
+pub fn copy_of<T: Clone>(items: &[T]) -> Vec<T> {
+    let mut copy = Vec::new();
+    copy.room(items.len()).extend_from_slice(items);
+    copy
+}
+
+/// A box, for which this thread may have waited. Only an array's can be made from a `Vec`.
+pub fn boxed<T>(item: T) -> Box<[T; 1]> {
+    let mut list = Vec::new();
+    while list.try_reserve_exact(1).is_err() && wait() {}
+    list.push(item);
+    list.try_into().unwrap_or_else(|_| unreachable!("it has one item"))
 }
 
 /// A collection that can grow.
@@ -56,5 +71,6 @@ room_for! {
     [T] Vec<T>;
     [T] VecDeque<T>;
     [T: Ord] BinaryHeap<T>;
+    [T: Eq + Hash, S: BuildHasher] HashSet<T, S>;
     [K: Eq + Hash, V, S: BuildHasher] HashMap<K, V, S>;
 }

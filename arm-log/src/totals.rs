@@ -8,7 +8,7 @@ use std::io::Write;
 
 use crate::histogram::{BUCKETS, Histogram};
 use crate::parse::{Cursor, Fault, ParseError, decimal};
-use crate::write::push_number;
+use crate::write::{Spell, push_number};
 use crate::{Attrs, Tally};
 
 /// Where a totals record's path hangs.
@@ -25,8 +25,11 @@ pub enum Place {
 }
 
 /// A decoded totals record.
+pub type Totals<'a> = Sums<Attrs<'a>>;
+
+/// A totals record's fields, with either form of attributes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Totals<'a> {
+pub struct Sums<A> {
     /// The earliest start, on the log's clock.
     pub first_start_ns: u64,
     /// The latest stop.
@@ -38,7 +41,7 @@ pub struct Totals<'a> {
     /// Where the path hangs.
     pub place: Place,
     /// The labels that all of them had, and the sums of their quantities.
-    pub attrs: Attrs<'a>,
+    pub attrs: A,
 }
 
 /// A totals record's fields as they stand in the log, each with its leading space.
@@ -117,6 +120,18 @@ impl Totals<'_> {
     /// Writes the fields into `buffer`, in place of what it held.
     pub fn encode<'b>(&self, buffer: &'b mut Vec<u8>) -> TotalsText<'b> {
         buffer.clear();
+        self.spell(buffer);
+        TotalsText(buffer)
+    }
+}
+
+impl<A: Spell> Spell for &Sums<A> {
+    fn most_bytes(self) -> usize {
+        let numbers = 10 + self.path.len() + 2 * self.tally.histogram.buckets().count();
+        numbers * " 18446744073709551615".len() + self.attrs.most_bytes()
+    }
+
+    fn spell(self, buffer: &mut Vec<u8>) {
         push_number(self.first_start_ns, buffer);
         push_number(self.last_stop_ns, buffer);
         // Writing to a `Vec` cannot fail.
@@ -138,8 +153,7 @@ impl Totals<'_> {
             Place::Within(number) => write!(buffer, " within={number}"),
             Place::Orphan => write!(buffer, " parent=unknown"),
         };
-        buffer.extend_from_slice(self.attrs.text());
-        TotalsText(buffer)
+        self.attrs.spell(buffer);
     }
 }
 

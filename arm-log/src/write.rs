@@ -2,99 +2,153 @@
 
 use std::io::Write;
 
-use crate::record::VERSION;
+use crate::attrs::{push_label, push_quantity};
+use crate::limits::DEFAULT_INTERVAL_NS;
+use crate::record::{Fields, Line, VERSION};
 use crate::room::Room;
-use crate::{Body, Parent, Record, Text};
+use crate::totals::TotalsText;
+use crate::{Attrs, Parent, Text, duration, packed, text};
 
 /// More than a line takes, but for its strings and attributes.
-const FIXED_BYTES: usize = 192;
+const FIXED_BYTES: usize = 256;
+
+/// A string, the attributes or the totals of a record, in either of their forms.
+pub trait Spell: Copy {
+    /// At least the bytes that [`spell`](Self::spell) appends.
+    fn most_bytes(self) -> usize;
+
+    /// Appends it as it stands in the log. A string has no quotes.
+    fn spell(self, out: &mut Vec<u8>);
+}
+
+macro_rules! already_spelled {
+    ($($type:ident.$bytes:ident),*) => {$(
+        impl Spell for $type<'_> {
+            fn most_bytes(self) -> usize {
+                self.$bytes().len()
+            }
+
+            fn spell(self, out: &mut Vec<u8>) {
+                out.extend_from_slice(self.$bytes());
+            }
+        }
+    )*};
+}
+
+already_spelled!(Text.escaped, Attrs.text, TotalsText.text);
+
+/// The longest spelling of one byte.
+pub(crate) const ESCAPE_BYTES: usize = r"\xHH".len();
+
+impl Spell for &[u8] {
+    fn most_bytes(self) -> usize {
+        ESCAPE_BYTES * self.len()
+    }
+
+    fn spell(self, out: &mut Vec<u8>) {
+        text::escape(self, out);
+    }
+}
+
+impl Spell for packed::Attrs<'_> {
+    #[inline]
+    fn most_bytes(self) -> usize {
+        self.0.as_flattened().most_bytes()
+    }
+
+    #[inline]
+    fn spell(self, out: &mut Vec<u8>) {
+        for (key, value) in self {
+            match value {
+                packed::Value::Quantity(quantity) => push_quantity(key, quantity, out),
+                packed::Value::Label(label) => push_label(key, label, out),
+            }
+        }
+    }
+}
 
 /// Appends `record` as one line, with its line end.
-pub fn write_record(record: &Record<'_>, out: &mut Vec<u8>) {
-    out.room(FIXED_BYTES + text_bytes(&record.body)).extend_from_slice(kind(&record.body));
+pub fn write_record(record: &Line<Fields<impl Spell, impl Spell, impl Spell>>, out: &mut Vec<u8>) {
+    out.room(FIXED_BYTES).extend_from_slice(kind(&record.body));
     push_number(record.pid, out);
     push_number(record.thread, out);
     push_number(record.time_ns, out);
-    push_fields(&record.body, out);
-    out.push(b'\n');
+    write_fields(&record.body, out);
 }
 
-fn text_bytes(body: &Body<'_>) -> usize {
-    match *body {
-        Body::Process { host: name, program: note, .. }
-        | Body::Init { name, user: note, .. }
-        | Body::GetId { name, detail: note, .. } => name.escaped().len() + note.escaped().len(),
-        Body::Start { attrs, .. } | Body::Update { attrs, .. } | Body::Stop { attrs, .. } => {
-            attrs.text().len()
-        }
-        Body::Totals(totals) => totals.text().len(),
-        Body::Discard { .. } | Body::Lost { .. } | Body::End { .. } | Body::Exit => 0,
-    }
-}
-
-fn kind(body: &Body<'_>) -> &'static [u8] {
+fn kind<S, A, T>(body: &Fields<S, A, T>) -> &'static [u8] {
     match body {
-        Body::Process { .. } => b"process",
-        Body::Init { .. } => b"init",
-        Body::GetId { .. } => b"getid",
-        Body::Start { .. } => b"start",
-        Body::Update { .. } => b"update",
-        Body::Stop { .. } => b"stop",
-        Body::Discard { .. } => b"discard",
-        Body::Lost { .. } => b"lost",
-        Body::Totals(_) => b"totals",
-        Body::End { .. } => b"end",
-        Body::Exit => b"exit",
+        Fields::Process { .. } => b"process",
+        Fields::Init { .. } => b"init",
+        Fields::GetId { .. } => b"getid",
+        Fields::Start { .. } => b"start",
+        Fields::Update { .. } => b"update",
+        Fields::Stop { .. } => b"stop",
+        Fields::Discard { .. } => b"discard",
+        Fields::Lost { .. } => b"lost",
+        Fields::Totals(_) => b"totals",
+        Fields::End { .. } => b"end",
+        Fields::Exit => b"exit",
     }
 }
 
+/// Appends all of a line that follows its time.
 // Writing to a `Vec` cannot fail, so the results of `write!` are dropped.
-fn push_fields(body: &Body<'_>, out: &mut Vec<u8>) {
+#[inline]
+pub fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut Vec<u8>) {
+    out.room(FIXED_BYTES);
     match *body {
-        Body::Process { run, unix_ns, host, program, thinned } => {
+        Fields::Process { run, unix_ns, host, program, thinning } => {
             let _ = write!(out, " {VERSION} {run} {unix_ns}");
-            push_text(host, out);
-            push_text(program, out);
-            push_flag(thinned, b" thinned=1", out);
+            push_text(b" ", host, out);
+            push_text(b" ", program, out);
+            if let Some(thinning) = thinning {
+                out.extend_from_slice(b" thinned=1");
+                if thinning.interval_ns != DEFAULT_INTERVAL_NS {
+                    let _ = write!(out, " interval={}", duration::exact(thinning.interval_ns));
+                }
+                thinning.kept_only.inspect(|&key| push_text(b" kept_only=", key, out));
+            }
         }
-        Body::Init { application, name, user } => {
+        Fields::Init { application, name, user } => {
             push_number(application, out);
-            push_text(name, out);
-            push_text(user, out);
+            push_text(b" ", name, out);
+            push_text(b" ", user, out);
         }
-        Body::GetId { class, application, name, detail } => {
+        Fields::GetId { class, application, name, detail } => {
             push_number(class, out);
             push_number(application, out);
-            push_text(name, out);
-            push_text(detail, out);
+            push_text(b" ", name, out);
+            push_text(b" ", detail, out);
         }
-        Body::Start { number, class, parent, link, backdated, attrs } => {
+        Fields::Start { number, class, parent, link, backdated, attrs } => {
             push_number(number, out);
             push_number(class, out);
             push_parent(parent, out);
             push_flag(link, b" link=1", out);
             push_flag(backdated, b" backdated=yes", out);
-            out.extend_from_slice(attrs.text());
+            push_part(attrs, out);
         }
-        Body::Update { number, link, attrs } => {
+        Fields::Update { number, link, attrs } => {
             push_number(number, out);
             push_flag(link, b" link=1", out);
-            out.extend_from_slice(attrs.text());
+            push_part(attrs, out);
         }
-        Body::Stop { number, status, self_ns, attrs } => {
+        Fields::Stop { number, status, self_ns, attrs } => {
             push_number(number, out);
             push_number(status as u8, out);
             if let Some(self_ns) = self_ns {
                 let _ = write!(out, " self={self_ns}ns");
             }
-            out.extend_from_slice(attrs.text());
+            push_part(attrs, out);
         }
-        Body::Discard { number } => push_number(number, out),
-        Body::Lost { count } => push_number(count, out),
-        Body::Totals(totals) => out.extend_from_slice(totals.text()),
-        Body::End { application } => push_number(application, out),
-        Body::Exit => {}
+        Fields::Discard { number } => push_number(number, out),
+        Fields::Lost { count } => push_number(count, out),
+        Fields::Totals(totals) => push_part(totals, out),
+        Fields::End { application } => push_number(application, out),
+        Fields::Exit => {}
     }
+    out.push(b'\n');
 }
 
 fn push_parent(parent: Parent, out: &mut Vec<u8>) {
@@ -111,17 +165,26 @@ fn push_parent(parent: Parent, out: &mut Vec<u8>) {
     }
 }
 
+#[inline]
 pub(crate) fn push_number(number: impl itoa::Integer, out: &mut Vec<u8>) {
     out.push(b' ');
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
-fn push_text(text: Text<'_>, out: &mut Vec<u8>) {
-    out.extend_from_slice(b" \"");
-    out.extend_from_slice(text.escaped());
+/// Leaves room for what follows it.
+#[inline]
+fn push_part(part: impl Spell, out: &mut Vec<u8>) {
+    part.spell(out.room(part.most_bytes() + FIXED_BYTES));
+}
+
+fn push_text(before: &[u8], text: impl Spell, out: &mut Vec<u8>) {
+    out.extend_from_slice(before);
+    out.push(b'"');
+    push_part(text, out);
     out.push(b'"');
 }
 
+#[inline]
 fn push_flag(set: bool, flag: &[u8], out: &mut Vec<u8>) {
     if set {
         out.extend_from_slice(flag);

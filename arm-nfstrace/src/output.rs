@@ -2,15 +2,16 @@
 
 use std::io::{self, Write};
 
-use arm_log::text::escape;
-use arm_log::thin::{Thinner, Thresholds};
+use arm_log::RunId;
+use arm_log::limits::DEFAULT_INTERVAL_NS;
+use arm_log::packed::{Body, Record};
+use arm_log::thin::{Rules, Thinner, Thresholds};
 use arm_log::write::write_record;
-use arm_log::{Body, Record, RunId, Text};
 
 const WRITE_BYTES: usize = 64 << 10;
 
-const XID_KEY: &[u8] = b" xid=";
-const XID_BYTES: usize = "0x12345678".len();
+/// A label that differs for each RPC, and so would split the totals into single ones.
+pub(crate) const XID_KEY: &[u8] = b"xid";
 
 /// One moment on both clocks.
 #[derive(Clone, Copy, Debug)]
@@ -21,31 +22,10 @@ pub struct Anchor {
     pub unix_ns: u64,
 }
 
-/// Appends an xid, which must be a record's last attribute.
-///
-/// It stays without quotes until it is written. Thinning skips such a value, so totals are not
-/// split by it, and yet each transaction that is kept has it as a label.
-pub(crate) fn push_xid(xid: u32, attrs: &mut Vec<u8>) {
-    attrs.extend_from_slice(XID_KEY);
-    attrs.extend_from_slice(b"0x");
-    let digit = |place: u32| b"0123456789abcdef"[(xid >> (4 * place) & 15) as usize];
-    attrs.extend((0..8).rev().map(digit));
-}
-
-fn quote_xid(lines: &mut Vec<u8>) {
-    let end = lines.len() - 1;
-    let begin = end.saturating_sub(XID_BYTES);
-    if lines[end - 1] != b'"' && lines[..begin].ends_with(XID_KEY) {
-        lines.insert(end, b'"');
-        lines.insert(begin, b'"');
-    }
-}
-
 /// The log. After a failed write it writes no more, and [`Self::check`] gives the error.
 pub(crate) struct Log<W> {
     thinner: Option<Thinner>,
     lines: Lines<W>,
-    is_begun: bool,
 }
 
 /// Whole lines, with the `process` line before each write, so that others may append as well.
@@ -57,33 +37,27 @@ struct Lines<W> {
     run: RunId,
     host: Vec<u8>,
     anchor: Anchor,
-    thinned: bool,
+    rules: Option<Rules>,
 }
 
 impl<W: Write> Log<W> {
     pub(crate) fn new(out: W, host: &str, anchor: Anchor, slow: Option<Thresholds>) -> Self {
-        let mut lines = Lines {
-            out,
-            buffer: Vec::new(),
-            failure: None,
-            pid: std::process::id(),
-            run: RunId(fastrand::u64(..)),
-            host: Vec::new(),
-            anchor,
-            thinned: slow.is_some(),
-        };
-        escape(host.as_bytes(), &mut lines.host);
-        Self { thinner: slow.map(Thinner::new), lines, is_begun: false }
+        let (interval_ns, kept_only) = (DEFAULT_INTERVAL_NS, Some(XID_KEY));
+        let rules = slow.map(|thresholds| Rules { thresholds, interval_ns, kept_only });
+        let pid = std::process::id();
+        let thinner =
+            rules.clone().map(|it| Thinner::new(it, pid, anchor.trace_ns, anchor.unix_ns));
+        let (run, host) = (RunId(fastrand::u64(..)), host.into());
+        let lines = Lines { out, buffer: Vec::new(), failure: None, pid, run, host, anchor, rules };
+        Self { thinner, lines }
     }
 
     pub(crate) fn write(&mut self, thread: u32, time_ns: u64, body: Body<'_>) {
         let record = Record { pid: self.lines.pid, thread, time_ns, body };
-        let Some(thinner) = &mut self.thinner else { return self.lines.push(&record) };
-        if !std::mem::replace(&mut self.is_begun, true) {
-            // It aligns its intervals to the wall clock that this record gives.
-            thinner.push(&self.lines.process(time_ns), &mut |_| {});
+        match &mut self.thinner {
+            Some(thinner) => thinner.push(&record, time_ns, &mut |record| self.lines.push(record)),
+            None => self.lines.push(&record),
         }
-        thinner.push(&record, &mut |record| self.lines.push(record));
     }
 
     /// Writes a record that belongs to no thread of the trace.
@@ -113,9 +87,9 @@ impl<W: Write> Lines<W> {
         let body = Body::Process {
             run: self.run,
             unix_ns: unix_ns.saturating_add(time_ns).saturating_sub(trace_ns),
-            host: Text::from_escaped(&self.host),
-            program: Text::from_escaped(b"arm-nfstrace"),
-            thinned: self.thinned,
+            host: &self.host[..],
+            program: b"arm-nfstrace",
+            thinning: self.rules.as_ref().map(Rules::thinning),
         };
         Record { pid: self.pid, thread: self.pid, time_ns, body }
     }
@@ -127,7 +101,6 @@ impl<W: Write> Lines<W> {
             self.buffer = buffer;
         }
         write_record(record, &mut self.buffer);
-        quote_xid(&mut self.buffer);
         if self.buffer.len() >= WRITE_BYTES {
             self.write_out();
         }

@@ -55,9 +55,9 @@ static IS_CLIENT: [AtomicBool; DESCRIPTORS] = [const { AtomicBool::new(false) };
 
 /// Begins to measure, if `program` is a server that we know.
 pub(crate) fn activate(program: &str) {
-    let server: &'static dyn Server = match program {
-        "smbd" => samba::tracker(),
-        "ganesha.nfsd" => &ganesha::TRACKER,
+    let tracker: fn() -> &'static dyn Server = match program {
+        "smbd" => || samba::tracker(),
+        "ganesha.nfsd" => || &ganesha::TRACKER,
         // smbd's own helpers inherit the library, and are no mistake of the user's.
         _ if program.starts_with("samba-") || program.starts_with("rpcd_") => return,
         _ => {
@@ -68,7 +68,7 @@ pub(crate) fn activate(program: &str) {
     };
     class::begin(program);
     if raw::is_recording() {
-        SERVER.get_or_init(|| server);
+        SERVER.get_or_init(tracker);
     }
 }
 

@@ -12,6 +12,7 @@ mod python;
 mod report;
 mod scratch;
 mod smbd;
+mod thin;
 
 pub use build::{Link, builder, c_program, compiler, release, repository};
 pub use child::{Child, Launch, Output, wait_until};
@@ -23,3 +24,4 @@ pub use python::python;
 pub use report::Table;
 pub use scratch::Scratch;
 pub use smbd::{Smbd, SmbdSetup};
+pub use thin::{Thinning, slow};

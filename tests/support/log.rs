@@ -122,7 +122,9 @@ impl Run {
     fn add(&mut self, record: &Record<'_>) -> Result<(), &'static str> {
         let both = |a: Text<'_>, b: Text<'_>| (a.unescape().into(), b.unescape().into());
         match record.body {
-            Body::Process { thinned, .. } => (self.pid, self.thinned) = (record.pid, thinned),
+            Body::Process { thinning, .. } => {
+                (self.pid, self.thinned) = (record.pid, thinning.is_some())
+            }
             Body::Init { application, name, user } => {
                 self.applications.insert(application, both(name, user));
             }

@@ -23,9 +23,15 @@ pub use crate::shared::buffer::handles::Handle;
 pub use crate::shared::link::LinkParts;
 pub use crate::shared::memory::with_memory;
 use crate::shared::run::Run;
+use crate::shared::settings::FileNames;
 pub use crate::shared::trouble::{follow_stderr, warn};
 
 /// Whether transactions go anywhere: to a log or to a module.
 pub fn is_recording() -> bool {
     Run::current().is_some()
+}
+
+/// Whether `ARM_FILE_NAMES` asks for the names of files.
+pub fn wants_file_names() -> bool {
+    Run::current().is_some_and(|run| run.setup.settings.file_names != FileNames::Nowhere)
 }

@@ -4,7 +4,6 @@ use super::hold::Nested;
 use super::push::push;
 use crate::shared::buffer::event::{Attribute, Draft, Header, Kind};
 use crate::shared::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
-use crate::shared::clock::Counter;
 use crate::shared::lane::Lane;
 use crate::shared::link::{Link, LinkParts};
 use crate::shared::run::Run;
@@ -83,11 +82,13 @@ fn attach_quickly(handle: Handle, attribute: Attribute<'_>) -> Option<()> {
     let run = Run::current()?;
     let entered = Lane::enter_quickly()?;
     let Lane { ring, lease, .. } = entered.lane;
-    let number = run.slots[handle.index()].plain_number(handle, lease)?;
+    let slot = &run.slots[handle.index()];
+    let number = slot.plain_number(handle, lease)?;
     let mut draft = Draft { attributes: &[attribute], ..Draft::new(Kind::Attach, 0) };
     let length = draft.fit();
     let at = ring.room(length)?;
-    draft.encode_inline(Counter::Tsc.read(), number, run.store.words.get(at..at + length)?);
+    // Reading the clock would cost more than all the rest. Its place in the ring gives its order.
+    draft.encode_inline(slot.ticks(), number, run.store.words.get(at..at + length)?);
     ring.publish(at + length);
     Some(())
 }

@@ -6,8 +6,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use arm_log::text;
-
 use super::exit::{AT_UNLOAD, at_thread_exit};
 use super::fork::watch_forks;
 use super::launch::begin_run;
@@ -88,9 +86,8 @@ fn set_up(mut settings: Settings) -> io::Result<&'static Setup> {
     let absolute = |path: Option<PathBuf>| path.map(path::absolute).transpose();
     settings.log = absolute(settings.log)?;
     settings.spool = absolute(settings.spool)?;
-    let (host, mut escaped_host, mut escaped_program) = (process::host_name(), vec![], vec![]);
-    text::escape(&host, &mut escaped_host);
-    text::escape(&process::program_name(), &mut escaped_program);
+    let thinning = settings.thinning().map_err(io::Error::other)?;
+    let (host, program) = (process::host_name(), process::program_name());
     let (counter, root) = (Counter::detect(), Root::now()?);
     let thread_exit =
         thread_exit().ok_or_else(|| io::Error::other("no thread-local key is left"))?;
@@ -99,8 +96,8 @@ fn set_up(mut settings: Settings) -> io::Result<&'static Setup> {
         counter,
         thread_exit,
         host,
-        escaped_host,
-        escaped_program,
+        program,
+        thinning,
         root,
         log: Descriptor::new(),
         stream_log: OnceLock::new(),

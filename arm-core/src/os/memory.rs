@@ -218,3 +218,9 @@ pub fn map_array<T: Default, const N: usize>() -> Option<&'static [T; N]> {
         unsafe { &*base.cast() }
     })
 }
+
+/// Like `Box::new`, but the writer waits for the memory.
+pub(crate) fn patient_box<T>(item: T) -> Box<T> {
+    // SAFETY: an array of one has the layout of its item.
+    unsafe { Box::from_raw(Box::into_raw(arm_log::room::boxed(item)).cast()) }
+}

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use arm_log::limits::{CLASSES, STRING_BYTES};
-use arm_log::{Body, Text, text};
+use arm_log::packed::Body;
 
 use super::memory;
 use super::trouble::{Trouble, warn_once};
@@ -47,7 +47,7 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
 
 impl Definition {
     pub(crate) fn body(&self) -> Body<'_> {
-        let (name, note) = (Text::from_escaped(&self.name), Text::from_escaped(&self.note));
+        let (name, note) = (&self.name[..], &self.note[..]);
         match self.application {
             0 => Body::Init { application: self.id, name, user: note },
             application => Body::GetId { class: self.id, application, name, detail: note },
@@ -202,9 +202,9 @@ impl Registry {
         name: &[u8],
         note: &[u8],
     ) -> Option<u32> {
-        let (name, note) = (escaped(name), escaped(note));
+        let (name, note) = (within_limit(name), within_limit(note));
         let ids: &BTreeMap<Identity<'_>, u32> = &self.ids;
-        if let Some(&id) = ids.get(&(application, variant, &name, &note)) {
+        if let Some(&id) = ids.get(&(application, variant, name, note)) {
             return Some(id);
         }
         if unused > CLASSES {
@@ -212,6 +212,7 @@ impl Registry {
             warn_once(Trouble::Definitions, complaint);
             return None;
         }
+        let (name, note) = (name.to_vec(), note.to_vec());
         let definition = Definition { id: unused, application, name, note, next: Next::new() };
         let definition: &'static Definition = Box::leak(Box::new(definition));
         self.ids.insert((application, variant, &definition.name, &definition.note), unused);
@@ -222,11 +223,9 @@ impl Registry {
     }
 }
 
-fn escaped(bytes: &[u8]) -> Vec<u8> {
+fn within_limit(bytes: &[u8]) -> &[u8] {
     if bytes.len() > STRING_BYTES {
         warn_once(Trouble::Name, format_args!("cutting a name to {STRING_BYTES} bytes"));
     }
-    let mut out = Vec::new();
-    text::escape(&bytes[..bytes.len().min(STRING_BYTES)], &mut out);
-    out
+    &bytes[..bytes.len().min(STRING_BYTES)]
 }

@@ -7,7 +7,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
-use arm_log::{Body, Record, RunId, Text};
+use arm_log::RunId;
+use arm_log::packed::{Body, Record};
+use arm_log::thin::Rules;
 
 use super::buffer::handles::{Lessor, SLOTS, Slot};
 use super::clock::{Anchor, Counter};
@@ -34,10 +36,9 @@ pub(crate) struct Setup {
     pub(crate) settings: Settings,
     pub(crate) counter: Counter,
     pub(crate) thread_exit: ExitHook,
-    /// The host's name as it is in a path, and as it is in the log; and the program's.
+    pub(crate) thinning: Option<Rules>,
     pub(crate) host: Vec<u8>,
-    pub(crate) escaped_host: Vec<u8>,
-    pub(crate) escaped_program: Vec<u8>,
+    pub(crate) program: Vec<u8>,
     pub(crate) root: Root,
     /// A child inherits it, and so can write to a log that it could not open.
     pub(crate) log: Descriptor,
@@ -165,9 +166,9 @@ impl Run {
         let body = Body::Process {
             run: self.id,
             unix_ns: time_ns.wrapping_add(process::unix_offset_ns()),
-            host: Text::from_escaped(&self.setup.escaped_host),
-            program: Text::from_escaped(&self.setup.escaped_program),
-            thinned: self.setup.settings.is_thinned(),
+            host: &self.setup.host[..],
+            program: &self.setup.program[..],
+            thinning: self.setup.thinning.as_ref().map(Rules::thinning),
         };
         self.record(time_ns, body)
     }

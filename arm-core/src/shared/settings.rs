@@ -7,10 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arm_log::duration;
-use arm_log::thin::Thresholds;
+use arm_log::limits::{DEFAULT_INTERVAL_NS, INTERVALS_NS};
+use arm_log::thin::{Rules, Thresholds};
 
 use super::trouble;
 use crate::module::Module;
+use crate::os::memory::patient_box;
 use crate::os::process;
 
 const LEAST_BUFFER_BYTES: u64 = 16 << 10;
@@ -28,6 +30,15 @@ pub enum Overflow {
     Drop,
     /// It waits for as long as the writer makes progress.
     Wait,
+}
+
+/// Where the preload library logs the names of files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileNames {
+    Nowhere,
+    /// Thinning leaves the label `file` out of its totals, whoever has set it.
+    OnKeptTrees,
+    Everywhere,
 }
 
 /// How the process records. Without a call to [`install`](Self::install), the first
@@ -48,6 +59,8 @@ pub struct Settings {
     pub(crate) log_keep: u32,
     pub(crate) spool: Option<PathBuf>,
     pub(crate) slow: Option<String>,
+    pub(crate) interval: Duration,
+    pub(crate) file_names: FileNames,
     pub(crate) module: Option<ModuleSource>,
 }
 
@@ -92,6 +105,8 @@ impl Default for Settings {
             log_keep: 5,
             spool: None,
             slow: None,
+            interval: Duration::from_nanos(DEFAULT_INTERVAL_NS),
+            file_names: FileNames::Nowhere,
             module: None,
         }
     }
@@ -147,6 +162,11 @@ impl Settings {
         Self { slow: Some(thresholds.into()), ..self }
     }
 
+    /// `ARM_INTERVAL`: the time that the totals of [`slow`](Self::slow) cover.
+    pub fn interval(self, interval: Duration) -> Self {
+        Self { interval, ..self }
+    }
+
     /// `ARM_LOG_MAX` and `ARM_LOG_KEEP`: rotates the log at this size, and keeps this many old ones.
     pub fn rotate(self, max_bytes: u64, keep: u32) -> Self {
         Self { log_max_bytes: Some(max_bytes), log_keep: keep, ..self }
@@ -160,7 +180,7 @@ impl Settings {
     /// `ARM_MODULE`: gives every finished transaction to the [`Module`] that `make` makes, once in
     /// each process that records. It works beside the log, and with [`off`](Self::off).
     pub fn module<M: Module + 'static>(self, make: impl Fn() -> M + Send + Sync + 'static) -> Self {
-        Self { module: Some(ModuleSource::Code(Arc::new(move || Box::new(make())))), ..self }
+        Self { module: Some(ModuleSource::Code(Arc::new(move || patient_box(make())))), ..self }
     }
 
     pub(crate) fn make_module(&self) -> Option<MakeModule> {
@@ -168,28 +188,36 @@ impl Settings {
         Some(Arc::clone(make))
     }
 
-    pub(crate) fn is_thinned(&self) -> bool {
-        self.slow.is_some()
-    }
-
-    pub(crate) fn thresholds(&self) -> Result<Option<Thresholds>, SettingsError> {
+    pub(crate) fn thinning(&self) -> Result<Option<Rules>, SettingsError> {
         let thresholds = self.slow.as_deref().map(str::parse::<Thresholds>).transpose();
-        thresholds.map_err(|error| SettingsError(error.to_string()))
+        let thresholds = thresholds.map_err(|error| SettingsError(error.to_string()))?;
+        let kept_only = (self.file_names == FileNames::OnKeptTrees).then_some(&b"file"[..]);
+        let interval_ns = self.interval.as_nanos() as u64;
+        Ok(thresholds.map(|thresholds| Rules { thresholds, interval_ns, kept_only }))
     }
 
     fn with_variable(mut self, name: &str, value: &OsStr) -> Result<Self, SettingsError> {
         let text = value.to_string_lossy().trim().to_ascii_lowercase();
         let expected = |what: &str| SettingsError(format!("expected {what}"));
         let bytes = || parse_bytes(&text).ok_or_else(|| expected("a size such as 64M"));
+        let time = |what| {
+            duration::parse_ns(&text).map(Duration::from_nanos).ok_or_else(|| expected(what))
+        };
         match name {
             "ARM_LOG" => self.log = (text != "off").then(|| value.into()),
             "ARM_BUFFER" => self.buffer_bytes = bytes()?,
             "ARM_OVERFLOW" if text == "drop" => self.overflow = Overflow::Drop,
             "ARM_OVERFLOW" if text == "wait" => self.overflow = Overflow::Wait,
             "ARM_OVERFLOW" => return Err(expected("drop or wait")),
-            "ARM_FLUSH" => {
-                let ns = duration::parse_ns(&text).ok_or_else(|| expected("a time such as 100ms"));
-                self.flush = Duration::from_nanos(ns?);
+            "ARM_FLUSH" => self.flush = time("a time such as 100ms")?,
+            "ARM_INTERVAL" => self.interval = time("a time such as 10s or 5m")?,
+            "ARM_FILE_NAMES" => {
+                self.file_names = match text.as_str() {
+                    "0" | "no" | "off" | "false" => FileNames::Nowhere,
+                    "slow" => FileNames::OnKeptTrees,
+                    "1" | "yes" | "on" | "true" => FileNames::Everywhere,
+                    _ => return Err(expected("0, 1 or slow")),
+                }
             }
             "ARM_SLOW" => self.slow = Some(value.to_string_lossy().into()),
             "ARM_LOG_MAX" => self.log_max_bytes = Some(bytes()?),
@@ -209,17 +237,22 @@ impl Settings {
         let log_fits = self.log_max_bytes.is_none_or(|bytes| bytes >= LEAST_LOG_BYTES);
         require(log_fits, "the size at which to rotate must be at least 1K")?;
         require(self.log_keep <= MOST_LOGS_KEPT, "at most 10000 old logs can be kept")?;
-        self.thresholds()?;
+        let interval_fits =
+            self.interval.as_nanos().try_into().is_ok_and(|ns| INTERVALS_NS.contains(&ns));
+        require(interval_fits, "the interval must be from 1ms to 24h")?;
+        self.thinning()?;
         Ok(self)
     }
 }
 
-const VARIABLES: [&str; 9] = [
+const VARIABLES: [&str; 11] = [
     "ARM_LOG",
     "ARM_BUFFER",
     "ARM_OVERFLOW",
     "ARM_FLUSH",
     "ARM_SLOW",
+    "ARM_INTERVAL",
+    "ARM_FILE_NAMES",
     "ARM_LOG_MAX",
     "ARM_LOG_KEEP",
     "ARM_SPOOL",
@@ -271,6 +304,9 @@ mod tests {
             ("ARM_BUFFER", "99999999999999999999G", "the buffer must be from 16K to 16G"),
             ("ARM_FLUSH", "100", "expected a time such as 100ms"),
             ("ARM_FLUSH", "0ms", "the time before a write must be from 1ms to 24h"),
+            ("ARM_INTERVAL", "60", "expected a time such as 10s or 5m"),
+            ("ARM_INTERVAL", "2d", "the interval must be from 1ms to 24h"),
+            ("ARM_FILE_NAMES", "all", "expected 0, 1 or slow"),
             ("ARM_OVERFLOW", "block", "expected drop or wait"),
             ("ARM_LOG_KEEP", "-1", "expected a count"),
             ("ARM_LOG_MAX", "0", "the size at which to rotate must be at least 1K"),

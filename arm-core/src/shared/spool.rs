@@ -11,8 +11,9 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 
+use arm_log::RunId;
+use arm_log::packed::Record;
 use arm_log::write::write_record;
-use arm_log::{Record, RunId};
 
 use super::clock::Timeline;
 use super::registry::Definitions;

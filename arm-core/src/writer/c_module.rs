@@ -5,6 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
 
+use arm_log::room::Room;
+
 use crate::module::{Finished, Module, Value};
 use crate::os::place::Root;
 use crate::os::refusal::Cause;
@@ -95,7 +97,7 @@ impl Module for Opened {
         let texts = finished.attributes.iter().flat_map(|&(key, value)| [Some(key), label(value)]);
         self.strings.clear();
         for text in [finished.application, finished.name].into_iter().chain(texts.flatten()) {
-            self.strings.extend_from_slice(text);
+            self.strings.room(text.len() + 1).extend_from_slice(text);
             self.strings.push(0);
         }
         let mut next = self.strings.as_ptr().cast::<c_char>();
@@ -106,12 +108,14 @@ impl Module for Opened {
         };
         let (application, name) = (copy_of(finished.application), copy_of(finished.name));
         self.attributes.clear();
-        self.attributes.extend(finished.attributes.iter().map(|&(key, value)| CAttribute {
-            key: copy_of(key),
-            label: label(value).map_or(ptr::null(), &mut copy_of),
-            label_length: label(value).map_or(0, <[u8]>::len),
-            quantity: if let Value::Quantity(quantity) = value { quantity } else { 0 },
-        }));
+        self.attributes.room(finished.attributes.len()).extend(finished.attributes.iter().map(
+            |&(key, value)| CAttribute {
+                key: copy_of(key),
+                label: label(value).map_or(ptr::null(), &mut copy_of),
+                label_length: label(value).map_or(0, <[u8]>::len),
+                quantity: if let Value::Quantity(quantity) = value { quantity } else { 0 },
+            },
+        ));
         let transaction = CTransaction {
             application,
             name,

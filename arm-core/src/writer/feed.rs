@@ -1,31 +1,39 @@
 //! Pairs a run's records, and hands each finished transaction to the statistics module.
 
-use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arm_log::attrs::Tidier;
-use arm_log::{Attrs, Body, Record, Status};
+use arm_log::Status;
+use arm_log::packed::{self, Attrs, Body, CUT_KEY, Record, Settler, Word};
+use arm_log::room::{Room, copy_of};
+use rustc_hash::FxHashMap;
 
 use crate::module::{Finished, Module, Value};
 use crate::os::process;
 use crate::shared::settings::MakeModule;
 use crate::shared::trouble::{Trouble, warn_once};
 
+/// An open transaction's attributes are settled when they have doubled, and are at least this.
+const SLACK_WORDS: usize = 512;
+
+/// Past this, an open transaction takes no more attributes.
+const MOST_WORDS: usize = (1 << 20) / 8;
+
 struct Open {
     class: u32,
     start_ns: u64,
-    attrs: Vec<u8>,
-    tidier: Tidier,
+    attrs: Vec<Word>,
+    settled_words: usize,
 }
 
 pub(super) struct Feed {
     /// Taken at the first use, so that a child that records nothing makes no module.
     make: Option<MakeModule>,
     module: Option<Box<dyn Module>>,
-    applications: BTreeMap<u32, Vec<u8>>,
+    applications: FxHashMap<u32, Vec<u8>>,
     /// Each class's application and name.
-    classes: BTreeMap<u32, (u32, Vec<u8>)>,
-    open: BTreeMap<u64, Open>,
+    classes: FxHashMap<u32, (u32, Vec<u8>)>,
+    open: FxHashMap<u64, Open>,
+    settler: Settler,
     /// The wall clock minus the log's clock, once it has been read for this batch.
     unix_offset_ns: Option<u64>,
     has_news: bool,
@@ -33,13 +41,14 @@ pub(super) struct Feed {
 
 impl Feed {
     pub(super) fn new(make: MakeModule) -> Self {
-        let (applications, classes, open) = Default::default();
+        let (applications, classes, open, settler) = Default::default();
         Self {
             make: Some(make),
             module: None,
             applications,
             classes,
             open,
+            settler,
             unix_offset_ns: None,
             has_news: false,
         }
@@ -48,14 +57,14 @@ impl Feed {
     pub(super) fn push(&mut self, record: &Record<'_>) {
         match record.body {
             Body::Init { application, name, .. } => {
-                self.applications.insert(application, name.unescape().into_owned());
+                self.applications.room(1).insert(application, copy_of(name));
             }
             Body::GetId { class, application, name, .. } => {
-                self.classes.insert(class, (application, name.unescape().into_owned()));
+                self.classes.room(1).insert(class, (application, copy_of(name)));
             }
             Body::Start { number, class, attrs, .. } => {
-                let (start_ns, attrs) = (record.time_ns, attrs.text().to_vec());
-                self.open.insert(number, Open { class, start_ns, attrs, tidier: Tidier::NEW });
+                let (start_ns, attrs) = (record.time_ns, copy_of(attrs.0));
+                self.open.room(1).insert(number, Open { class, start_ns, attrs, settled_words: 0 });
             }
             Body::Update { number, attrs, .. } => self.update(number, attrs),
             Body::Stop { number, status, attrs, .. } => {
@@ -75,33 +84,27 @@ impl Feed {
         }
     }
 
+    /// A heartbeat may set the same keys for weeks, or a new one each time.
     fn update(&mut self, number: u64, attrs: Attrs<'_>) {
-        let Some(open) = self.open.get_mut(&number) else { return };
-        open.attrs.extend_from_slice(attrs.text());
-        if let Some(attrs) = open.tidier.tidied(&open.attrs) {
-            open.attrs = attrs;
+        let Some(open) = self.open.get_mut(&number).filter(|_| !attrs.0.is_empty()) else { return };
+        match open.settled_words > MOST_WORDS {
+            true => packed::push(CUT_KEY, packed::Value::Quantity(1), &mut open.attrs),
+            false => open.attrs.room(attrs.0.len()).extend_from_slice(attrs.0),
+        }
+        if open.attrs.len() > SLACK_WORDS + 2 * open.settled_words {
+            open.attrs = copy_of(self.settler.settle(Attrs(&open.attrs)).0);
+            open.settled_words = open.attrs.len();
         }
     }
 
     fn stop(&mut self, number: u64, stop_ns: u64, status: Status) {
         let Some(open) = self.open.remove(&number) else { return };
         let Some((application, name)) = self.classes.get(&open.class) else { return };
-        let attrs = Attrs::from_text(&open.attrs).latest();
-        let labels: Vec<_> = (attrs.iter())
-            .map(|attr| {
-                if let arm_log::Value::Label(label) = attr.1 {
-                    label.unescape()
-                } else {
-                    Default::default()
-                }
-            })
-            .collect();
-        let attributes: Vec<_> = (attrs.iter().zip(&labels))
-            .map(|(&(key, value), label)| match value {
-                arm_log::Value::Quantity(quantity) => (key, Value::Quantity(quantity)),
-                arm_log::Value::Label(_) => (key, Value::Label(label)),
-            })
-            .collect();
+        let (attrs, mut attributes) = (self.settler.settle(Attrs(&open.attrs)), Vec::new());
+        attributes.room(attrs.count()).extend(attrs.map(|(key, value)| match value {
+            packed::Value::Quantity(quantity) => (key, Value::Quantity(quantity)),
+            packed::Value::Label(label) => (key, Value::Label(label)),
+        }));
         let offset_ns = *self.unix_offset_ns.get_or_insert_with(process::unix_offset_ns);
         let finished = Finished {
             application: self.applications.get(application).map_or(&[], Vec::as_slice),

@@ -10,7 +10,6 @@ use arrayvec::ArrayVec;
 use super::behind::{self, Gauge};
 use super::path::{IfMissing, LogPath};
 use super::rotate::rotate;
-use super::shorten::shorten;
 use crate::os::descriptor;
 use crate::os::file_id::FileId;
 use crate::os::refusal::{Cause, Refusal};
@@ -103,15 +102,7 @@ impl LogFile {
         let line_end: &[u8] = if self.is_torn { b"\n" } else { b"" };
         let (header, text) = match self.line_begun {
             0 if self.is_fifo => {
-                let room = libc::PIPE_BUF.saturating_sub(header.len());
-                let lines = lines_within(text, room);
-                if lines.len() > room
-                    && let Some(short) = shorten(lines, room)
-                {
-                    // A pipe takes all of such a write, or none.
-                    return self.append(header, &short).map(|_| lines.len());
-                }
-                (header, lines)
+                (header, lines_within(text, libc::PIPE_BUF.saturating_sub(header.len())))
             }
             0 => (header, text),
             _ => (&[][..], lines_within(text, 0)),

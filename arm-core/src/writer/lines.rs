@@ -1,9 +1,13 @@
-//! Writes the plain `start` and `stop` lines, which are nearly all of a busy log, without working
-//! out again the part that the last line had.
+//! Writes the `start` and `stop` lines, which are nearly all of a busy log, without working out
+//! again the part that the last line had.
 
 use std::io::Write;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+
+use arm_log::packed::{Body, Record};
+use arm_log::room::Room;
+use arm_log::write::{write_fields, write_record};
 
 use super::decimal::{EIGHT_DIGITS, put_eight, put_number};
 use crate::shared::buffer::event::{Header, Kind};
@@ -70,6 +74,20 @@ impl Lines {
         Self { pid, prefixes: [Prefixes::new(pid, 0, 0); THREADS], text: [0; _] }
     }
 
+    /// Appends any record, as `write_record` would.
+    #[inline]
+    pub(super) fn push(&mut self, record: &Record<'_>, out: &mut Vec<u8>) {
+        let is_stop = matches!(record.body, Body::Stop { .. });
+        if !is_stop && !matches!(record.body, Body::Start { .. }) {
+            return write_record(record, out);
+        }
+        let prefixes = prefixes_at(&mut self.prefixes, self.pid, record.thread, record.time_ns);
+        let mut head = [0; LINE_BYTES];
+        let length = prefixes.put_head(&mut head, is_stop, record.time_ns);
+        out.room(length).extend_from_slice(&head[..length]);
+        write_fields(&record.body, out);
+    }
+
     /// Takes records from `stretch` until their lines reach `bytes`, and at least one.
     /// The lines are exactly those of `write_record`.
     #[inline(never)]
@@ -77,10 +95,7 @@ impl Lines {
         let first_ns = stretch.first_ns();
         let Stretch { turn: Turn { event, source, last_ticks }, words, timeline, classes } =
             stretch;
-        let prefixes = &mut self.prefixes[event.thread as usize % THREADS];
-        if prefixes.thread != event.thread || !prefixes.hold_at(first_ns) {
-            *prefixes = Prefixes::new(self.pid, event.thread, first_ns);
-        }
+        let prefixes = prefixes_at(&mut self.prefixes, self.pid, event.thread, first_ns);
         let (mut length, mut latest_ns, mut count) = (0, first_ns, 0);
         for record in source.reader.ahead(words) {
             let [header, ticks, number] = record.each_ref().map(|word| word.load(Relaxed));
@@ -103,6 +118,15 @@ impl Lines {
     }
 }
 
+#[inline(always)]
+fn prefixes_at(all: &mut [Prefixes; THREADS], pid: u32, thread: u32, time_ns: u64) -> &Prefixes {
+    let prefixes = &mut all[thread as usize % THREADS];
+    if prefixes.thread != thread || !prefixes.hold_at(time_ns) {
+        *prefixes = Prefixes::new(pid, thread, time_ns);
+    }
+    prefixes
+}
+
 impl Prefixes {
     #[cold]
     fn new(pid: u32, thread: u32, time_ns: u64) -> Self {
@@ -115,6 +139,18 @@ impl Prefixes {
         time_ns.checked_sub(self.from_ns).is_some_and(|ns| ns < EIGHT_DIGITS)
     }
 
+    /// Puts a line up to its time, and returns where that ends.
+    #[inline(always)]
+    fn put_head(&self, line: &mut [u8; LINE_BYTES], is_stop: bool, time_ns: u64) -> usize {
+        let prefix = &self.by_kind[usize::from(is_stop)];
+        line[..PREFIX_BYTES].copy_from_slice(&prefix.text);
+        let at = usize::from(prefix.length % 64); // Bounded, so that no store needs a check.
+        match self.from_ns {
+            0 => put_number(line, at, time_ns),
+            from_ns => put_eight(line, at, time_ns - from_ns),
+        }
+    }
+
     /// Returns the line's length.
     #[inline(always)]
     fn put_line(
@@ -124,13 +160,7 @@ impl Prefixes {
         time_ns: u64,
         number: u64,
     ) -> usize {
-        let prefix = &self.by_kind[usize::from(header.is_plain(Kind::Stop))];
-        line[..PREFIX_BYTES].copy_from_slice(&prefix.text);
-        let mut at = usize::from(prefix.length % 64); // Bounded, so that no store needs a check.
-        at = match self.from_ns {
-            0 => put_number(line, at, time_ns),
-            from_ns => put_eight(line, at, time_ns - from_ns),
-        };
+        let mut at = self.put_head(line, header.is_plain(Kind::Stop), time_ns);
         line[at] = b' ';
         at = put_number(line, at + 1, number);
         line[at] = b' ';
@@ -155,7 +185,6 @@ impl Prefix {
 
 #[cfg(test)]
 mod tests {
-    use arm_log::write::write_record;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -251,38 +280,43 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-        #[test]
-        fn stretches_give_the_lines_of_single_records(
-            (pid, base_ns, bytes) in (number(), number(), 0..400usize),
-            mut threads in prop::collection::vec(
-                (
-                    prop_oneof![0..40u64, number()],
-                    prop::collection::vec((any::<bool>(), number(), number(), number()), 0..60),
+            #[test]
+            fn stretches_give_the_lines_of_single_records(
+                (pid, base_ns, bytes) in (number(), number(), 0..400usize),
+                mut threads in prop::collection::vec(
+                    (
+                        prop_oneof![0..40u64, number()],
+                        prop::collection::vec((any::<bool>(), number(), number(), number()), 0..60),
+                    ),
+                    1..5,
                 ),
-                1..5,
-            ),
-        ) {
-            for (_, records) in &mut threads {
-                let mut ticks = base_ns.saturating_sub(20);
-                for record in records {
-                    ticks = ticks.saturating_add(if record.1 % 9 == 0 { record.1 } else { 1 });
-                    record.1 = ticks - ticks.min(record.2 % 3);
+            ) {
+                for (_, records) in &mut threads {
+                    let mut ticks = base_ns.saturating_sub(20);
+                    for record in records {
+                        ticks = ticks.saturating_add(if record.1 % 9 == 0 { record.1 } else { 1 });
+                        record.1 = ticks - ticks.min(record.2 % 3);
+                    }
                 }
-            }
-            let words: Vec<_> = (0..PAGES * PAGE_WORDS).map(|_| AtomicU64::new(0)).collect();
-            let words = &words[..];
+                let words: Vec<_> = (0..PAGES * PAGE_WORDS).map(|_| AtomicU64::new(0)).collect();
+                let words = &words[..];
 
-            let (mut merge, mut expected) = (rings(&threads, words), Vec::new());
-            let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
-            while let Some((event, source)) = merge.next(words) {
-                source.latest_ns = source.latest_ns.max(event.ticks);
-                let mut write = |record: &arm_log::Record| write_record(record, &mut expected);
-                translator.push(words, &event, source.latest_ns, &mut write);
+                let (mut merge, mut expected) = (rings(&threads, words), Vec::new());
+                let (mut lines, mut pushed) = (Lines::new(pid as u32), Vec::new());
+                let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
+                while let Some((event, source)) = merge.next(words) {
+                    source.latest_ns = source.latest_ns.max(event.ticks);
+                    let mut write = |record: &Record| {
+     write_record(record, &mut expected);
+     lines.push(record, &mut pushed);
+    };
+                    translator.push(words, &event, source.latest_ns, &mut write);
+                }
+                prop_assert_eq!(&pushed, &expected);
+                let ours = text_of(rings(&threads, words), words, pid as u32, bytes);
+                prop_assert_eq!(Ok(ours), String::from_utf8(expected));
             }
-            let ours = text_of(rings(&threads, words), words, pid as u32, bytes);
-            prop_assert_eq!(Ok(ours), String::from_utf8(expected));
         }
-    }
 }

@@ -14,7 +14,6 @@ mod output;
 pub(crate) mod path;
 pub(crate) mod recover;
 mod rotate;
-mod shorten;
 mod spooling;
 mod stages;
 mod translate;

@@ -6,14 +6,17 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
+use arm_log::limits::LINE_BYTES;
+use arm_log::packed::{Body, Record};
 use arm_log::room::Room;
+use arm_log::shorten::{NAME_BYTES, write_shortened};
 use arm_log::write::write_record;
-use arm_log::{Body, Record};
 
 use super::file::LogFile;
 use super::lines::{Lines, Stretch};
 use crate::shared::registry::Definitions;
 use crate::shared::run::Run;
+use crate::shared::trouble::{Trouble, warn_once};
 
 const BATCH_BYTES: usize = 128 << 10;
 
@@ -29,6 +32,17 @@ struct Pending {
 }
 
 impl Pending {
+    /// Writes the last line again in at most `room` bytes. It is at `begin`, and is of `record`.
+    #[cold]
+    fn shorten(&mut self, begin: usize, record: &Record<'_>, room: usize) {
+        if matches!(record.body, Body::Init { .. } | Body::GetId { .. }) {
+            let complaint = format_args!("cutting a name to {NAME_BYTES} bytes, to fit the pipe");
+            warn_once(Trouble::Name, complaint);
+        }
+        self.text.truncate(begin);
+        write_shortened(record, room, &mut self.text);
+    }
+
     fn clear(&mut self) {
         self.text.clear();
         if self.text.capacity() > 2 * BATCH_BYTES {
@@ -44,6 +58,8 @@ pub(super) struct Output {
     lines: Lines,
     batch: Pending,
     batch_bytes: usize,
+    /// The longest line. In a pipe, the lines of other processes could split one that takes two writes.
+    line_bytes: usize,
     /// The time of the batch's first record.
     time_ns: u64,
     /// The definitions in all batches so far, and in those before this one.
@@ -59,9 +75,17 @@ impl Output {
     pub(super) fn new(run: &'static Run) -> Self {
         // Small batches keep a small log close to its size.
         let eighth = run.setup.settings.log_max_bytes.map_or(u64::MAX, |bytes| bytes / 8);
+        let (file, mut header) = (LogFile::new(run), Vec::new());
+        // With the longest of times.
+        write_record(&run.process_record(u64::MAX / 2), &mut header);
         Self {
             run,
-            file: LogFile::new(run),
+            line_bytes: if file.path.is_fifo() {
+                libc::PIPE_BUF.saturating_sub(header.len())
+            } else {
+                LINE_BYTES
+            },
+            file,
             lines: Lines::new(run.pid),
             batch: Pending::default(),
             batch_bytes: eighth.min(BATCH_BYTES as u64) as usize,
@@ -69,7 +93,7 @@ impl Output {
             defined: 0,
             defined_before: 0,
             preamble: Pending::default(),
-            header: Vec::new(),
+            header,
         }
     }
 
@@ -81,10 +105,15 @@ impl Output {
         }
     }
 
+    #[inline]
     pub(super) fn push(&mut self, record: &Record<'_>) {
         self.defined += usize::from(matches!(record.body, Body::Init { .. } | Body::GetId { .. }));
         self.date_batch(|| record.time_ns);
-        write_record(record, &mut self.batch.text);
+        let begin = self.batch.text.len();
+        self.lines.push(record, &mut self.batch.text);
+        if self.batch.text.len() - begin > self.line_bytes {
+            self.batch.shorten(begin, record, self.line_bytes);
+        }
     }
 
     /// Adds the first record of `stretch`, and some more if the batch has room.
@@ -146,7 +175,11 @@ impl Output {
             let missing = if self.batch.sent == 0 { self.defined_before } else { self.defined };
             for definition in Definitions::all().take(missing) {
                 let record = self.run.record(self.time_ns, definition.body());
+                let begin = self.preamble.text.len();
                 write_record(&record, &mut self.preamble.text);
+                if self.preamble.text.len() - begin > self.line_bytes {
+                    self.preamble.shorten(begin, &record, self.line_bytes);
+                }
             }
         }
         for pending in [&mut self.preamble, &mut self.batch] {

@@ -6,8 +6,9 @@ use std::mem::offset_of;
 use std::os::unix::fs::FileExt;
 use std::{fmt, io};
 
+use arm_log::RunId;
+use arm_log::packed::{Body, Record};
 use arm_log::write::write_record;
-use arm_log::{Body, Record, RunId};
 
 use super::translate::Translator;
 use crate::os::descriptor::next_extent;

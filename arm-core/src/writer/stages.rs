@@ -1,10 +1,11 @@
 //! What records pass through on their way to the output.
 
-use arm_log::Record;
+use arm_log::packed::Record;
 use arm_log::thin::Thinner;
 
 use super::feed::Feed;
 use super::output::Output;
+use crate::os::process;
 use crate::shared::run::Run;
 
 pub(super) struct Stages {
@@ -17,11 +18,9 @@ pub(super) struct Stages {
 impl Stages {
     pub(super) fn new(run: &'static Run) -> Self {
         let settings = &run.setup.settings;
-        let mut thinner = settings.thresholds().ok().flatten().map(Thinner::new);
-        if let Some(thinner) = &mut thinner {
-            // It learns the wall clock from this. The output writes its own `process` lines.
-            thinner.push(&run.process_record(run.origin.ns), &mut |_| {});
-        }
+        let (time_ns, unix_ns) = (process::monotonic_ns(), process::unix_ns());
+        let rules = run.setup.thinning.clone();
+        let thinner = rules.map(|rules| Thinner::new(rules, run.pid, time_ns, unix_ns));
         let (feed, has_log) = (settings.make_module().map(Feed::new), settings.log.is_some());
         Self { feed, has_log, thinner, output: Output::new(run) }
     }
@@ -33,14 +32,15 @@ impl Stages {
     }
 
     /// Takes every record of the run, in order and not yet thinned, unless [`Self::is_direct`].
+    /// `now_ns` is when it was made, whatever time it has been given.
     #[inline]
-    pub(super) fn push(&mut self, record: &Record<'_>) {
+    pub(super) fn push(&mut self, record: &Record<'_>, now_ns: u64) {
         if let Some(feed) = &mut self.feed {
             feed.push(record);
         }
         match &mut self.thinner {
             _ if !self.has_log => {}
-            Some(thinner) => thinner.push(record, &mut |kept| self.output.push(kept)),
+            Some(thinner) => thinner.push(record, now_ns, &mut |kept| self.output.push(kept)),
             None => self.output.push(record),
         }
     }

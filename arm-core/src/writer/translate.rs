@@ -1,27 +1,28 @@
 //! Turns events from the rings into the log's records.
 
-use arm_log::{Attrs, Body, Parent, Record, RunId, Status};
+use arm_log::packed::{Attrs, Body, Record, Word};
+use arm_log::{Parent, RunId, Status};
 
 use crate::shared::buffer::event::{Event, Header, Kind, Words};
 
 /// Attributes past this are not held for another record's line, which could grow too long.
-const HELD_BYTES: usize = 64 << 10;
+const HELD_WORDS: usize = (64 << 10) / 8;
 
 pub(crate) struct Translator {
     pid: u32,
     run: RunId,
-    /// The latest of some `Attach` events in a row, and its time. Their attributes are in `text`,
+    /// The latest of some `Attach` events in a row, and its time. Their attributes are in `attrs`,
     /// and join the next record if that is about the same transaction.
     held: Option<(Event, u64)>,
-    text: Vec<u8>,
-    scratch: Vec<[u8; 8]>,
+    attrs: Vec<Word>,
 }
 
 impl Translator {
     pub(crate) fn new(pid: u32, run: RunId) -> Self {
-        Self { pid, run, held: None, text: Vec::new(), scratch: Vec::new() }
+        Self { pid, run, held: None, attrs: Vec::new() }
     }
 
+    #[inline]
     pub(crate) fn push(
         &mut self,
         words: &(impl Words + ?Sized),
@@ -32,14 +33,14 @@ impl Translator {
         let Event { header, number, thread, .. } = *event;
         let joins = matches!(header.kind(), Kind::Attach | Kind::Update | Kind::Stop)
             && self.held.is_some_and(|(held, _)| held.number == number)
-            && self.text.len() < HELD_BYTES;
+            && self.attrs.len() < HELD_WORDS;
         if !joins {
             self.finish(out);
-            self.text.clear();
+            self.attrs.clear();
         }
         self.held = None;
-        event.push_attributes(words, &mut self.scratch, &mut self.text);
-        let (attrs, link) = (Attrs::from_text(&self.text), header.has(Header::LINK));
+        event.copy_attributes(words, &mut self.attrs);
+        let (attrs, link) = (Attrs(&self.attrs), header.has(Header::LINK));
         let at_ns = event.at_ns(words);
         let body = match header.kind() {
             Kind::Start => {
@@ -73,7 +74,7 @@ impl Translator {
     /// Gives attributes that are still held a line of their own.
     pub(crate) fn finish(&mut self, out: &mut impl FnMut(&Record<'_>)) {
         if let Some((Event { number, thread, .. }, time_ns)) = self.held.take() {
-            let body = Body::Update { number, link: false, attrs: Attrs::from_text(&self.text) };
+            let body = Body::Update { number, link: false, attrs: Attrs(&self.attrs) };
             out(&Record { pid: self.pid, thread, time_ns, body });
         }
     }

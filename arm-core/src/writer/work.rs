@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use arm_log::Body;
+use arm_log::packed::{Body, Record};
 use arm_log::room::{self, Room};
 use libc::c_void;
 
@@ -152,7 +152,8 @@ impl Writer {
             self.stages.flush();
         }
         if exiting && self.run.has_recorded() {
-            self.stages.push(&self.run.record(process::monotonic_ns(), Body::Exit));
+            let now_ns = process::monotonic_ns();
+            self.stages.push(&self.run.record(now_ns, Body::Exit), now_ns);
         }
         self.deliver();
         if exiting {
@@ -203,7 +204,7 @@ impl Writer {
                 self.deliver();
             }
         }
-        self.translator.finish(&mut |record| self.stages.push(record));
+        self.finish_attributes();
         let lost = self.write_losses(now_ns);
         self.stages.advance(now_ns);
         self.deliver();
@@ -219,7 +220,12 @@ impl Writer {
             _ => {}
         }
         let words = &*self.run.store.words;
-        self.translator.push(words, event, time_ns, &mut |record| self.stages.push(record));
+        self.translator
+            .push(words, event, time_ns, &mut |record| self.stages.push(record, time_ns));
+    }
+
+    fn finish_attributes(&mut self) {
+        self.translator.finish(&mut |update| self.stages.push(update, update.time_ns));
     }
 
     /// Writes the definitions up to the `needed`th, or all that there are.
@@ -227,12 +233,12 @@ impl Writer {
         if needed <= self.defined {
             return;
         }
-        self.translator.finish(&mut |record| self.stages.push(record));
+        self.finish_attributes();
         for definition in self.definitions.by_ref().take((needed - self.defined) as usize) {
-            let record = arm_log::Record { thread, ..self.run.record(time_ns, definition.body()) };
+            let record = Record { thread, ..self.run.record(time_ns, definition.body()) };
             self.defined += 1;
             self.classes += u32::from(matches!(record.body, Body::GetId { .. }));
-            self.stages.push(&record);
+            self.stages.push(&record, time_ns);
         }
     }
 
@@ -246,14 +252,14 @@ impl Writer {
                 warn_once(Trouble::Lost, complaint);
             }
             self.run.spool().inspect(|spool| spool.stage_lost(total, now_ns));
-            self.stages.push(&self.run.record(now_ns, Body::Lost { count }));
+            self.stages.push(&self.run.record(now_ns, Body::Lost { count }), now_ns);
         }
         count > 0
     }
 
     /// Writes the batch, and only then frees the memory that it came from.
     fn deliver(&mut self) {
-        self.translator.finish(&mut |record| self.stages.push(record));
+        self.finish_attributes();
         self.stages.output.deliver();
         self.run.spool().inspect(|spool| spool.set_lost_written(self.lost));
         for (source, lane) in self.merge.sources.iter_mut().zip(self.run.used_lanes()) {

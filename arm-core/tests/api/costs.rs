@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use arm_core::Settings;
+use arm_core::module::{Finished, Module};
 use arm_log::room;
 
 use crate::child::{class, in_child};
@@ -70,8 +71,13 @@ fn record_with_grudging_allocator(settings: Settings) -> String {
             let child = work.build().parent(parent.link()).label("client", "a\n").start();
             child.quantity("bytes", n);
             child.label("user", (n % 3).to_string());
+            drop(work.start());
+            if n == 2000 {
+                std::thread::sleep(std::time::Duration::from_millis(6));
+            }
         }
-        assert!(arm_core::flush() && REQUESTS.load(Relaxed) > 10);
+        while !arm_core::flush() {}
+        assert!(REQUESTS.load(Relaxed) > 10);
     });
     assert_eq!(outcome.stderr, "");
     outcome.log
@@ -81,7 +87,7 @@ fn record_with_grudging_allocator(settings: Settings) -> String {
 fn the_writer_outlives_each_failure_of_the_programs_allocator() {
     assert_eq!(
         record_with_grudging_allocator(Settings::default()).matches("\nstop ").count(),
-        6000
+        9000
     );
 }
 
@@ -89,6 +95,25 @@ fn the_writer_outlives_each_failure_of_the_programs_allocator() {
 fn it_outlives_them_also_with_a_spool_and_rotation() {
     let settings = Settings::default().spool("spool").rotate(100_000, 3);
     assert!(record_with_grudging_allocator(settings).contains("\nexit "));
+}
+
+struct Count(u64);
+
+impl Module for Count {
+    fn transaction(&mut self, transaction: &Finished<'_>) {
+        self.0 += transaction.attributes.len() as u64;
+    }
+}
+
+#[test]
+fn it_outlives_them_also_with_thinning() {
+    let log = record_with_grudging_allocator(Settings::default().slow("5ms"));
+    assert!(log.contains("\ntotals ") && log.contains("\nstop "));
+}
+
+#[test]
+fn it_outlives_them_also_with_a_module() {
+    record_with_grudging_allocator(Settings::default().module(|| Count(0)));
 }
 
 #[test]

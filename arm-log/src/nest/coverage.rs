@@ -1,10 +1,12 @@
 //! Self time: a transaction's duration minus the union of its children's intervals.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use crate::limits::CHILD_INTERVALS;
+use crate::room::{Room, boxed};
 
 /// A stretch of time. It has gaps where it stands for many old intervals.
 #[derive(Clone, Copy, Debug)]
@@ -50,37 +52,42 @@ pub struct SelfTime {
 pub struct Coverage {
     /// Most parents have one child, which then needs no allocation.
     latest: Range<u64>,
-    rest: Option<Box<Rest>>,
+    rest: Option<Box<[Rest; 1]>>,
 }
 
 #[derive(Debug, Default)]
 struct Rest {
     spans: Vec<Span>,
     /// The start and the number of each explicit child that has not stopped.
-    open: BTreeSet<(u64, u64)>,
+    open: FxHashSet<(u64, u64)>,
     inexact: bool,
 }
 
 impl Coverage {
+    #[inline]
+    fn rest(&mut self) -> &mut Rest {
+        &mut self.rest.get_or_insert_with(|| boxed(Rest::default()))[0]
+    }
+
     /// Adds a finished child.
     #[inline]
     pub fn add(&mut self, child: Range<u64>) {
         if !child.is_empty() {
             let earlier = std::mem::replace(&mut self.latest, child);
             if !earlier.is_empty() {
-                self.rest.get_or_insert_default().push(earlier);
+                self.rest().push(earlier);
             }
         }
     }
 
     /// Adds an explicit child that has started. Until it is closed it covers all that follows.
     pub fn open(&mut self, number: u64, start_ns: u64) {
-        self.rest.get_or_insert_default().open.insert((start_ns, number));
+        self.rest().open.room(1).insert((start_ns, number));
     }
 
     /// Takes back [`Self::open`], when that child stops or is discarded.
     pub fn close(&mut self, number: u64, start_ns: u64) {
-        if let Some(rest) = &mut self.rest {
+        if let Some([rest]) = self.rest.as_deref_mut() {
             rest.open.remove(&(start_ns, number));
         }
     }
@@ -94,13 +101,14 @@ impl Coverage {
         self.add(other.latest);
     }
 
-    fn merge_rest(&mut self, mut other: Box<Rest>) {
+    fn merge_rest(&mut self, mut other: Box<[Rest; 1]>) {
         let Some(rest) = &mut self.rest else { return self.rest = Some(other) };
-        if other.len() > rest.len() {
+        if other[0].len() > rest[0].len() {
             std::mem::swap(rest, &mut other);
         }
-        rest.spans.extend(other.spans);
-        rest.open.extend(other.open);
+        let ([rest], [other]) = (&mut **rest, *other);
+        rest.spans.room(other.spans.len()).extend(other.spans);
+        rest.open.room(other.open.len()).extend(other.open);
         rest.inexact |= other.inexact;
         rest.bound();
     }
@@ -109,19 +117,26 @@ impl Coverage {
     #[inline(always)]
     pub fn take_self_time(&mut self, parent: Range<u64>) -> SelfTime {
         let latest = std::mem::take(&mut self.latest);
-        match &mut self.rest {
-            Some(rest) => rest.take_self_time(latest, parent),
+        match self.rest.as_deref_mut() {
+            Some([rest]) => rest.take_self_time(latest, parent),
             None => {
                 SelfTime { ns: overlap(&parent, &parent) - overlap(&latest, &parent), exact: true }
             }
         }
     }
 
+    /// Whether an explicit child is still open.
+    pub(crate) fn has_open(&self) -> bool {
+        self.rest.as_deref().is_some_and(|[rest]| !rest.open.is_empty())
+    }
+
     /// Whether it is empty, and has a little memory that another could use.
     #[inline]
-    pub(super) fn is_spare(&self) -> bool {
+    pub(crate) fn is_spare(&self) -> bool {
         self.latest.is_empty()
-            && self.rest.as_ref().is_some_and(|rest| rest.len() == 0 && rest.spans.capacity() <= 8)
+            && self.rest.as_deref().is_some_and(|[rest]| {
+                rest.len() == 0 && rest.spans.capacity() + rest.open.capacity() <= 16
+            })
     }
 
     /// Takes over the memory of one that [`is_spare`](Self::is_spare), unless it has its own.
@@ -145,7 +160,7 @@ impl Rest {
 
     #[inline]
     fn push(&mut self, child: Range<u64>) {
-        self.spans.push(Span { start: child.start, end: child.end, gaps_ns: 0 });
+        self.spans.room(1).push(Span { start: child.start, end: child.end, gaps_ns: 0 });
         self.bound();
     }
 
@@ -185,7 +200,7 @@ impl Rest {
         // that exact.
         self.cover_open_until(until);
         self.unite();
-        let keep_from = self.open.first().map_or(until, |child| child.0.min(until));
+        let keep_from = self.open.iter().min().map_or(until, |child| child.0.min(until));
         let old = self.spans.partition_point(|span| span.end <= keep_from);
         let sum = self.spans.drain(..old).reduce(|mut sum, span| {
             sum.absorb(span);
@@ -195,8 +210,8 @@ impl Rest {
     }
 
     fn cover_open_until(&mut self, end: u64) {
-        if let Some(&(start, _)) = self.open.first().filter(|child| child.0 < end) {
-            self.spans.push(Span { start, end, gaps_ns: 0 });
+        if let Some(&(start, _)) = self.open.iter().min().filter(|child| child.0 < end) {
+            self.spans.room(1).push(Span { start, end, gaps_ns: 0 });
         }
     }
 
@@ -205,7 +220,7 @@ impl Rest {
         if self.spans.is_sorted_by(|span, next| span.end <= next.start) {
             return;
         }
-        self.spans.sort_by_key(|span| (span.start, Reverse(span.end), span.gaps_ns));
+        self.spans.sort_unstable_by_key(|span| (span.start, Reverse(span.end), span.gaps_ns));
         self.spans.dedup_by(|next, span| {
             let overlaps = next.start < span.end;
             if overlaps {
@@ -254,7 +269,7 @@ mod tests {
     fn many_children_stay_exact_in_bounded_memory() {
         let mut coverage = Coverage::default();
         three_in_every_ten().for_each(|child| coverage.add(child));
-        assert!(coverage.rest.as_ref().unwrap().len() <= 2 * CHILD_INTERVALS);
+        assert!(coverage.rest.as_ref().unwrap()[0].len() <= 2 * CHILD_INTERVALS);
         assert_eq!(coverage.take_self_time(0..MANY * 10), SelfTime { ns: MANY * 7, exact: true });
     }
 

@@ -11,7 +11,8 @@ mod coverage;
 use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
-use slab::Slab;
+
+use crate::room::Room;
 
 pub use coverage::{Coverage, SelfTime};
 
@@ -88,10 +89,10 @@ struct Thread {
 // Its steps are inlined so that bundles stay in registers: copied through the stack, they stall.
 #[derive(Debug, Default)]
 pub struct Nest<T> {
-    /// Not a `Slab`, which would move each frame in and out whole.
     frames: Vec<Frame<T>>,
     unused_frames: Vec<FrameId>,
-    threads: Slab<Thread>,
+    threads: Vec<Thread>,
+    unused_threads: Vec<u32>,
     thread_by_id: FxHashMap<u32, u32>,
     /// The latest entry of that map, which is most often the next one too.
     latest_thread: Option<(u32, u32)>,
@@ -106,7 +107,8 @@ impl<T: Default> Nest<T> {
         let thread = self.thread(thread);
         self.starts += 1;
         let frame = self.unused_frames.pop().unwrap_or_else(|| {
-            self.frames.push(Frame::default());
+            self.frames.room(1).push(Frame::default());
+            self.unused_frames.room(self.frames.len());
             FrameId(NonZeroU32::MIN.saturating_add(self.frames.len() as u32 - 1))
         });
         let outer = self.threads[thread as usize].innermost.replace(frame);
@@ -153,13 +155,25 @@ impl<T: Default> Nest<T> {
     #[cold]
     fn add_thread(&mut self, id: u32) -> u32 {
         // No record says that a thread has ended, so idle ones are swept out.
-        if self.threads.len() > 2 * (self.frames.len() - self.unused_frames.len()) + 1024 {
-            self.threads.retain(|_, thread| thread.innermost.is_some());
-            self.thread_by_id.retain(|_, thread| self.threads.contains(*thread as usize));
+        if self.thread_by_id.len() > 2 * (self.frames.len() - self.unused_frames.len()) + 1024 {
+            let is_idle = |_: &u32, at: &mut u32| self.threads[*at as usize].innermost.is_none();
+            let unused = self.unused_threads.room(self.threads.len());
+            unused.extend(self.thread_by_id.extract_if(is_idle).map(|entry| entry.1));
         }
-        let thread = self.threads.insert(Thread { id, ..Thread::default() }) as u32;
-        self.thread_by_id.insert(id, thread);
+        let thread = self.unused_threads.pop().unwrap_or_else(|| {
+            self.threads.room(1).push(Thread::default());
+            self.threads.len() as u32 - 1
+        });
+        self.threads[thread as usize] = Thread { id, ..Thread::default() };
+        self.thread_by_id.room(1).insert(id, thread);
         thread
+    }
+
+    /// Whether `thread` has a transaction open.
+    #[inline]
+    pub fn is_busy(&mut self, thread: u32) -> bool {
+        let thread = self.thread(thread);
+        self.threads[thread as usize].innermost.is_some()
     }
 
     /// Whether `frame` was started on `thread`. A stop on any other thread is a hand-over: it

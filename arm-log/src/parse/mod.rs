@@ -8,9 +8,10 @@ pub(crate) use cursor::{Cursor, decimal};
 pub use error::{Excerpt, Fault, ParseError};
 pub use quick::QuickParser;
 
+use crate::limits::{DEFAULT_INTERVAL_NS, INTERVALS_NS};
 use crate::record::VERSION;
 use crate::totals::TotalsText;
-use crate::{Body, Parent, Record, RunId, Status};
+use crate::{Body, Parent, Record, RunId, Status, Text, Thinning, duration};
 
 /// The record on one line. `None` for a blank line, and for a record of an unknown kind.
 ///
@@ -68,14 +69,23 @@ fn process<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {
     let run = cursor.field("run", "16 hex digits", run_id)?;
     let unix_ns = cursor.number("Unix time")?;
     let (host, program) = (cursor.string("host")?, cursor.string("program")?);
-    let mut thinned = false;
+    let (mut thinned, mut interval_ns, mut kept_only) = (false, DEFAULT_INTERVAL_NS, None);
     cursor.attributes(|key, value| {
-        if key == b"thinned" {
-            thinned = value == b"1";
+        match (key, value) {
+            (b"thinned", _) => thinned = value == b"1",
+            (b"interval", _) => {
+                let length = str::from_utf8(value).ok().and_then(duration::parse_ns);
+                let fault = Fault::Bad { field: "interval", wanted: "a time from 1ms to 24h" };
+                let length = length.filter(|length| INTERVALS_NS.contains(length));
+                interval_ns = length.ok_or_else(|| ParseError::new(fault, value))?;
+            }
+            (b"kept_only", [b'"', key @ .., b'"']) => kept_only = Some(Text::from_escaped(key)),
+            _ => {}
         }
         Ok(false)
     })?;
-    Ok(Body::Process { run, unix_ns, host, program, thinned })
+    let thinning = thinned.then_some(Thinning { interval_ns, kept_only });
+    Ok(Body::Process { run, unix_ns, host, program, thinning })
 }
 
 fn init<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {

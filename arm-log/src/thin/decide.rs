@@ -3,6 +3,7 @@
 use super::Thinner;
 use super::held::{Fate, Held, HeldId};
 use crate::Parent;
+use crate::room::Room;
 
 /// The longest that a start waits for its tree to finish.
 const HOLD_NS: u64 = 2_000_000_000;
@@ -25,7 +26,22 @@ pub(super) struct Survey {
     ended_badly: bool,
 }
 
+fn may_get_children(stopped: &Held, now_ns: u64) -> bool {
+    now_ns - stopped.stop_queued_ns < LATE_CHILD_NS
+}
+
 impl Thinner {
+    /// Whether the stop of `id` can leave the queue. One that states its self time waits for the
+    /// children that could still change that.
+    #[inline]
+    pub(super) fn has_final_self_time(&self, id: HeldId) -> bool {
+        self.held.get(id).is_none_or(|held| {
+            !matches!(held.fate, Fate::Early { .. })
+                || !(held.linked || held.coverage.has_open())
+                || !may_get_children(held, self.now_ns)
+        })
+    }
+
     /// Gives `top` its fate. False if it has to wait.
     pub(super) fn decide(&mut self, top: HeldId, must: bool) -> bool {
         let Some(held) = self.held.get_mut(top).filter(|held| held.fate == Fate::Undecided) else {
@@ -35,11 +51,11 @@ impl Thinner {
             held.fate = Fate::Spent;
             return true;
         }
-        let overdue = must || self.now_ns - held.queued_ns >= HOLD_NS;
+        let overdue = must || self.now_ns - held.start_queued_ns >= HOLD_NS;
         if self.survey.members.first() != Some(&(top, None)) {
             let mut members = std::mem::take(&mut self.survey.members);
             members.clear();
-            members.push((top, None));
+            members.room(1).push((top, None));
             self.survey = Survey { members, ..Survey::default() };
         }
         let urgent = top.order <= self.urgent_order;
@@ -47,9 +63,12 @@ impl Thinner {
             self.decide_whole_tree(top);
             return true;
         };
+        let Some(unfinished) = self.held.get(unfinished).filter(|held| held.stop.is_none()) else {
+            // It only waits for late children, and not for long. That is no reason to write it.
+            return false;
+        };
         // A back-dated transaction looks slow until its stop, which may be the very next record.
-        let is_slow = (self.held.get(unfinished))
-            .is_some_and(|held| !held.backdated && held.is_slow(self.now_ns));
+        let is_slow = !unfinished.backdated && unfinished.is_slow(self.now_ns);
         let witness =
             urgent || (is_slow || self.survey.slow) && self.slow_budget.has_room(self.now_ns);
         if witness || overdue {
@@ -63,14 +82,17 @@ impl Thinner {
         let survey = &mut self.survey;
         while let Some(&(id, _)) = survey.members.get(survey.finished) {
             if let Some(held) = self.held.get(id).filter(|held| !held.discarded) {
-                let Some((stop_ns, _)) = held.stop else { return Some(id) };
-                if held.linked && !overdue && self.now_ns.saturating_sub(stop_ns) < LATE_CHILD_NS {
+                if held.stop.is_none()
+                    || held.linked && !overdue && may_get_children(held, self.now_ns)
+                {
                     return Some(id);
                 }
                 survey.slow |= held.is_slow(self.now_ns);
                 survey.ended_badly |= held.ended_badly();
                 let position = Some(survey.finished);
-                survey.members.extend(self.held.children(held).map(|child| (child, position)));
+                self.held
+                    .children(held)
+                    .for_each(|child| survey.members.room(1).push((child, position)));
             }
             survey.finished += 1;
         }
@@ -114,25 +136,20 @@ impl Thinner {
 
     /// Whether `size` transactions under `top` may be written as part of a slow tree around them.
     fn draw_on_allowance(&mut self, top: HeldId, size: usize) -> bool {
-        let around = self.held.get(top).and_then(|held| self.written_around(held));
-        let Some(around) = around.and_then(|id| self.held.get_mut(id)) else { return false };
-        let notable = around.is_slow(self.now_ns) || around.ended_badly();
-        match &mut around.fate {
-            Fate::Early { witness, allowance } if (*witness || notable) && *allowance >= size => {
-                *allowance -= size;
-                true
-            }
-            _ => false,
-        }
+        let Some(held) = self.held.get(top) else { return false };
+        let (parent, around) = (held.parent, self.written_around(held));
+        let allowance = match (around.and_then(|id| self.held.get_mut(id)), parent) {
+            (Some(around), _) => around.allowance(self.now_ns),
+            (None, Parent::Local(number)) => self.written.link(number),
+            (None, _) => None,
+        };
+        allowance.filter(|left| **left >= size).map(|left| *left -= size).is_some()
     }
 
     /// The written transaction that `held` names as its parent, or that is open around it.
     pub(super) fn written_around(&self, held: &Held) -> Option<HeldId> {
         match held.parent {
-            Parent::Inferred if !held.handed_over && !self.written_open.is_empty() => {
-                let earlier = (held.thread, 0)..(held.thread, held.order);
-                self.written_open.range(earlier).next_back().map(|entry| *entry.1)
-            }
+            Parent::Inferred if !held.handed_over => self.written.around(held, &self.held),
             _ => held.held_parent,
         }
     }

@@ -1,9 +1,12 @@
 //! Transactions that the thinner still holds, linked into trees.
 
-use slab::Slab;
-
 use crate::nest::{Coverage, Forest, FrameId};
+use crate::packed::Word;
+use crate::room::Room;
 use crate::{Parent, Status};
+
+const KEPT_WORDS: usize = 64;
+const KEPT_SLOTS: usize = 256;
 
 /// What becomes of a transaction's records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +44,10 @@ pub(super) struct Held {
     pub(super) class: u32,
     pub(super) thread: u32,
     pub(super) start_ns: u64,
-    /// When the start was taken in: later than `start_ns` for a back-dated one.
-    pub(super) queued_ns: u64,
+    /// When the start and the stop were taken in: later than their times for a back-dated one.
+    pub(super) start_queued_ns: u64,
+    pub(super) stop_queued_ns: u64,
+    pub(super) wait_ns: u64,
     pub(super) stop: Option<(u64, Status)>,
     pub(super) slow_ns: Option<u64>,
     pub(super) parent: Parent,
@@ -57,24 +62,37 @@ pub(super) struct Held {
     pub(super) fate: Fate,
     /// Its place on its thread, while it is open.
     pub(super) frame: Option<FrameId>,
-    /// The attributes of all its records, of which `attrs_written` bytes are written.
-    pub(super) attrs: Vec<u8>,
+    /// The attributes of all its records, of which `attrs_written` words are written.
+    pub(super) attrs: Vec<Word>,
     pub(super) attrs_written: usize,
     pub(super) coverage: Coverage,
     pub(super) adopted: Siblings,
     pub(super) explicit_children: Siblings,
     pub(super) older_sibling: Option<HeldId>,
+    /// Its neighbours among those of its thread that are written and open.
+    pub(super) written_outer: Option<HeldId>,
+    pub(super) written_inner: Option<HeldId>,
 }
 
 impl Held {
     pub(super) fn is_slow(&self, now_ns: u64) -> bool {
         let end_ns = self.stop.map_or(now_ns, |stop| stop.0);
-        let is_past = |slow_ns| end_ns.saturating_sub(self.start_ns) >= slow_ns;
+        let is_past =
+            |slow_ns| end_ns.saturating_sub(self.start_ns).saturating_add(self.wait_ns) >= slow_ns;
         !self.discarded && self.slow_ns.is_some_and(is_past)
     }
 
     pub(super) fn ended_badly(&self) -> bool {
         matches!(self.stop, Some((_, Status::Failed | Status::Aborted)))
+    }
+
+    /// How many more ordinary descendants may be written with it, if its tree is one to keep.
+    pub(super) fn allowance(&mut self, now_ns: u64) -> Option<&mut usize> {
+        let is_notable = self.is_slow(now_ns) || self.ended_badly();
+        match &mut self.fate {
+            Fate::Early { witness, allowance } if *witness || is_notable => Some(allowance),
+            _ => None,
+        }
     }
 
     pub(super) fn take_self_ns(&mut self) -> u64 {
@@ -100,25 +118,53 @@ impl Siblings {
 
 #[derive(Debug, Default)]
 pub(super) struct HeldSet {
-    slots: Slab<Held>,
+    /// A vacant one has the order 0, and keeps a little memory for the next.
+    slots: Vec<Held>,
+    vacant: Vec<usize>,
 }
 
 impl HeldSet {
-    pub(super) fn insert(&mut self, held: Held) -> HeldId {
-        HeldId { order: held.order, slot: self.slots.insert(held) }
+    /// `held` is given an empty list of attributes and an empty coverage.
+    #[inline]
+    pub(super) fn insert(&mut self, held: impl FnOnce(Vec<Word>, Coverage) -> Held) -> HeldId {
+        let slot = self.vacant.pop().unwrap_or(self.slots.len());
+        if let Some(old) = self.slots.get_mut(slot) {
+            *old = held(std::mem::take(&mut old.attrs), std::mem::take(&mut old.coverage));
+        } else {
+            self.slots.room(1).push(held(Vec::new(), Coverage::default()));
+            self.vacant.room(self.slots.len());
+        }
+        HeldId { slot, order: self.slots[slot].order }
     }
 
+    #[inline]
     pub(super) fn get(&self, id: HeldId) -> Option<&Held> {
         self.slots.get(id.slot).filter(|held| held.order == id.order)
     }
 
+    #[inline]
     pub(super) fn get_mut(&mut self, id: HeldId) -> Option<&mut Held> {
         self.slots.get_mut(id.slot).filter(|held| held.order == id.order)
     }
 
-    pub(super) fn remove(&mut self, id: HeldId) -> Option<Held> {
-        self.get(id)?;
-        self.slots.try_remove(id.slot)
+    #[inline]
+    pub(super) fn remove(&mut self, id: HeldId) {
+        let Some(held) = self.get_mut(id) else { return };
+        held.order = 0;
+        held.attrs.clear();
+        if held.attrs.capacity() > KEPT_WORDS {
+            held.attrs = Vec::new();
+        }
+        if !held.coverage.is_spare() {
+            held.coverage = Coverage::default();
+        }
+        self.vacant.push(id.slot);
+    }
+
+    /// Frees the memory of a past crowd, if nothing is held. Returns whether it did.
+    pub(super) fn shrink(&mut self) -> bool {
+        let is_wasted = self.slots.len() > KEPT_SLOTS && self.vacant.len() == self.slots.len();
+        is_wasted.then(|| *self = Self::default()).is_some()
     }
 
     pub(super) fn children(&self, parent: &Held) -> impl Iterator<Item = HeldId> {

@@ -1,9 +1,11 @@
 //! The tail of the queue: records are paired and nested as they arrive.
 
 use super::held::{Fate, Held, HeldId, Siblings};
-use super::{INTERVAL_NS, Queued, Step, Thinner};
+use super::{Queued, Step, Thinner};
 use crate::nest::{Bundle, Coverage, Forest};
-use crate::{Attrs, Body, Parent, Record, Status};
+use crate::packed::{Attrs, Body, Record};
+use crate::room::Room;
+use crate::{Parent, Status};
 
 impl Thinner {
     /// Queues `record`. False for one that is written at once.
@@ -12,12 +14,13 @@ impl Thinner {
         if let Step::Start { id, .. } | Step::Update { id, .. } | Step::Stop(id) = step
             && let Some(held) = self.held.get_mut(id)
         {
-            held.attrs.extend_from_slice(attrs.text());
+            held.attrs.room(attrs.0.len()).extend_from_slice(attrs.0);
+            held.wait_ns = attrs.wait_ns().unwrap_or(held.wait_ns);
         }
-        let attr_bytes = attrs.text().len();
-        self.queued_attr_bytes += attr_bytes;
+        let attr_words = attrs.0.len();
+        self.queued_attr_words += attr_words;
         let Record { thread, time_ns, .. } = *record;
-        self.queue.push_back(Queued { step, thread, time_ns, attr_bytes });
+        self.queue.room(1).push_back(Queued { step, thread, time_ns, attr_words });
         true
     }
 
@@ -40,16 +43,16 @@ impl Thinner {
                 Some((Step::Discard(self.finish(record, number, None)?), Attrs::default()))
             }
             Body::End { application } => Some((Step::End { application }, Attrs::default())),
-            Body::Process { unix_ns, .. } => {
-                let phase_ns = INTERVAL_NS + unix_ns % INTERVAL_NS - record.time_ns % INTERVAL_NS;
-                self.interval_phase_ns.get_or_insert(phase_ns % INTERVAL_NS);
-                None
-            }
             Body::GetId { class, name, .. } => {
-                self.slow_ns_by_class.insert(class, self.thresholds.slow_ns(&name.unescape()));
+                let slow_ns = self.rules.thresholds.slow_ns(name)?;
+                self.slow_ns_by_class.room(1).insert(class, slow_ns);
                 None
             }
-            Body::Init { .. } | Body::Lost { .. } | Body::Totals(_) | Body::Exit => None,
+            Body::Process { .. }
+            | Body::Init { .. }
+            | Body::Lost { .. }
+            | Body::Totals(_)
+            | Body::Exit => None,
         }
     }
 
@@ -66,15 +69,18 @@ impl Thinner {
             _ => None,
         };
         self.starts += 1;
-        let id = self.held.insert(Held {
+        let slow_ns = self.slow_ns(class);
+        let id = self.held.insert(|attrs, coverage| Held {
             order: self.starts,
             number,
             class,
             thread: record.thread,
             start_ns: record.time_ns,
-            queued_ns: self.now_ns,
+            start_queued_ns: self.now_ns,
+            stop_queued_ns: 0,
+            wait_ns: 0,
             stop: None,
-            slow_ns: self.slow_ns_by_class.get(&class).copied().flatten(),
+            slow_ns,
             parent,
             held_parent,
             backdated,
@@ -84,14 +90,16 @@ impl Thinner {
             dequeued: false,
             fate: Fate::Undecided,
             frame: Some(self.nest.start(record.thread, !backdated)),
-            attrs: Vec::new(),
+            attrs,
             attrs_written: 0,
-            coverage: Coverage::default(),
+            coverage,
             adopted: Siblings::default(),
             explicit_children: Siblings::default(),
             older_sibling: None,
+            written_outer: None,
+            written_inner: None,
         });
-        self.by_number.insert(number, id);
+        self.by_number.room(1).insert(number, id);
         if let Some(parent_id) = held_parent
             && let Some(parent) = self.held.get_mut(parent_id)
         {
@@ -120,6 +128,7 @@ impl Thinner {
 
         let held = self.held.get_mut(id)?;
         held.stop = status.map(|status| (record.time_ns, status));
+        held.stop_queued_ns = self.now_ns;
         held.discarded = status.is_none();
         held.handed_over = !at_home;
         held.adopted = children.trees;

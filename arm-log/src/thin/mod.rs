@@ -9,29 +9,53 @@ mod budget;
 mod decide;
 mod held;
 mod intake;
+mod interner;
+mod intervals;
 mod label_sets;
+mod leaf;
 mod output;
+mod shapes;
 mod sums;
 mod thresholds;
+mod written;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use crate::Thinning;
 use crate::nest::Nest;
-use crate::{Body, Record};
+use crate::packed::{Body, Record};
 use budget::Budget;
 use decide::Survey;
 use held::{Fate, HeldId, HeldSet, Siblings};
-use sums::{Lineage, Sums};
+use intervals::Intervals;
+use leaf::Leaf;
+use sums::Lineage;
 pub use thresholds::{BadThreshold, Thresholds};
+use written::Written;
 
-/// Totals cover this much time each, aligned to the wall clock.
-pub const INTERVAL_NS: u64 = 10_000_000_000;
+/// What is kept, and how the rest is added up.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    /// What counts as slow.
+    pub thresholds: Thresholds,
+    /// The time that totals cover.
+    pub interval_ns: u64,
+    /// A label that only the trees which are kept have.
+    pub kept_only: Option<&'static [u8]>,
+}
+
+impl Rules {
+    /// What a `process` line says of them.
+    pub fn thinning(&self) -> Thinning<&'static [u8]> {
+        Thinning { interval_ns: self.interval_ns, kept_only: self.kept_only }
+    }
+}
 
 /// The most that waits in the queue. Past either, the head is written early.
 const QUEUE_RECORDS: usize = 65_536;
-const QUEUE_ATTR_BYTES: usize = 8 << 20;
+const QUEUE_ATTR_WORDS: usize = (8 << 20) / 8;
 
 /// How often a queue that is held up is searched for something slow.
 const RECHECK_NS: u64 = 50_000_000;
@@ -50,21 +74,20 @@ struct Queued {
     step: Step,
     thread: u32,
     time_ns: u64,
-    attr_bytes: usize,
+    attr_words: usize,
 }
 
 /// Thins the records of one run.
 #[derive(Debug)]
 pub struct Thinner {
-    thresholds: Thresholds,
-    slow_ns_by_class: FxHashMap<u32, Option<u64>>,
+    rules: Rules,
+    slow_ns_by_class: FxHashMap<u32, u64>,
     pid: u32,
     now_ns: u64,
-    /// Added to the log's clock, it gives the time since some interval began.
-    interval_phase_ns: Option<u64>,
 
+    leaf: Leaf,
     queue: VecDeque<Queued>,
-    queued_attr_bytes: usize,
+    queued_attr_words: usize,
     starts: u64,
     held: HeldSet,
     /// The transactions that a later record may name.
@@ -78,26 +101,24 @@ pub struct Thinner {
     slow_budget: Budget,
     failure_budget: Budget,
 
-    /// By thread and order: the transactions that a reader of the output now sees as open.
-    written_open: BTreeMap<(u32, u64), HeldId>,
-    /// The latest written transactions with `link=1`, which totals can still name as a parent.
-    written_links: BTreeSet<u64>,
-    intervals: BTreeMap<u64, Sums>,
+    written: Written,
+    intervals: Intervals,
     /// Room for the walk that folds a tree.
     folding: Vec<(HeldId, Lineage)>,
 }
 
 impl Thinner {
-    /// A thinner that has seen nothing.
-    pub fn new(thresholds: Thresholds) -> Self {
+    /// A thinner for the run `pid`, whose wall clock shows `unix_ns` at the log's `time_ns`.
+    pub fn new(rules: Rules, pid: u32, time_ns: u64, unix_ns: u64) -> Self {
         Self {
-            thresholds,
+            intervals: Intervals::new(rules.interval_ns, time_ns, unix_ns),
+            rules,
             slow_ns_by_class: FxHashMap::default(),
-            pid: 0,
+            pid,
             now_ns: 0,
-            interval_phase_ns: None,
+            leaf: Leaf::default(),
             queue: VecDeque::new(),
-            queued_attr_bytes: 0,
+            queued_attr_words: 0,
             starts: 0,
             held: HeldSet::default(),
             by_number: FxHashMap::default(),
@@ -106,17 +127,29 @@ impl Thinner {
             urgent_order: 0,
             slow_budget: Budget::default(),
             failure_budget: Budget::default(),
-            written_open: BTreeMap::new(),
-            written_links: BTreeSet::new(),
-            intervals: BTreeMap::new(),
+            written: Written::default(),
             folding: Vec::new(),
         }
     }
 
     /// Takes the run's next record, and gives `out` whatever can be written by now.
-    pub fn push(&mut self, record: &Record<'_>, out: &mut impl FnMut(&Record<'_>)) {
-        self.pid = record.pid;
-        self.now_ns = self.now_ns.max(record.time_ns);
+    ///
+    /// `now_ns` is when the record was made. Its own time is the program's word, and may be any.
+    #[inline]
+    pub fn push(&mut self, record: &Record<'_>, now_ns: u64, out: &mut impl FnMut(&Record<'_>)) {
+        self.now_ns = self.now_ns.max(now_ns);
+        if self.fold_leaf(record, out) {
+            return;
+        }
+        self.release_leaf();
+        if !self.hold_leaf(record) {
+            self.push_to_queue(record, out);
+        } else if !self.queue.is_empty() {
+            self.drain(false, out);
+        }
+    }
+
+    fn push_to_queue(&mut self, record: &Record<'_>, out: &mut impl FnMut(&Record<'_>)) {
         if matches!(record.body, Body::Exit) {
             self.flush(out);
         }
@@ -130,30 +163,36 @@ impl Thinner {
     /// Says that all records up to `now_ns` have been pushed. Writes what has become due.
     pub fn advance(&mut self, now_ns: u64, out: &mut impl FnMut(&Record<'_>)) {
         self.now_ns = self.now_ns.max(now_ns);
+        self.release_leaf();
         if self.slow_budget.has_room(self.now_ns) {
             self.urgent_order = self.latest_slow_start().unwrap_or(self.urgent_order);
         }
         self.drain(false, out);
-        self.write_intervals_before(self.interval_of(self.now_ns), out);
+        self.intervals.write_until(self.now_ns, &mut totals_line(self.pid, self.now_ns, out));
+        if self.queue.is_empty() && self.held.shrink() {
+            (self.queue, self.by_number, self.survey) = Default::default();
+        }
     }
 
     /// When [`Self::advance`] next has something to do. `None` while nothing is held.
     pub fn next_deadline_ns(&self) -> Option<u64> {
-        if !self.queue.is_empty() {
-            return Some(self.now_ns.saturating_add(RECHECK_NS));
+        match self.queue.is_empty() && self.leaf.is_empty() {
+            true => self.intervals.first_end_ns(),
+            false => Some(self.now_ns.saturating_add(RECHECK_NS)),
         }
-        let (&interval, _) = self.intervals.first_key_value()?;
-        Some((interval + 1).saturating_mul(INTERVAL_NS) - self.interval_phase_ns.unwrap_or(0))
     }
 
     /// Writes everything: the starts of what is open, and the totals so far.
     pub fn flush(&mut self, out: &mut impl FnMut(&Record<'_>)) {
+        self.release_leaf();
         self.drain(true, out);
-        self.write_intervals_before(u64::MAX, out);
+        self.intervals.write_until(u64::MAX, &mut totals_line(self.pid, self.now_ns, out));
     }
 
-    fn interval_of(&self, time_ns: u64) -> u64 {
-        time_ns.saturating_add(self.interval_phase_ns.unwrap_or(0)) / INTERVAL_NS
+    /// The threshold of `class`, unless it is never slow.
+    #[inline]
+    fn slow_ns(&self, class: u32) -> Option<u64> {
+        self.slow_ns_by_class.get(&class).copied()
     }
 
     fn latest_slow_start(&self) -> Option<u64> {
@@ -167,15 +206,23 @@ impl Thinner {
     fn drain(&mut self, flushing: bool, out: &mut impl FnMut(&Record<'_>)) {
         while let Some(&head) = self.queue.front() {
             let full =
-                self.queue.len() > QUEUE_RECORDS || self.queued_attr_bytes > QUEUE_ATTR_BYTES;
-            if let Step::Start { id, .. } = head.step
-                && !self.decide(id, flushing || full)
-            {
+                self.queue.len() > QUEUE_RECORDS || self.queued_attr_words > QUEUE_ATTR_WORDS;
+            let is_ready = match head.step {
+                Step::Start { id, .. } => self.decide(id, flushing || full),
+                Step::Stop(id) => flushing || full || self.has_final_self_time(id),
+                Step::Update { .. } | Step::Discard(_) | Step::End { .. } => true,
+            };
+            if !is_ready {
                 return;
             }
             self.queue.pop_front();
-            self.queued_attr_bytes -= head.attr_bytes;
+            self.queued_attr_words -= head.attr_words;
             self.pass_on(head, out);
         }
     }
+}
+
+/// Totals belong to no thread.
+fn totals_line(pid: u32, time_ns: u64, out: &mut impl FnMut(&Record<'_>)) -> impl FnMut(Body<'_>) {
+    move |body| out(&Record { pid, thread: 0, time_ns, body })
 }

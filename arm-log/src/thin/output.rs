@@ -1,11 +1,11 @@
 //! What leaves the queue: a record as it came, or a tree added to the totals.
 
 use super::held::{Fate, Held, HeldId};
-use super::sums::{Lineage, Spot};
-use super::{Queued, Step, Thinner};
-use crate::{Attrs, Body, Parent, Record};
-
-const REMEMBERED_LINKS: usize = 10_000;
+use super::sums::{Finished, Lineage, Spot};
+use super::{Queued, Step, Thinner, totals_line};
+use crate::Parent;
+use crate::packed::{Attrs, Body, Record};
+use crate::room::Room;
 
 impl Thinner {
     pub(super) fn pass_on(&mut self, queued: Queued, out: &mut impl FnMut(&Record<'_>)) {
@@ -30,14 +30,17 @@ impl Thinner {
             Fate::Spent => {}
             Fate::FoldedTop | Fate::Folded | Fate::Undecided => return,
         }
-        if is_last && let Some(held) = self.held.remove(id) {
-            self.by_number.remove(&held.number);
+        if is_last && let Some(held) = self.held.get(id) {
+            if held.linked {
+                self.by_number.remove(&held.number);
+            }
+            self.held.remove(id);
         }
     }
 
     fn write(&mut self, id: HeldId, queued: Queued, out: &mut impl FnMut(&Record<'_>)) {
         match queued.step {
-            Step::Start { .. } => self.note_written_start(id),
+            Step::Start { .. } => self.written.open(id, &mut self.held),
             Step::Stop(_) | Step::Discard(_) => {
                 self.link_for_late_totals(id, queued, out);
                 self.note_written_end(id, out);
@@ -48,7 +51,7 @@ impl Thinner {
         let may_lack_children = held.fate != Fate::Whole && matches!(queued.step, Step::Stop(_));
         let self_ns = may_lack_children.then(|| held.take_self_ns());
         let Held { number, class, parent, backdated, .. } = *held;
-        let attrs = Attrs::from_text(&held.attrs[held.attrs_written..][..queued.attr_bytes]);
+        let attrs = Attrs(&held.attrs[held.attrs_written..][..queued.attr_words]);
         let body = match (queued.step, held.stop) {
             (Step::Start { link, .. }, _) => {
                 Body::Start { number, class, parent, link, backdated, attrs }
@@ -58,15 +61,9 @@ impl Thinner {
             (_, None) => Body::Discard { number },
         };
         out(&Record { pid: self.pid, thread: queued.thread, time_ns: queued.time_ns, body });
-        held.attrs_written += queued.attr_bytes;
+        held.attrs_written += queued.attr_words;
         if held.attrs_written > held.attrs.len() / 2 {
             held.attrs.drain(..std::mem::take(&mut held.attrs_written));
-        }
-    }
-
-    fn note_written_start(&mut self, id: HeldId) {
-        if let Some(held) = self.held.get(id).filter(|held| !held.backdated) {
-            self.written_open.insert((held.thread, held.order), id);
         }
     }
 
@@ -85,19 +82,15 @@ impl Thinner {
 
     /// Writes the totals that this transaction could claim, while a reader still sees it open.
     fn note_written_end(&mut self, id: HeldId, out: &mut impl FnMut(&Record<'_>)) {
-        let Some(&Held { thread, order, number, linked, .. }) = self.held.get(id) else { return };
-        self.written_open.remove(&(thread, order));
-        if linked
-            && self.written_links.insert(number)
-            && self.written_links.len() > REMEMBERED_LINKS
-        {
-            self.written_links.pop_first();
-        }
+        let Some(held) = self.held.get_mut(id) else { return };
+        let Held { thread, order, number, .. } = *held;
+        let allowance = held.allowance(self.now_ns).map_or(0, |left| *left);
+        self.written.close(id, allowance, &mut self.held);
         let mut out = totals_line(self.pid, self.now_ns, out);
         let within = |order, number| Spot::Within { thread, order, number };
-        for sums in self.intervals.values_mut() {
-            sums.write(Spot::Parent(number)..=Spot::Parent(number), &mut out);
-            sums.write(within(order, 0)..=within(u64::MAX, u64::MAX), &mut out);
+        for sums in self.intervals.all() {
+            sums.write_hanging(Spot::Parent(number)..=Spot::Parent(number), &mut out);
+            sums.write_hanging(within(order, 0)..=within(u64::MAX, u64::MAX), &mut out);
         }
     }
 
@@ -108,9 +101,7 @@ impl Thinner {
                 Spot::Within { thread, order, number }
             }
             (Parent::Inferred | Parent::None, _) => Spot::Root,
-            (Parent::Local(number), _) if self.written_links.contains(&number) => {
-                Spot::Parent(number)
-            }
+            (Parent::Local(number), _) if self.written.has_link(number) => Spot::Parent(number),
             (Parent::Local(number), Some(parent)) if !parent.discarded => Spot::Parent(number),
             (Parent::Local(_), _) if top.held_parent.is_some() => Spot::Root,
             (Parent::Local(_) | Parent::Remote(..), _) => Spot::Orphan,
@@ -119,38 +110,26 @@ impl Thinner {
 
     fn fold(&mut self, top: HeldId, out: &mut impl FnMut(&Record<'_>)) {
         let Some(held) = self.held.get(top) else { return };
-        let (spot, interval) = (self.spot_of(held), self.interval_of(held.start_ns));
-        self.write_intervals_before(interval.saturating_sub(1), out);
+        let spot = self.spot_of(held);
         let mut out = totals_line(self.pid, self.now_ns, out);
-        let sums = self.intervals.entry(interval).or_default();
-        let mut waiting = std::mem::take(&mut self.folding);
-        waiting.push((top, Lineage::default()));
-        while let Some((id, parent)) = waiting.pop() {
+        let sums = self.intervals.at(held.start_ns.min(self.now_ns), &mut out);
+        self.folding.room(1).push((top, Lineage::default()));
+        while let Some((id, parent)) = self.folding.pop() {
             let Some(held) = self.held.get_mut(id) else { continue };
-            let lineage = sums.add(spot, parent, held, &mut out);
             held.fate = Fate::Spent;
-            let Some(held) = self.held.get(id) else { continue };
-            if !held.discarded {
-                waiting.extend(self.held.children(held).map(|child| (child, lineage)));
+            let (dequeued, self_ns) = (held.dequeued, held.take_self_ns());
+            if let Some(held) = self.held.get(id)
+                && let Some((stop_ns, status)) = held.stop
+            {
+                let (time_ns, attrs) = (held.start_ns..stop_ns, Attrs(&held.attrs));
+                let finished = Finished { class: held.class, time_ns, self_ns, status, attrs };
+                let lineage = sums.add((spot, parent), finished, self.rules.kept_only, &mut out);
+                self.held.children(held).for_each(|id| self.folding.room(1).push((id, lineage)));
             }
-            if held.dequeued {
+            if dequeued {
                 self.held.remove(id);
             }
         }
-        self.folding = waiting;
-        if sums.is_full() {
-            std::mem::take(sums).write(.., &mut out);
-        }
+        sums.keep_to_limits(&mut out);
     }
-
-    pub(super) fn write_intervals_before(&mut self, end: u64, out: &mut impl FnMut(&Record<'_>)) {
-        while let Some(interval) = self.intervals.first_entry().filter(|first| *first.key() < end) {
-            interval.remove().write(.., &mut totals_line(self.pid, self.now_ns, out));
-        }
-    }
-}
-
-/// Totals belong to no thread, so they carry the process id in its place.
-fn totals_line(pid: u32, time_ns: u64, out: &mut impl FnMut(&Record<'_>)) -> impl FnMut(Body<'_>) {
-    move |body| out(&Record { pid, thread: pid, time_ns, body })
 }

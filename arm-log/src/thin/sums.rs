@@ -1,19 +1,28 @@
 //! The totals of one interval, for each place, path and set of labels.
 
-use std::collections::BTreeMap;
-use std::ops::RangeBounds;
+use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxHashMap;
 
-use super::held::Held;
-use super::label_sets::{LabelSet, LabelSets};
-use crate::attrs::push_quantity;
+use super::interner::Interner;
+use super::label_sets::{Detail, EXACT_SETS, FILE, Folding, LabelSet, LabelSets};
+use super::shapes::{Shape, Shapes};
 use crate::limits::DEPTH;
-use crate::totals::{Place, Totals};
-use crate::{Attrs, Body, Tally, Value};
+use crate::packed::{self, Attrs, Body, Settler, Totals, Value};
+use crate::room::Room;
+use crate::totals::Place;
+use crate::{Status, Tally};
+
+/// Past any of these the totals so far are written early, which bounds memory and a line's length.
+const MOST_SUMS: usize = 20_000;
+const MOST_BYTES: usize = 16 << 20;
+const MOST_KEYS: usize = 1000;
+
+/// The sets that keep a file's name where naming all would take about as much as a full log.
+const NAMED_FILE_SETS: usize = 200;
 
 /// Where a folded tree hangs, ordered so that all that one stop can claim lies together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Spot {
     Root,
     Orphan,
@@ -24,17 +33,30 @@ pub(super) enum Spot {
 /// What a folded transaction passes on to its children.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Lineage {
-    path: Option<u32>,
+    pub(super) path: Option<u32>,
     depth: usize,
-    labels: LabelSet,
+    pub(super) labels: Option<LabelSet>,
 }
 
-#[derive(Debug, Default)]
+/// A transaction that has stopped.
+pub(super) struct Finished<'a> {
+    pub(super) class: u32,
+    pub(super) time_ns: Range<u64>,
+    pub(super) self_ns: u64,
+    pub(super) status: Status,
+    pub(super) attrs: Attrs<'a>,
+}
+
+type Row = (Spot, u32, LabelSet);
+
+#[derive(Debug)]
 struct Sum {
+    row: Row,
     first_start_ns: u64,
     last_stop_ns: u64,
     tally: Tally,
-    quantities: BTreeMap<Vec<u8>, i64>,
+    /// By slot: a key, and its total if any of the transactions in `tally` had it.
+    quantities: Vec<(u32, Option<i64>)>,
 }
 
 #[derive(Debug, Default)]
@@ -43,102 +65,232 @@ pub(super) struct Sums {
     paths: Vec<(Option<u32>, u32)>,
     path_ids: FxHashMap<(Option<u32>, u32), u32>,
     label_sets: LabelSets,
-    sums: BTreeMap<Spot, FxHashMap<(u32, LabelSet), Sum>>,
-    sums_made: usize,
+    sets_after_folding: usize,
+    keys: Interner,
+    sums: Vec<Sum>,
+    sum_ids: FxHashMap<Row, u32>,
+    /// By sum and key.
+    slots: FxHashMap<(u32, u32), u32>,
+    has_long_sum: bool,
+    /// The sums that hang under a written transaction, sorted.
+    hanging: Vec<(Spot, u32)>,
+    shapes: Shapes,
+    /// A shape has been added since the limits were last looked at.
+    has_grown: bool,
+    settler: Settler,
 }
 
 impl Sums {
-    /// Whether it is time to write these early, to bound memory.
-    pub(super) fn is_full(&self) -> bool {
-        self.sums_made + self.label_sets.len() > 20_000
-    }
-
-    /// Counts `held`, which has stopped.
+    /// Counts `finished`, leaving out the label `kept_only`.
+    #[inline]
     pub(super) fn add(
         &mut self,
-        spot: Spot,
-        parent: Lineage,
-        held: &mut Held,
+        (spot, parent): (Spot, Lineage),
+        finished: Finished<'_>,
+        kept_only: Option<&[u8]>,
         out: &mut impl FnMut(Body<'_>),
     ) -> Lineage {
-        let self_ns = held.take_self_ns();
-        let Some((stop_ns, status)) = held.stop else { return parent };
-        let attrs = Attrs::from_text(&held.attrs).latest();
-        let labels = self.label_sets.extend(parent.labels, &attrs);
-        let step = (parent.path, held.class);
-        let path = *self.path_ids.entry(step).or_insert_with(|| {
-            self.paths.push(step);
-            self.paths.len() as u32 - 1
-        });
-        let quantities = || {
-            attrs.iter().filter_map(|&(key, value)| match value {
-                Value::Quantity(quantity) => Some((key, quantity)),
-                Value::Label(_) => None,
-            })
+        let Finished { class, time_ns, self_ns, status, attrs } = finished;
+        let known = self.shapes.look_up((spot, parent, class), attrs, kept_only);
+        let shape = known.unwrap_or_else(|| self.add_shape((spot, parent, class), kept_only));
+        let at = self.shapes.get(shape).sum;
+        let fits = |(slot, value): (usize, i64)| {
+            let total = self.sums[at as usize].quantities[slot].1;
+            total.is_none_or(|total| total.checked_add(value).is_some())
         };
+        if !self.shapes.quantities(shape).all(fits) {
+            self.write_sum(at, out);
+        }
+        let sum = self.widen(at, &time_ns);
+        sum.tally.record(time_ns.end.saturating_sub(time_ns.start), self_ns, status);
+        let totals = &mut self.sums[at as usize].quantities;
+        for (slot, value) in self.shapes.quantities(shape) {
+            *totals[slot].1.get_or_insert(0) += value;
+        }
+        self.shapes.get(shape).lineage
+    }
 
-        let sum = self.sums.entry(spot).or_default().entry((path, labels)).or_default();
-        let overflows = quantities().any(|(key, quantity)| {
-            sum.quantities.get(key).is_some_and(|total| total.checked_add(quantity).is_none())
-        });
-        if overflows {
-            let classes = classes_of(&self.paths, path);
-            std::mem::take(sum).write(spot, classes, self.label_sets.text(labels), out);
-        }
+    /// Makes a sum cover `time_ns`, before it counts what happened then.
+    #[inline]
+    fn widen(&mut self, at: u32, time_ns: &Range<u64>) -> &mut Sum {
+        let sum = &mut self.sums[at as usize];
         if sum.tally.count == 0 {
-            sum.first_start_ns = held.start_ns;
-            self.sums_made += 1;
-        }
-        sum.first_start_ns = sum.first_start_ns.min(held.start_ns);
-        sum.last_stop_ns = sum.last_stop_ns.max(stop_ns);
-        sum.tally.record(stop_ns.saturating_sub(held.start_ns), self_ns, status);
-        for (key, quantity) in quantities() {
-            match sum.quantities.get_mut(key) {
-                Some(total) => *total += quantity,
-                None => drop(sum.quantities.insert(key.to_vec(), quantity)),
+            (sum.first_start_ns, sum.last_stop_ns) = (time_ns.start, time_ns.end);
+            if let (spot @ (Spot::Parent(_) | Spot::Within { .. }), ..) = sum.row
+                && let Err(place) = self.hanging.binary_search(&(spot, at))
+            {
+                self.hanging.room(1).insert(place, (spot, at));
             }
         }
-        match parent.depth < DEPTH {
-            true => Lineage { path: Some(path), depth: parent.depth + 1, labels },
-            false => Lineage { labels, ..parent },
+        sum.first_start_ns = sum.first_start_ns.min(time_ns.start);
+        sum.last_stop_ns = sum.last_stop_ns.max(time_ns.end);
+        sum
+    }
+
+    /// Works out where the shape that was last looked up counts.
+    #[cold]
+    fn add_shape(
+        &mut self,
+        (spot, parent, class): (Spot, Lineage, u32),
+        kept_only: Option<&[u8]>,
+    ) -> u32 {
+        let (mut shapes, mut settler) =
+            (std::mem::take(&mut self.shapes), std::mem::take(&mut self.settler));
+        let path = *self.path_ids.room(1).entry((parent.path, class)).or_insert_with(|| {
+            self.paths.room(1).push((parent.path, class));
+            self.paths.len() as u32 - 1
+        });
+        let attrs = shapes.latest();
+        settler.settle_in_place(attrs);
+        let own = || {
+            settler.keys().filter_map(|(key, at)| Some((key, Attrs(&attrs.0[at..]).next()?.1, at)))
+        };
+        let labels = own().filter(|it| matches!(it.1, Value::Label(_)) && Some(it.0) != kept_only);
+        let labels = self.label_sets.extend(parent.labels, labels.map(|it| (it.0, it.1)));
+        let sum = self.sum_for((spot, path, labels));
+        let mut slots = Vec::new();
+        for (key, _, at) in own().filter(|it| matches!(it.1, Value::Quantity(_))) {
+            let key = self.keys.id(key);
+            slots.room(1).push((shapes.quantity_at(at), self.slot_for(sum, key)));
+        }
+        let lineage = match parent.depth < DEPTH {
+            true => Lineage { path: Some(path), depth: parent.depth + 1, labels: Some(labels) },
+            false => Lineage { labels: Some(labels), ..parent },
+        };
+        let shape = shapes.add(Shape { sum, lineage, slots });
+        (self.shapes, self.settler, self.has_grown) = (shapes, settler, true);
+        shape
+    }
+
+    fn sum_for(&mut self, row: Row) -> u32 {
+        *self.sum_ids.room(1).entry(row).or_insert_with(|| {
+            let (tally, quantities) = Default::default();
+            let sum = Sum { row, first_start_ns: 0, last_stop_ns: 0, tally, quantities };
+            self.sums.room(1).push(sum);
+            self.sums.len() as u32 - 1
+        })
+    }
+
+    fn slot_for(&mut self, sum: u32, key: u32) -> u32 {
+        *self.slots.room(1).entry((sum, key)).or_insert_with(|| {
+            let quantities = &mut self.sums[sum as usize].quantities;
+            quantities.room(1).push((key, None));
+            self.has_long_sum |= quantities.len() > MOST_KEYS;
+            quantities.len() as u32 - 1
+        })
+    }
+
+    /// Comes between trees, since it changes what a [`Lineage`] means.
+    #[inline]
+    pub(super) fn keep_to_limits(&mut self, out: &mut impl FnMut(Body<'_>)) {
+        if std::mem::take(&mut self.has_grown) {
+            if self.label_sets.len() > (2 * self.sets_after_folding).max(2 * EXACT_SETS) {
+                self.fold_light_sets(false, out);
+            }
+            let bytes = self.label_sets.bytes() + self.keys.bytes() + 32 * self.slots.len();
+            if self.sums.len() > MOST_SUMS || bytes > MOST_BYTES || self.has_long_sum {
+                std::mem::take(self).write_all(out);
+            }
+        }
+    }
+
+    fn fold_light_sets(&mut self, is_final: bool, out: &mut impl FnMut(Body<'_>)) {
+        let many = self.label_sets.keys_with_many_values();
+        let is_folded = &|key: &[u8]| many.contains(key);
+        let whole = Folding { detail: Detail::Whole, heaviest: EXACT_SETS, is_folded, is_final };
+        self.fold(&whole, out);
+        if self.label_sets.variety_after_folding() > EXACT_SETS {
+            self.fold(
+                &Folding { detail: Detail::SomeKeysFolded, is_folded: &|_| true, ..whole },
+                out,
+            );
+        }
+        self.sets_after_folding = self.label_sets.len();
+    }
+
+    fn fold(&mut self, folding: &Folding<'_>, out: &mut impl FnMut(Body<'_>)) {
+        let mut weights = Vec::new();
+        weights.room(self.label_sets.len()).resize(self.label_sets.len(), 0);
+        self.sums.iter().for_each(|sum| weights[sum.row.2 as usize] += sum.tally.count);
+        let renamed = self.label_sets.fold(folding, &weights);
+        (self.sum_ids, self.slots, self.hanging, self.shapes) = Default::default();
+        for old in std::mem::take(&mut self.sums).iter().filter(|old| old.tally.count > 0) {
+            let at = self.sum_for((old.row.0, old.row.1, renamed[old.row.2 as usize]));
+            let quantities =
+                || old.quantities.iter().filter_map(|&(key, total)| Some((key, total?)));
+            let mut overflows = false;
+            for (key, more) in quantities() {
+                let slot = self.slot_for(at, key) as usize;
+                let total = self.sums[at as usize].quantities[slot].1;
+                overflows |= total.is_some_and(|total| total.checked_add(more).is_none());
+            }
+            if overflows {
+                self.write_sum(at, out);
+            }
+            self.widen(at, &(old.first_start_ns..old.last_stop_ns)).tally.merge(&old.tally);
+            for (key, more) in quantities() {
+                let slot = self.slot_for(at, key) as usize;
+                *self.sums[at as usize].quantities[slot].1.get_or_insert(0) += more;
+            }
         }
     }
 
     /// Writes and forgets the totals that hang in `spots`.
-    pub(super) fn write(&mut self, spots: impl RangeBounds<Spot>, out: &mut impl FnMut(Body<'_>)) {
-        for (spot, sums) in self.sums.extract_if(spots, |_, _| true) {
-            let mut sums: Vec<_> = sums.into_iter().collect();
-            sums.sort_unstable_by_key(|entry| entry.0);
-            for ((path, labels), sum) in sums {
-                sum.write(spot, classes_of(&self.paths, path), self.label_sets.text(labels), out);
-            }
-        }
+    pub(super) fn write_hanging(
+        &mut self,
+        spots: RangeInclusive<Spot>,
+        out: &mut impl FnMut(Body<'_>),
+    ) {
+        let begin = self.hanging.partition_point(|entry| entry.0 < *spots.start());
+        let end = self.hanging.partition_point(|entry| entry.0 <= *spots.end());
+        (begin..end).for_each(|at| self.write_sum(self.hanging[at].1, out));
+        self.hanging.drain(begin..end);
     }
-}
 
-fn classes_of(paths: &[(Option<u32>, u32)], path: u32) -> Vec<u32> {
-    let steps = std::iter::successors(Some(path), |&path| paths[path as usize].0);
-    let mut classes: Vec<u32> = steps.map(|path| paths[path as usize].1).collect();
-    classes.reverse();
-    classes
-}
-
-impl Sum {
-    fn write(self, spot: Spot, path: Vec<u32>, labels: &[u8], out: &mut impl FnMut(Body<'_>)) {
-        let mut attrs = Vec::new();
-        for (key, &total) in &self.quantities {
-            push_quantity(key, total, &mut attrs);
+    pub(super) fn write_all(mut self, out: &mut impl FnMut(Body<'_>)) {
+        if self.label_sets.len() > EXACT_SETS {
+            self.fold_light_sets(true, out);
         }
-        attrs.extend_from_slice(labels);
+        let transactions: u64 = self.sums.iter().map(|sum| sum.tally.count).sum();
+        if self.label_sets.len() > NAMED_FILE_SETS
+            && 2 * self.sums.len() as u64 > transactions
+            && self.label_sets.keys_with_many_values().contains(FILE)
+        {
+            let (detail, is_folded) = (Detail::Whole, &|key: &[u8]| key == FILE);
+            self.fold(
+                &Folding { detail, heaviest: NAMED_FILE_SETS, is_folded, is_final: true },
+                out,
+            );
+        }
+        self.sums.sort_unstable_by_key(|sum| sum.row);
+        (0..self.sums.len() as u32).for_each(|at| self.write_sum(at, out));
+    }
+
+    /// Writes one sum, if it has counted anything, and empties it.
+    fn write_sum(&mut self, at: u32, out: &mut impl FnMut(Body<'_>)) {
+        let sum = &mut self.sums[at as usize];
+        let Sum { row: (spot, last_step, labels), first_start_ns, last_stop_ns, .. } = *sum;
+        if sum.tally.count == 0 {
+            return;
+        }
+        let (mut quantities, mut attrs, mut path) = (Vec::new(), Vec::new(), Vec::new());
+        for (key, total) in &mut sum.quantities {
+            let total = total.take().map(Value::Quantity);
+            total.inspect(|&total| packed::push(self.keys.get(*key), total, &mut quantities));
+        }
+        for part in [self.settler.settle(Attrs(&quantities)), self.label_sets.get(labels)] {
+            attrs.room(part.0.len()).extend_from_slice(part.0);
+        }
+        let steps = std::iter::successors(Some(last_step), |&step| self.paths[step as usize].0);
+        steps.for_each(|step| path.room(1).push(self.paths[step as usize].1));
+        path.reverse();
         let place = match spot {
             Spot::Root => Place::Root,
             Spot::Orphan => Place::Orphan,
             Spot::Parent(number) => Place::Parent(number),
             Spot::Within { number, .. } => Place::Within(number),
         };
-        let Self { first_start_ns, last_stop_ns, tally, .. } = self;
-        let attrs = Attrs::from_text(&attrs);
-        let totals = Totals { first_start_ns, last_stop_ns, path, tally, place, attrs };
-        out(Body::Totals(totals.encode(&mut Vec::new())));
+        let (tally, attrs) = (std::mem::take(&mut sum.tally), Attrs(&attrs));
+        out(Body::Totals(&Totals { first_start_ns, last_stop_ns, path, tally, place, attrs }));
     }
 }

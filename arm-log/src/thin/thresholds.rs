@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 /// How long each class may take before it counts as slow.
 ///
 /// `10ms`, or `disk_read=5ms,smb2.change_notify=never,nfsd.*=20ms,*=50ms`. An exact name beats a
 /// prefix, and a longer prefix a shorter one. A class that nothing names is never slow.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Thresholds(Vec<Rule>);
+pub struct Thresholds(Arc<[Rule]>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Rule {

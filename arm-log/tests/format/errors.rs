@@ -57,7 +57,17 @@ fn what_editors_add_changes_nothing() {
 fn any_kind_may_have_unknown_keys() {
     assert_eq!(body("exit 1 1 5 code=0 why=\"a b\" ratio=0.5"), Body::Exit);
     let process = body("process 1 1 5 1 00000000000000ff 9 \"h\" \"p\" new=x thinned=1");
-    assert!(matches!(process, Body::Process { thinned: true, .. }));
+    assert!(matches!(process, Body::Process { thinning: Some(_), .. }));
+}
+
+#[test]
+fn an_interval_that_no_recorder_could_have_is_refused() {
+    for interval in ["0s", "10", "2d", "\"10s\""] {
+        let line =
+            format!("process 1 1 5 1 00000000000000ff 9 \"h\" \"p\" thinned=1 interval={interval}");
+        let error = arm_log::parse_line(line.as_bytes()).unwrap_err().to_string();
+        assert!(error.contains("a time from 1ms to 24h"), "{error}");
+    }
 }
 
 #[test]

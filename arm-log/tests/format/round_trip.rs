@@ -104,8 +104,10 @@ proptest! {
         let text = written(&attributes);
         let attrs = Attrs::from_text(&text);
         let run = RunId(number);
+        let interval_ns = [10_000_000_000, 300_000_000_000, 1_000_000 + other % 1_000_000_000][class as usize % 3];
+        let thinning = flag.then_some(arm_log::Thinning { interval_ns, kept_only: link.then_some(name) });
         for body in [
-            Body::Process { run, unix_ns: other, host: name, program: detail, thinned: flag },
+            Body::Process { run, unix_ns: other, host: name, program: detail, thinning },
             Body::Init { application, name, user: detail },
             Body::GetId { class, application, name, detail },
             Body::Start { number, class, parent, link, backdated: flag, attrs },

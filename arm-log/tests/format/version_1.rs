@@ -25,8 +25,8 @@ fn the_sample_holds_every_kind_and_is_written_back_the_same() {
 /// The patterns have no `..`, so a new kind, field or place stops this from compiling.
 fn structure(body: Body<'_>) -> Vec<Option<&'static str>> {
     match body {
-        Body::Process { thinned, run: _, unix_ns: _, host: _, program: _ } => {
-            vec![thinned.then_some("process thinned=1")]
+        Body::Process { thinning, run: _, unix_ns: _, host: _, program: _ } => {
+            vec![thinning.map(|_| "process thinned=1")]
         }
         Body::Start { parent, link, backdated, number: _, class: _, attrs: _ } => {
             let parent = match parent {

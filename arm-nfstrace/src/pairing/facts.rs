@@ -1,13 +1,15 @@
 //! A transaction's attributes. None holds a file's name or a kernel address.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::net::IpAddr;
 
-use arm_log::attrs::{push_label, push_quantity};
+use arm_log::packed::{self, Value, Word};
 
 use super::classes::{Class, Classes};
 use super::errors::Error;
 use crate::event::{COMMAND_BYTES, Event};
+use crate::output::XID_KEY;
 
 /// The process that caused a transaction on the client.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,38 +42,56 @@ pub(super) struct Facts {
 }
 
 impl Facts {
+    /// The latency of a transaction that has lasted this long.
+    pub(super) fn with_wait(&self, duration_ns: u64) -> u64 {
+        duration_ns.saturating_add(self.wait_ns.unwrap_or(0))
+    }
+
     /// Appends what is known from the start, which an unfinished transaction therefore has too.
-    pub(super) fn push_early(&self, attrs: &mut Vec<u8>) {
+    pub(super) fn push_early(&self, attrs: &mut Vec<Word>) {
         let Caller { command, length, process } = self.caller;
         if length > 0 {
             push_label(b"command", &command[..length.into()], attrs);
         }
-        // Writing to a `Vec` cannot fail, and these values need no escaping.
-        if let Some(process) = process {
-            let _ = write!(attrs, " process=\"{process}\"");
-        }
-        if let Some(client) = self.client {
-            let _ = write!(attrs, " client=\"{client}\"");
-        }
+        push_shown(b"process", process, attrs);
+        push_shown(b"client", self.client, attrs);
         push_count(b"wait_ns", self.wait_ns, attrs);
     }
 
     /// Appends the rest, but for the xid.
-    pub(super) fn push_late(&self, classes: &Classes, attrs: &mut Vec<u8>) {
+    pub(super) fn push_late(&self, classes: &Classes, attrs: &mut Vec<Word>) {
         push_count(b"bytes", self.bytes, attrs);
         push_count(b"backlog_ns", self.backlog_ns, attrs);
         push_count(b"retransmits", self.retransmits, attrs);
         if let Some(subop) = self.subop {
             push_label(b"subop", classes.last_word(subop), attrs);
         }
-        if let Some(error) = self.error {
-            let _ = write!(attrs, " error=\"{error}\"");
-        }
+        push_shown(b"error", self.error, attrs);
     }
 }
 
-fn push_count(key: &[u8], count: Option<u64>, attrs: &mut Vec<u8>) {
+fn push_count(key: &[u8], count: Option<u64>, attrs: &mut Vec<Word>) {
     if let Some(count) = count {
-        push_quantity(key, count.try_into().unwrap_or(i64::MAX), attrs);
+        packed::push(key, Value::Quantity(count.try_into().unwrap_or(i64::MAX)), attrs);
     }
+}
+
+pub(super) fn push_xid(xid: u32, attrs: &mut Vec<Word>) {
+    let mut text = *b"0x00000000";
+    for (place, digit) in text[2..].iter_mut().rev().enumerate() {
+        *digit = b"0123456789abcdef"[(xid >> (4 * place) & 15) as usize];
+    }
+    push_label(XID_KEY, &text, attrs);
+}
+
+fn push_label(key: &[u8], label: &[u8], attrs: &mut Vec<Word>) {
+    packed::push(key, Value::Label(label), attrs);
+}
+
+fn push_shown(key: &[u8], value: Option<impl Display>, attrs: &mut Vec<Word>) {
+    let Some(value) = value else { return };
+    let mut text = std::io::Cursor::new([0; 64]);
+    // No number, address or error's name is that long.
+    let _ = write!(text, "{value}");
+    push_label(key, &text.get_ref()[..text.position() as usize], attrs);
 }

@@ -189,9 +189,12 @@ impl Ledger {
     }
 
     pub(super) fn stop(&mut self, id: Option<Id>, thread: u32, time_ns: u64) {
-        let Some(&mut Draft { class, start_ns, was_slow, .. }) = self.get(id) else { return };
+        let Some(&mut Draft { class, start_ns, was_slow, facts, .. }) = self.get(id) else {
+            return;
+        };
         let time_ns = time_ns.max(start_ns);
-        self.saw_slow |= !was_slow && self.classes.is_slow(class, time_ns - start_ns);
+        self.saw_slow |=
+            !was_slow && self.classes.is_slow(class, facts.with_wait(time_ns - start_ns));
         self.end(id, End::Stopped { thread, time_ns });
     }
 
@@ -256,8 +259,9 @@ impl Ledger {
         }
         for (_, draft) in self.drafts.iter_mut().filter(|(_, it)| it.end.is_none() && !it.was_slow)
         {
-            draft.was_slow =
-                self.classes.is_slow(draft.class, now_ns.saturating_sub(draft.start_ns));
+            draft.was_slow = self
+                .classes
+                .is_slow(draft.class, draft.facts.with_wait(now_ns.saturating_sub(draft.start_ns)));
             self.saw_slow |= draft.was_slow;
         }
     }

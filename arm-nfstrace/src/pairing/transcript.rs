@@ -2,11 +2,13 @@
 
 use std::io::Write;
 
-use arm_log::{Attrs, Body, Parent, Status, Text};
+use arm_log::packed::{Attrs, Body, Word};
+use arm_log::{Parent, Status};
 
 use super::classes::{Class, Classes, MOST_CLASSES};
+use super::facts::push_xid;
 use super::ledger::{Draft, End, Id, Ledger, Progress, Step};
-use crate::output::{Log, push_xid};
+use crate::output::Log;
 
 /// The client's and the server's. A server's classes begin with its name.
 const APPLICATIONS: [&[u8]; 2] = [b"nfs", b"nfsd"];
@@ -21,7 +23,7 @@ pub(super) struct Transcript<W> {
     class_ids: Vec<u32>,
     application_ids: [u32; 2],
     defined_classes: u32,
-    attrs: Vec<u8>,
+    attrs: Vec<Word>,
 }
 
 impl<W: Write> Transcript<W> {
@@ -86,7 +88,7 @@ impl<W: Write> Transcript<W> {
             parent: parent.map_or(Parent::None, |parent| Parent::Local(parent.number)),
             link,
             backdated,
-            attrs: Attrs::from_text(&self.attrs),
+            attrs: Attrs(&self.attrs),
         };
         self.log.write(thread, start_ns, body);
         Some(())
@@ -111,7 +113,7 @@ impl<W: Write> Transcript<W> {
             push_xid(xid, &mut self.attrs);
         }
         let status = draft.facts.error.map_or(Status::Good, |error| error.status());
-        let attrs = Attrs::from_text(&self.attrs);
+        let attrs = Attrs(&self.attrs);
         self.log.write(thread, time_ns, Body::Stop { number, status, self_ns: None, attrs });
     }
 
@@ -119,17 +121,17 @@ impl<W: Write> Transcript<W> {
     fn class_id(&mut self, class: Class, time_ns: u64, classes: &Classes) -> u32 {
         let id = &mut self.class_ids[class.0 as usize];
         if *id == 0 {
-            let (name, none) = (classes.name(class), Text::default());
+            let (name, none) = (classes.name(class), &[][..]);
             let side = usize::from(name.starts_with(APPLICATIONS[1]));
             if self.application_ids[side] == 0 {
                 let application = self.application_ids[1 - side] + 1;
                 self.application_ids[side] = application;
-                let name = Text::from_escaped(APPLICATIONS[side]);
+                let name = APPLICATIONS[side];
                 self.log.write_own(time_ns, Body::Init { application, name, user: none });
             }
             self.defined_classes += 1;
             *id = self.defined_classes;
-            let (application, name) = (self.application_ids[side], Text::from_escaped(name));
+            let application = self.application_ids[side];
             self.log
                 .write_own(time_ns, Body::GetId { class: *id, application, name, detail: none });
         }

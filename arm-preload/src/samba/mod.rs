@@ -85,23 +85,13 @@ pub(crate) struct Tracker {
 
 pub(crate) fn tracker() -> &'static Tracker {
     static TRACKER: LazyLock<Tracker> = LazyLock::new(|| {
-        let sessions =
-            Sessions { files: wants_file_names().then(Default::default), ..Sessions::default() };
+        let sessions = Sessions {
+            files: raw::wants_file_names().then(Default::default),
+            ..Sessions::default()
+        };
         Tracker { state: Mutex::new(State { sessions, ..State::default() }), ..Tracker::default() }
     });
     &TRACKER
-}
-
-fn wants_file_names() -> bool {
-    let value = std::env::var_os("ARM_FILE_NAMES").unwrap_or_default();
-    match value.to_string_lossy().trim().to_ascii_lowercase().as_str() {
-        "1" | "yes" | "on" | "true" => true,
-        "" | "0" | "no" | "off" | "false" => false,
-        _ => {
-            raw::warn(format_args!("ignoring ARM_FILE_NAMES={value:?}: expected 1 or 0"));
-            false
-        }
-    }
 }
 
 /// A reply that finds no memory answers nothing, and its request ends with its connection.

@@ -218,7 +218,7 @@ impl History {
             ensure!(!self.is_full(), "the history would take too much memory: {advice}");
             return Ok(());
         };
-        let totals_ns = if is_thinned { arm_log::thin::INTERVAL_NS as i64 } else { 0 };
+        let totals_ns = if is_thinned { arm_log::limits::DEFAULT_INTERVAL_NS as i64 } else { 0 };
         while self.interval_ns < totals_ns
             || self.intervals() > most as u64 && self.interval_ns < i64::MAX / 2
         {

@@ -41,7 +41,7 @@ pub(super) fn history(args: &HistoryArgs) -> anyhow::Result<ExitCode> {
             "The intervals are longer because there are so many rows. Filters give finer ones.";
         report.notes.push(note.into());
     }
-    if health.thinned && view.interval_ns() % arm_log::thin::INTERVAL_NS as i64 != 0 {
+    if health.thinned && view.interval_ns() % arm_log::limits::DEFAULT_INTERVAL_NS as i64 != 0 {
         report.notes.push("The log is thinned (ARM_SLOW): its totals cover 10 s each, and count where they begin.".into());
     }
     args.table.print(report, &paired)

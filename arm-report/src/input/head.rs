@@ -159,7 +159,7 @@ impl Head {
         if let Some(glimpse) = self.glimpse_at(at, record.pid) {
             glimpse.binding.get_or_insert(binding);
             glimpse.process_ns.get_or_insert(record.time_ns);
-            glimpse.thinned = matches!(record.body, Body::Process { thinned: true, .. });
+            glimpse.thinned = matches!(record.body, Body::Process { thinning: Some(_), .. });
         }
     }
 

@@ -161,7 +161,8 @@ impl<V: View> Pairing<V> {
     fn take_other(&mut self, slot: usize, record: &Record<'_>) -> Result<(), Refusal> {
         let (run, health) = (&mut self.runs[slot], &mut self.trees.health);
         let event = match record.body {
-            Body::Process { unix_ns, thinned, .. } => {
+            Body::Process { unix_ns, thinning, .. } => {
+                let thinned = thinning.is_some();
                 run.set_clock(record.time_ns, unix_ns);
                 run.thinned = thinned;
                 health.thinned |= thinned;

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use arm_log::thin::INTERVAL_NS;
+use arm_log::limits::DEFAULT_INTERVAL_NS;
 use rustc_hash::FxHashMap;
 
 use super::snapshot::{Open, Row, Snapshot};
@@ -139,7 +139,7 @@ impl Monitor {
             // Totals are written soon after each interval, and the next is not whole till then.
             _ if is_live && health.thinned => {
                 let settled_ns = now_ns.max(last_ns) - SECOND_NS;
-                settled_ns - settled_ns.rem_euclid(INTERVAL_NS as i64)
+                settled_ns - settled_ns.rem_euclid(DEFAULT_INTERVAL_NS as i64)
             }
             _ if is_live => now_ns.max(last_ns.saturating_add(1)),
             Some(second) => {
@@ -171,7 +171,7 @@ impl Monitor {
             }
             Progress::Ended => "input ended".to_owned(),
             _ if quiet_ns >= WINDOW_SECONDS * SECOND_NS => format!("not growing for {quiet}"),
-            _ if quiet_ns > INTERVAL_NS as i64 + SECOND_NS => format!("quiet for {quiet}"),
+            _ if quiet_ns > DEFAULT_INTERVAL_NS as i64 + SECOND_NS => format!("quiet for {quiet}"),
             _ => "live".to_owned(),
         };
         let length = units::duration(window.length_ns as f64);

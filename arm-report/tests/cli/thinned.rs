@@ -1,9 +1,7 @@
 //! Thinning keeps logs small, keeps what matters, and changes no figure.
 
-use arm_log::Record;
-use arm_log::parse::parse_line;
-use arm_log::thin::Thinner;
-use arm_log::write::write_record;
+use arm_log::thin::Rules;
+use arm_tests::{Thinning, slow};
 
 use crate::log::Log;
 use crate::{json, report, rows};
@@ -12,13 +10,14 @@ const MS: u64 = 1_000_000;
 
 /// What a recorder under `ARM_SLOW=thresholds` has written of `log` by the time `now_ns`.
 pub fn thin(log: &str, thresholds: &str, now_ns: u64) -> String {
-    let (mut thinner, mut thinned) = (Thinner::new(thresholds.parse().unwrap()), Vec::new());
-    let mut out = |record: &Record<'_>| write_record(record, &mut thinned);
-    for line in log.replacen("\"test\"", "\"test\" thinned=1", 1).lines() {
-        thinner.push(&parse_line(line.as_bytes()).unwrap().unwrap(), &mut out);
-    }
-    thinner.advance(now_ns, &mut out);
-    String::from_utf8(thinned).unwrap()
+    thin_by(log, slow(thresholds), now_ns)
+}
+
+pub fn thin_by(log: &str, rules: Rules, now_ns: u64) -> String {
+    let mut thinning = Thinning::new(rules);
+    log.lines().for_each(|line| thinning.push(line));
+    thinning.advance(now_ns);
+    String::from_utf8(thinning.log).unwrap()
 }
 
 fn thin_exactly(log: &str, thresholds: &str, by: &str) -> String {

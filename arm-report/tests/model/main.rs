@@ -5,9 +5,6 @@ mod scenario;
 
 use std::collections::BTreeMap;
 
-use arm_log::thin::Thinner;
-use arm_log::write::write_record;
-use arm_log::{Body, Record};
 use arm_report::analysis::groups::{GROUPS, Groups};
 use arm_report::analysis::summary::Summary;
 use arm_report::analysis::tree::Tree;
@@ -15,6 +12,7 @@ use arm_report::catalog::Catalog;
 use arm_report::input::read_bytes;
 use arm_report::pairing::{Options, Paired, Pairing};
 use arm_report::stream::{Item, Measure, View};
+use arm_tests::{Thinning, slow};
 use brute_force::{Expected, Figures, Id};
 use scenario::{Mix, Scenario};
 
@@ -110,19 +108,15 @@ fn repeated_records_count_once() {
 }
 
 fn thin(scenario: &Scenario, thresholds: &str, seed: u64) -> Vec<u8> {
-    let mut thinner = Thinner::new(thresholds.parse().unwrap());
-    let mut log = Vec::new();
-    let mut out = |record: &Record<'_>| write_record(record, &mut log);
-    for (at, line) in (seed..).zip(scenario.log().split(|&byte| byte == b'\n')) {
-        let Some(record) = arm_log::parse::parse_line(line).unwrap() else { continue };
-        thinner.push(&record, &mut out);
-        if at % 17 == 0 && matches!(record.body, Body::Stop { .. }) {
-            thinner.advance(record.time_ns, &mut out);
+    let mut thinning = Thinning::new(slow(thresholds));
+    for (at, line) in (seed..).zip(String::from_utf8(scenario.log()).unwrap().lines()) {
+        thinning.push(line);
+        if at % 17 == 0 && line.starts_with("stop") {
+            thinning.advance(0);
         }
     }
-    thinner.flush(&mut out);
-    assert_eq!(thinner.next_deadline_ns(), None);
-    log
+    thinning.flush();
+    thinning.log
 }
 
 #[test]

@@ -2,11 +2,12 @@
 //!
 //! ```text
 //! header  ticks  number  [parent's run, parent's number]  [time in ns]  attribute…
-//! attribute: lengths  key…  value…
 //! ```
+//!
+//! The attributes are those of [`arm_log::packed`].
 
-use arm_log::attrs::{push_label, push_quantity};
 use arm_log::limits::{KEY_BYTES, STRING_BYTES};
+use arm_log::packed::{self, CUT_KEY, QUANTITY, Word};
 use arm_log::room::Room;
 
 use crate::os::atomic::{AtomicU64, Ordering::Relaxed};
@@ -16,9 +17,6 @@ pub(crate) const PLAIN_WORDS: usize = 3;
 
 /// The most room for one record's attributes. Escaped, they still fit a line.
 const ATTRIBUTE_WORDS: usize = (128 << 10) / 8;
-
-/// In an attribute's lengths, in place of a label's length.
-const QUANTITY: u32 = u32::MAX;
 
 /// Memory that holds records: the live buffer, or a dead process's spool.
 pub(crate) trait Words {
@@ -278,37 +276,15 @@ impl Event {
         self.header.has(Header::BACKDATED).then(|| words.word(self.after_parent()))
     }
 
-    /// Appends the attributes as they stand in the log.
-    pub(crate) fn push_attributes(
-        &self,
-        words: &(impl Words + ?Sized),
-        scratch: &mut Vec<[u8; 8]>,
-        out: &mut Vec<u8>,
-    ) {
-        let mut at = self.after_parent() + usize::from(self.header.has(Header::BACKDATED));
+    #[inline]
+    pub(crate) fn copy_attributes(&self, words: &(impl Words + ?Sized), out: &mut Vec<Word>) {
+        let begin = self.after_parent() + usize::from(self.header.has(Header::BACKDATED));
         let end = self.at as usize + self.header.length().min(2 * PLAIN_WORDS + ATTRIBUTE_WORDS);
-        while at < end {
-            let lengths = words.word(at);
-            let (key_bytes, label_bytes) = (lengths as u32 as usize, (lengths >> 32) as u32);
-            let value_bytes = if label_bytes == QUANTITY { 8 } else { label_bytes as usize };
-            let value_at = at + 1 + key_bytes.div_ceil(8);
-            let next = value_at + value_bytes.div_ceil(8);
-            if next > end {
-                break;
-            }
-            scratch.clear();
-            // Any byte may need an escape of four.
-            out.room(4 * 8 * (next - at) + 32);
-            scratch.room(next - at).extend((at + 1..next).map(|at| words.word(at).to_le_bytes()));
-            let (key, value) = scratch.as_flattened().split_at(key_bytes.next_multiple_of(8));
-            match label_bytes {
-                QUANTITY => push_quantity(&key[..key_bytes], words.word(value_at) as i64, out),
-                _ => push_label(&key[..key_bytes], &value[..value_bytes], out),
-            }
-            at = next;
+        if begin < end {
+            out.room(end - begin).extend((begin..end).map(|at| words.word(at).to_le_bytes()));
         }
         if self.header.has(Header::CUT) {
-            push_quantity(b"arm.cut", 1, out.room(16));
+            packed::push(CUT_KEY, packed::Value::Quantity(1), out);
         }
     }
 }

@@ -77,6 +77,12 @@ impl Slot {
         ((self.key.load(Relaxed) ^ expected) << 1 == 0).then(|| self.number.load(Relaxed))
     }
 
+    /// For the thread that [`plain_number`](Self::plain_number) has answered.
+    #[inline]
+    pub(crate) fn ticks(&self) -> u64 {
+        self.ticks.load(Relaxed)
+    }
+
     /// What the slot holds, if `handle` is open.
     #[inline]
     pub(crate) fn get(&self, handle: Handle) -> Option<Open> {

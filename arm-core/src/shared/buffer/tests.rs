@@ -1,6 +1,8 @@
 use std::collections::HashSet;
 
 use arm_log::limits::STRING_BYTES;
+use arm_log::packed::Attrs;
+use arm_log::write::Spell;
 
 use super::event::{Attribute, Draft, Event, Header, Kind};
 use super::handles::{BLOCK_SLOTS, Handle, Lease, Lessor, SLOTS, Slot};
@@ -18,8 +20,9 @@ fn attribute_text(attributes: &[Attribute<'_>]) -> String {
     let words: Vec<AtomicU64> = zeros(draft.fit());
     draft.encode(1, 2, &words);
     let header = Header(super::event::Words::word(&words[..], 0));
-    let mut text = Vec::new();
-    Event { header, ..Event::default() }.push_attributes(&words[..], &mut Vec::new(), &mut text);
+    let (mut attrs, mut text) = (Vec::new(), Vec::new());
+    Event { header, ..Event::default() }.copy_attributes(&words[..], &mut attrs);
+    Attrs(&attrs).spell(&mut text);
     String::from_utf8(text).unwrap()
 }
 

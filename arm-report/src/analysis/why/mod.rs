@@ -9,8 +9,6 @@ mod tail;
 
 use std::cmp::Reverse;
 
-use arm_log::thin;
-
 use super::capture::{Captures, Descent, Span};
 use crate::catalog::{Catalog, PathId};
 use crate::stream::{Item, Measure, View};
@@ -96,7 +94,11 @@ impl Why {
                 Findings { name: sample.name.clone(), count, thinned, ..Findings::default() };
             let Some(tail) = Tail::of(&sample.latencies, count) else { return findings };
             let [slow, rest] = sample.even_draws(&self.captures, &tail);
-            let grain_ns = if self.activity.has_totals { thin::INTERVAL_NS as i64 } else { 0 };
+            let grain_ns = if self.activity.has_totals {
+                arm_log::limits::DEFAULT_INTERVAL_NS as i64
+            } else {
+                0
+            };
             findings.clusters = clusters::labels(&slow, &rest, thinned > 0, catalog);
             findings.periods = clusters::periods(&slow, &rest, grain_ns);
             findings.neighbours = timelines.neighbours(&slow, &rest, grain_ns, catalog);

@@ -177,6 +177,6 @@ impl Cursor {
 
 /// With `exit`, without which a run would seem to go on.
 fn is_definition(record: &Record<'_>) -> bool {
-    use arm_log::Body::{Exit, GetId, Init, Process};
+    use arm_log::Fields::{Exit, GetId, Init, Process};
     matches!(record.body, Process { .. } | Init { .. } | GetId { .. } | Exit)
 }

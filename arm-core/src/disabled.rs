@@ -37,10 +37,32 @@ impl Class {
     }
 
     #[inline(always)]
+    pub fn start_with<const N: usize>(self, _attributes: [Attribute<'_>; N]) -> Transaction {
+        Transaction(())
+    }
+
+    #[inline(always)]
     pub fn build<'a>(self) -> StartBuilder<'a> {
         StartBuilder(PhantomData)
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(());
+
+impl Key {
+    pub const fn new(_name: &'static str) -> Self {
+        Self(())
+    }
+
+    inert! {
+        fn label(self, _value: &(impl AsRef<[u8]> + ?Sized)) -> Attribute<'_> { Attribute(PhantomData) }
+        fn quantity(self, _value: i64) -> Attribute<'static> { Attribute(PhantomData) }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Attribute<'a>(PhantomData<&'a ()>);
 
 #[derive(Debug)]
 #[doc(hidden)]
@@ -85,6 +107,9 @@ impl Transaction {
         fn label(&self, _key: &str, _value: impl AsRef<[u8]>) {}
         fn link(&self) -> Link { Link(()) }
     }
+
+    #[inline(always)]
+    pub fn stop_with<const N: usize>(self, _status: Status, _attributes: [Attribute<'_>; N]) {}
 }
 
 /// Lints object to `drop(transaction)` without it.

@@ -37,6 +37,9 @@ typedef int32_t arm_int32_t;
 #if !defined(ARM_DISABLE) && !defined(ARM_NO_INLINE) && !defined(__NO_INLINE__) \
     && defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__) && defined(__ELF__)
 #define ARM_SHORT_CUTS_
+#define ARM_NO_PLT_ __attribute__((__noplt__))
+#else
+#define ARM_NO_PLT_
 #endif
 
 /* How a transaction ended. Any other value is recorded as unknown. */
@@ -163,10 +166,7 @@ ARM_API_ arm_int32_t arm_getid(
  * Starts a transaction and returns its handle. It succeeds also when recording is off or the
  * transaction is counted as lost. It writes to data only to answer ARM_CorrReq_f.
  */
-#ifdef ARM_SHORT_CUTS_
-__attribute__((__noplt__))
-#endif
-ARM_API_ arm_int32_t arm_start(
+ARM_NO_PLT_ ARM_API_ arm_int32_t arm_start(
     arm_int32_t tran_id, arm_int32_t flags, char *data, arm_int32_t data_size)
     ARM_DISABLED_(
         /* The format may be unaligned, and of either byte order. */
@@ -199,8 +199,8 @@ ARM_API_ arm_int32_t arm_end(
  * the library to stop it. A program that declares arm_stop weak must define ARM_NO_INLINE.
  */
 #ifdef ARM_SHORT_CUTS_
-extern arm_int32_t arm_stop_in_library_(arm_int32_t, arm_int32_t, arm_int32_t, char *, arm_int32_t)
-    __asm__("arm_stop");
+ARM_NO_PLT_ extern arm_int32_t arm_stop_in_library_(
+    arm_int32_t, arm_int32_t, arm_int32_t, char *, arm_int32_t) __asm__("arm_stop");
 extern __inline__ __attribute__((__gnu_inline__)) arm_int32_t arm_stop(
     arm_int32_t start_handle, arm_int32_t tran_status, arm_int32_t flags, char *data,
     arm_int32_t data_size)

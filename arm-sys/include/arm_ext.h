@@ -6,6 +6,8 @@
 #ifndef ARM_EXT_H_INCLUDED
 #define ARM_EXT_H_INCLUDED
 
+#include <string.h>
+
 #include "arm.h"
 
 /* What a call of any of the three headers returns when it fails. */
@@ -17,6 +19,22 @@
 #define ARM_ERROR_CHARSET (-6)      /* The character set is not ASCII or UTF-8. */
 #define ARM_ERROR_NOT_WRITTEN (-7)  /* arm_flush could not write the log. */
 
+/* A key from arm_key, and its value. Write one with ARM_LABEL, ARM_LABEL_BYTES or ARM_QUANTITY. */
+typedef struct arm_attribute {
+    arm_int32_t key;
+    arm_int32_t length; /* The label's bytes, or -1 for a quantity. */
+    const char *label;
+    int64_t quantity;
+} arm_attribute_t;
+
+#define ARM_LABEL(key, string) ARM_LABEL_BYTES(key, string, (arm_int32_t)strlen(string))
+#define ARM_LABEL_BYTES(key, bytes, length) {(key), (length), (bytes), 0}
+#define ARM_QUANTITY(key, number) {(key), -1, 0, (number)}
+
+/* In place of a parent's handle: whatever encloses the transaction on its thread, or none. */
+#define ARM_PARENT_INFERRED 0
+#define ARM_PARENT_NONE (-1)
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -26,11 +44,11 @@ extern "C" {
 #endif
 
 /* Sets a number that reports add up. A key's last value counts. Returns 0. */
-ARM_API_ arm_int32_t arm_set_quantity(int64_t handle, const char *key, int64_t value)
+ARM_NO_PLT_ ARM_API_ arm_int32_t arm_set_quantity(int64_t handle, const char *key, int64_t value)
     ARM_DISABLED_(return 0;)
 
 /* Sets a text that reports group by and children inherit. Returns 0. */
-ARM_API_ arm_int32_t arm_set_label(int64_t handle, const char *key, const char *value)
+ARM_NO_PLT_ ARM_API_ arm_int32_t arm_set_label(int64_t handle, const char *key, const char *value)
     ARM_DISABLED_(return 0;)
 
 /* Like arm_start, under a parent on any thread. A parent that is not open gives a root. */
@@ -41,6 +59,20 @@ ARM_API_ arm_int32_t arm_start_child(arm_int32_t tran_id, int64_t parent_handle)
 ARM_API_ arm_int32_t arm_start_root(arm_int32_t tran_id)
     ARM_DISABLED_(return 1;)
 
+/* Returns the id of a key. The same name gives the same id. It takes a lock, so keep the result. */
+ARM_API_ arm_int32_t arm_key(const char *name)
+    ARM_DISABLED_(return 1;)
+
+/* Like arm_start_child, with count attributes that cost no call of their own. */
+ARM_NO_PLT_ ARM_API_ arm_int32_t arm_start_with(
+    arm_int32_t tran_id, int64_t parent_handle, const arm_attribute_t *attributes, arm_int32_t count)
+    ARM_DISABLED_(return 1;)
+
+/* Like arm_stop, with count attributes. It reads no metrics. Returns 0. */
+ARM_NO_PLT_ ARM_API_ arm_int32_t arm_stop_with(
+    int64_t handle, arm_int32_t status, const arm_attribute_t *attributes, arm_int32_t count)
+    ARM_DISABLED_(return 0;)
+
 /* Waits until all that was recorded before the call is written to the log. Returns 0. */
 ARM_API_ arm_int32_t arm_flush(void)
     ARM_DISABLED_(return 0;)
@@ -50,6 +82,7 @@ ARM_API_ arm_int32_t arm_flush(void)
 #define arm_set_label(handle, key, value) ARM_SKIP_(0, handle, key, value, 0, 0, 0)
 #define arm_start_child(id, parent) ARM_SKIP_(1, id, parent, 0, 0, 0, 0)
 #define arm_start_root(id) ARM_SKIP_(1, id, 0, 0, 0, 0, 0)
+#define arm_key(name) ARM_SKIP_(1, name, 0, 0, 0, 0, 0)
 #define arm_flush() ARM_SKIP_(0, 0, 0, 0, 0, 0, 0)
 #endif
 

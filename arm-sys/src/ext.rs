@@ -3,25 +3,47 @@
 //! # Safety
 //! Each string is NULL or NUL-terminated.
 
-use arm_core::raw::{self, Attribute, Parent};
+use arm_core::raw::{self, Attribute, Handle, Parent, ShortKey, ShortRoom};
 
 use crate::arm2::{self, Data};
 use crate::ffi::{Error, Str, found, guard_unit, wide_handle};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn arm_set_quantity(handle: i64, key: Str, value: i64) -> isize {
-    guard_unit(|| {
-        let key = key.get().ok_or(Error::BadArgument)?;
-        found(raw::attach(wide_handle(handle), Attribute::Quantity(key, value)))
-    })
+    #[inline(never)]
+    extern "C" fn in_general(handle: i64, key: Str, value: i64) -> isize {
+        attach(handle, key.get().map(|key| Attribute::Quantity(key, value)))
+    }
+    attach_short(
+        handle,
+        #[inline(always)]
+        |room| Some(ShortKey::put(room, key.short::<8>()?).quantity(value)),
+    )
+    .map_or_else(|| in_general(handle, key, value), |()| 0)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn arm_set_label(handle: i64, key: Str, value: Str) -> isize {
-    guard_unit(|| {
-        let (key, value) = key.get().zip(value.get()).ok_or(Error::BadArgument)?;
-        found(raw::attach(wide_handle(handle), Attribute::Label(key, value)))
-    })
+    #[inline(never)]
+    extern "C" fn in_general(handle: i64, key: Str, value: Str) -> isize {
+        attach(handle, key.get().zip(value.get()).map(|(key, value)| Attribute::Label(key, value)))
+    }
+    attach_short(
+        handle,
+        #[inline(always)]
+        |room| Some(ShortKey::put(room, key.short::<8>()?).label(value.short::<16>()?)),
+    )
+    .map_or_else(|| in_general(handle, key, value), |()| 0)
+}
+
+#[inline(always)]
+fn attach_short(handle: i64, attribute: impl FnOnce(&ShortRoom) -> Option<usize>) -> Option<()> {
+    raw::attach_short(Handle(handle.try_into().ok()?), attribute)
+}
+
+#[inline(always)]
+fn attach(handle: i64, attribute: Option<Attribute<'_>>) -> isize {
+    guard_unit(|| found(raw::attach(wide_handle(handle), attribute.ok_or(Error::BadArgument)?)))
 }
 
 #[unsafe(no_mangle)]

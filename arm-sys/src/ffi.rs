@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arm_core::Status;
-use arm_core::raw::{self, Handle};
+use arm_core::raw::{self, Handle, Short};
 
 /// Why a call failed. The numbers are those in the headers.
 #[derive(Clone, Copy, Debug)]
@@ -117,9 +117,44 @@ impl Str {
     }
 
     /// # Safety
+    /// The caller of the C function lends that many bytes.
+    #[inline(always)]
+    pub(crate) unsafe fn bytes<'a>(self, length: usize) -> Option<&'a [u8]> {
+        // SAFETY: the caller's contract.
+        (!self.0.is_null()).then(|| unsafe { std::slice::from_raw_parts(self.0.cast(), length) })
+    }
+
+    /// # Safety
     /// `address` is 0, or that of a string which the caller of the C function lends.
     pub(crate) unsafe fn from_address(address: usize) -> Self {
         Self(std::ptr::with_exposed_provenance(address))
+    }
+}
+
+impl Str {
+    /// The string, if it has 1 to `MOST` bytes.
+    ///
+    /// Looking at each byte in turn costs less than a call of `strlen`, and leaves the length a
+    /// constant for what comes next.
+    #[inline(always)]
+    pub(crate) fn short<const MOST: usize>(self) -> Option<Short> {
+        macro_rules! try_lengths {
+            ($($length:literal)*) => {$(
+                // SAFETY: the string goes on this far, since no byte before was its NUL.
+                if const { MOST >= $length } && unsafe { *self.0.add($length) } == 0 {
+                    // SAFETY: as above.
+                    return Short::new(unsafe { self.bytes($length) }?);
+                }
+            )*};
+        }
+        if !self.0.is_null() {
+            // SAFETY: the string has at least its NUL.
+            if unsafe { *self.0 } == 0 {
+                return None;
+            }
+            try_lengths!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+        }
+        None
     }
 }
 

@@ -1,7 +1,7 @@
 //! What is kept beside an open transaction that has metrics, or belongs to ARM 4.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64};
 
 use arm_core::raw::{self, Handle};
 
@@ -11,6 +11,8 @@ use crate::table::Table;
 
 /// By the slot of the handle, which no other open transaction has.
 static INSTANCES: Table<Instance> = Table::new();
+
+static ANY: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug, Default)]
 pub(crate) struct Instance {
@@ -43,6 +45,9 @@ impl Instance {
             raw::discard(handle);
             return raw::refuse();
         };
+        if !Self::any() {
+            ANY.store(true, Relaxed);
+        }
         instance.definition.store(definition, Relaxed);
         instance.application.store(application, Relaxed);
         for (kept, counter) in instance.counters_at_start.iter().zip(counters) {
@@ -53,6 +58,12 @@ impl Instance {
         // Release pairs with the Acquire loads in `of` and `discard_all`.
         instance.handle.store(handle.0, Release);
         handle
+    }
+
+    /// Whether any transaction has had one. In most programs none has, and stops look no further.
+    #[inline(always)]
+    pub(crate) fn any() -> bool {
+        ANY.load(Relaxed)
     }
 
     /// The facts of an open transaction, if any were kept. Those of a parent process do not count.

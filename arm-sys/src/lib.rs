@@ -6,6 +6,7 @@ mod correlator;
 mod ext;
 mod ffi;
 mod instance;
+mod keyed;
 mod metric;
 mod table;
 

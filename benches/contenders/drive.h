@@ -2,6 +2,10 @@
 #ifndef DRIVE_H
 #define DRIVE_H
 
+/* The two attributes of a contender that has any. */
+#define CLIENT "10.0.0.7"
+#define BYTES 4096
+
 /* Only `pairs` is required. */
 struct contender {
     /* Starts and stops that many transactions. */

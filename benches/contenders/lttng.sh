@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# lttng.sh PROGRAM PLAN: records a contender into ./trace, with a session daemon of its own.
+# lttng.sh PROGRAM PLAN [VARIANT]: records a contender into ./trace, with a session daemon of its own.
 # After the program's figures it prints the consumer daemon's CPU time in nanoseconds, and the
 # number of events that were discarded.
 set -euo pipefail

@@ -18,6 +18,18 @@ LTTNG_UST_TRACEPOINT_EVENT(bench, stop, LTTNG_UST_TP_ARGS(uint64_t, number, uint
     LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(uint64_t, number, number)
                         lttng_ust_field_integer(uint32_t, status, status)))
 
+LTTNG_UST_TRACEPOINT_EVENT(bench, start_with,
+    LTTNG_UST_TP_ARGS(uint64_t, number, uint32_t, class_id, const char *, client),
+    LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(uint64_t, number, number)
+                        lttng_ust_field_integer(uint32_t, class_id, class_id)
+                        lttng_ust_field_string(client, client)))
+
+LTTNG_UST_TRACEPOINT_EVENT(bench, stop_with,
+    LTTNG_UST_TP_ARGS(uint64_t, number, uint32_t, status, int64_t, bytes),
+    LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(uint64_t, number, number)
+                        lttng_ust_field_integer(uint32_t, status, status)
+                        lttng_ust_field_integer(int64_t, bytes, bytes)))
+
 #endif
 
 #include <lttng/tracepoint-event.h>

@@ -1,4 +1,5 @@
-/* What one would write by hand: the same two lines as ours, through a buffered stream. */
+/* What one would write by hand: the same two lines as ours, through a buffered stream.
+ * A second argument adds two attributes. */
 #define _GNU_SOURCE
 #include "drive.h"
 
@@ -16,15 +17,27 @@ static long long now_ns(void)
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+static _Thread_local long long number;
+static _Thread_local int thread;
+
 static void pairs(int count)
 {
-    static _Thread_local long long number;
-    static _Thread_local int thread;
     if (!thread)
         thread = gettid();
     while (count-- > 0) {
         fprintf(file, "start %d %d %lld %lld %d\n", pid, thread, now_ns(), ++number, 1);
         fprintf(file, "stop %d %d %lld %lld %d\n", pid, thread, now_ns(), number, 0);
+    }
+}
+
+static void with_attributes(int count)
+{
+    if (!thread)
+        thread = gettid();
+    while (count-- > 0) {
+        fprintf(file, "start %d %d %lld %lld %d client=\"%s\"\n", pid, thread, now_ns(), ++number, 1,
+                CLIENT);
+        fprintf(file, "stop %d %d %lld %lld %d bytes=%d\n", pid, thread, now_ns(), number, 0, BYTES);
     }
 }
 
@@ -38,6 +51,6 @@ int main(int argc, char **argv)
 {
     pid = getpid();
     file = fopen("arm.log", "a");
-    struct contender logger = {.pairs = pairs, .finish = finish};
-    return argc == 2 && file ? drive(&logger, argv[1]) : 2;
+    struct contender logger = {.pairs = argc > 2 ? with_attributes : pairs, .finish = finish};
+    return argc > 1 && file ? drive(&logger, argv[1]) : 2;
 }

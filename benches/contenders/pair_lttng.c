@@ -1,4 +1,5 @@
-/* Two LTTng-UST tracepoints, with their provider linked in. Run it through lttng.sh. */
+/* Two LTTng-UST tracepoints, with their provider linked in. Run it through lttng.sh.
+ * A second argument adds two attributes. */
 #include "drive.h"
 
 /* Inlines the read-side lock of liburcu, which is LTTng's fastest build. */
@@ -7,9 +8,10 @@
 #define LTTNG_UST_TRACEPOINT_DEFINE
 #include "lttng_events.h"
 
+static _Thread_local uint64_t number;
+
 static void pairs(int count)
 {
-    static _Thread_local uint64_t number;
     while (count-- > 0) {
         number++;
         lttng_ust_tracepoint(bench, start, number, 1);
@@ -17,7 +19,17 @@ static void pairs(int count)
     }
 }
 
+static void with_attributes(int count)
+{
+    while (count-- > 0) {
+        number++;
+        lttng_ust_tracepoint(bench, start_with, number, 1, CLIENT);
+        lttng_ust_tracepoint(bench, stop_with, number, 0, BYTES);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    return argc == 2 ? drive(&(struct contender){.pairs = pairs}, argv[1]) : 2;
+    struct contender lttng = {.pairs = argc > 2 ? with_attributes : pairs};
+    return argc > 1 ? drive(&lttng, argv[1]) : 2;
 }

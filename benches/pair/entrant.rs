@@ -25,6 +25,8 @@ pub enum Evidence {
     Nothing,
     /// By `arm-report`, in `arm.log`.
     Report,
+    /// The same, under their label, if each also has its quantity.
+    Labelled,
     /// A file, and the text that it has once for each.
     Text(&'static str, &'static str),
     /// By the program itself, where its tracer delivers them.
@@ -64,6 +66,10 @@ impl Entrant<'_> {
                     return costs;
                 }
                 Evidence::Report => scratch.summary().sum("count"),
+                Evidence::Labelled => {
+                    let summary = scratch.summary_by("client");
+                    summary.sum("count").min(summary.sum("bytes") / 4096)
+                }
                 Evidence::Text(file, text) => occurrences(&scratch.path(file), text),
                 Evidence::Memory => figures[0],
                 Evidence::Lttng => {

@@ -28,6 +28,10 @@ const LOCAL_SPAN: &str = "fastrace `LocalSpan`, no I/O";
 const SPAN: &str = "fastrace `Span`, no I/O";
 const TRACING: &str = "`tracing`, non-blocking file";
 const OPENTELEMETRY: &str = "OpenTelemetry SDK, no I/O";
+const CALLS: &str = "`libarm.so`, a call for each";
+const THINNED_CALLS: &str = "The same, with `ARM_SLOW=10ms`";
+const KEYS: &str = "`libarm.so`, registered keys";
+const RUST_KEYS: &str = "Rust, keys";
 
 /// Each contender's median of each measure.
 type Costs = BTreeMap<&'static str, [f64; 5]>;
@@ -59,18 +63,16 @@ pub fn compare() {
     let (thinned, off) = (Some(("ARM_SLOW", "10ms")), Some(("ARM_LOG", "off")));
     let switched_off = Entrant { name: OFF, setting: off, evidence: Evidence::Nothing, ..shared };
 
-    let costs = in_bursts(&[
+    let bare = [
         floor,
         Entrant { name: "Two bare `rdtsc`, two threads", threads: 2, ..floor },
         shared,
         new("`libarm.a`", &archive, Evidence::Report),
-        Entrant { name: "`libarm.so`, two attributes", variant: Some("attributes"), ..shared },
         Entrant { name: TWO_THREADS, threads: 2, ..shared },
         Entrant { name: "`libarm.so`, `ARM_SLOW=10ms`", setting: thinned, ..shared },
         switched_off,
         Entrant { name: "The same, with `ARM_NO_INLINE`", program: &uninlined, ..switched_off },
         ours_in_rust,
-        in_rust("Rust, two attributes", "arm-attributes", Evidence::Report),
         Entrant { name: "Rust, two threads", threads: 2, ..ours_in_rust },
         Entrant { setting: off, ..in_rust("Rust, `ARM_LOG=off`", "arm", Evidence::Nothing) },
         fprintf,
@@ -79,7 +81,32 @@ pub fn compare() {
         in_rust(SPAN, "fastrace-span", Evidence::Memory),
         in_rust(TRACING, "tracing", Evidence::Text("tracing.log", " work: close ")),
         in_rust(OPENTELEMETRY, "opentelemetry", Evidence::Memory),
-    ]);
+    ];
+    let variant = Some("attributes");
+    let calls = Entrant { name: CALLS, variant, evidence: Evidence::Labelled, ..shared };
+    let keys = Entrant { name: KEYS, variant: Some("keys"), ..calls };
+    let labelled = [
+        calls,
+        Entrant { name: THINNED_CALLS, setting: thinned, ..calls },
+        keys,
+        Entrant { name: "Registered keys, `ARM_SLOW=10ms`", setting: thinned, ..keys },
+        in_rust("Rust, the start's builder", "arm-attributes", Evidence::Labelled),
+        in_rust(RUST_KEYS, "arm-keys", Evidence::Labelled),
+        Entrant { variant, ..fprintf },
+        Entrant { variant, ..lttng },
+        in_rust(LOCAL_SPAN, "fastrace-local-attributes", Evidence::Memory),
+        in_rust(SPAN, "fastrace-span-attributes", Evidence::Memory),
+        in_rust(TRACING, "tracing-attributes", Evidence::Text("tracing.log", "=4096}: close ")),
+        in_rust(OPENTELEMETRY, "opentelemetry-attributes", Evidence::Memory),
+    ];
+
+    println!("One start and stop, in ns: the median of {ROUNDS} rounds of {PAIRS}, and the range");
+    let results = take_turns(ROUNDS, &[&bare[..], &labelled].concat(), Entrant::bursts);
+    let [_, floor_ns, _] = spread(results[0].iter().map(|round| round[MEDIAN_NS]));
+    let (bare_results, labelled_results) = results.split_at(bare.len());
+    let bare = tabulate(&bare, bare_results, floor_ns);
+    println!("The same with a label and a quantity");
+    let labelled = tabulate(&labelled, labelled_results, floor_ns);
 
     println!("The highest rate without loss for {STEADY_SECONDS} seconds, on one thread\n");
     println!("| | Million pairs a second | Lost some at |\n|---|---|---|");
@@ -88,17 +115,14 @@ pub fn compare() {
     let roomy = Entrant { name: "`libarm.so`, `ARM_BUFFER=256M`", setting, ..ours };
     let [our_rate, _, fprintf_rate, _] = [ours, roomy, fprintf, lttng].map(highest_rate);
     println!();
-    targets::judge(&costs, our_rate / fprintf_rate);
+    targets::judge(&bare, &labelled, our_rate / fprintf_rate);
 }
 
-fn in_bursts(entrants: &[Entrant<'_>]) -> Costs {
-    println!("One start and stop, in ns: the median of {ROUNDS} rounds of {PAIRS}, and the range");
-    let results = take_turns(ROUNDS, entrants, Entrant::bursts);
-    let [_, floor_ns, _] = spread(results[0].iter().map(|round| round[MEDIAN_NS]));
+fn tabulate(entrants: &[Entrant<'_>], results: &[Vec<[f64; 5]>], floor_ns: f64) -> Costs {
     println!("\n| | Caller | Against `rdtsc` | Caller, mean | p99.9 | Total CPU | Bytes |");
     println!("|---|---|---|---|---|---|---|");
     let mut costs = Costs::new();
-    for (Entrant { name, .. }, rounds) in entrants.iter().zip(&results) {
+    for (Entrant { name, .. }, rounds) in entrants.iter().zip(results) {
         let spreads = std::array::from_fn(|at| spread(rounds.iter().map(|round| round[at])));
         let medians = spreads.map(|[_, median, _]| median);
         let [caller, cpu] = [MEDIAN_NS, CPU_NS].map(|at| {

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use arm_core::{Application, Class, Status};
+use arm_core::{Application, Class, Key, Status};
 
-use crate::drive::Contender;
+use crate::drive::{Contender, attributes};
 
 static WORK: LazyLock<Class> = LazyLock::new(|| Application::new("bench").class("work", ""));
 
@@ -21,10 +21,23 @@ pub fn plain() -> Contender {
 
 pub fn with_attributes() -> Contender {
     extern "C" fn pairs(count: i32) {
-        let work = *WORK;
+        let (work, (client, bytes)) = (*WORK, attributes());
         for _ in 0..count {
-            let start = work.build().label("client", "10.0.0.7").quantity("bytes", 4096);
+            let start = work.build().label("client", client).quantity("bytes", bytes);
             start.start().stop(Status::Good);
+        }
+    }
+    Contender { pairs, ..plain() }
+}
+
+pub fn with_keys() -> Contender {
+    const CLIENT: Key = Key::new("client");
+    const BYTES: Key = Key::new("bytes");
+    extern "C" fn pairs(count: i32) {
+        let (work, (client, bytes)) = (*WORK, attributes());
+        for _ in 0..count {
+            let transaction = work.start_with([CLIENT.label(client)]);
+            transaction.stop_with(Status::Good, [BYTES.quantity(bytes)]);
         }
     }
     Contender { pairs, ..plain() }

@@ -1,7 +1,14 @@
 //! The Rust side of `../contenders/drive.h`.
 
 use std::ffi::{CString, c_char, c_int};
+use std::hint::black_box;
 use std::process::ExitCode;
+
+/// The label and the quantity of a contender that has any. The compiler cannot know them, as it
+/// cannot in a server.
+pub fn attributes() -> (&'static str, i64) {
+    black_box(("10.0.0.7", 4096))
+}
 
 #[repr(C)]
 pub struct Contender {

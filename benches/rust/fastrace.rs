@@ -1,5 +1,6 @@
 //! fastrace, with one root for each burst, and a reporter that only counts.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,7 +10,7 @@ use fastrace::Span;
 use fastrace::collector::{Config, Reporter, SpanContext, SpanRecord};
 use fastrace::local::{LocalParentGuard, LocalSpan};
 
-use crate::drive::Contender;
+use crate::drive::{Contender, attributes};
 
 /// With the default of a second, a short run would be collected only at its end, and would pay
 /// for fresh memory all along.
@@ -30,25 +31,38 @@ impl Reporter for Counter {
     }
 }
 
-pub fn spans() -> Contender {
-    extern "C" fn pairs(count: i32) {
+/// A property is a string, so the number must become one. The label is not even copied.
+fn properties((client, bytes): (&'static str, i64)) -> [(&'static str, Cow<'static, str>); 2] {
+    [("client", client.into()), ("bytes", bytes.to_string().into())]
+}
+
+pub fn spans<const WITH_ATTRIBUTES: bool>() -> Contender {
+    extern "C" fn pairs<const WITH_ATTRIBUTES: bool>(count: i32) {
+        let attributes = attributes();
         ROOT.with_borrow(|root| {
             let (_, root) = root.as_ref().unwrap();
             for _ in 0..count {
-                let _span = Span::enter_with_parent("work", root);
+                let span = Span::enter_with_parent("work", root);
+                if WITH_ATTRIBUTES {
+                    let _span = span.with_properties(|| properties(attributes));
+                }
             }
         });
     }
-    under_a_root(pairs)
+    under_a_root(pairs::<WITH_ATTRIBUTES>)
 }
 
-pub fn local_spans() -> Contender {
-    extern "C" fn pairs(count: i32) {
+pub fn local_spans<const WITH_ATTRIBUTES: bool>() -> Contender {
+    extern "C" fn pairs<const WITH_ATTRIBUTES: bool>(count: i32) {
+        let attributes = attributes();
         for _ in 0..count {
-            let _span = LocalSpan::enter_with_local_parent("work");
+            let span = LocalSpan::enter_with_local_parent("work");
+            if WITH_ATTRIBUTES {
+                let _span = span.with_properties(|| properties(attributes));
+            }
         }
     }
-    under_a_root(pairs)
+    under_a_root(pairs::<WITH_ATTRIBUTES>)
 }
 
 fn under_a_root(pairs: extern "C" fn(i32)) -> Contender {

@@ -18,10 +18,15 @@ fn main() -> ExitCode {
     let contender = match tracer.as_str() {
         "arm" => arm::plain(),
         "arm-attributes" => arm::with_attributes(),
-        "fastrace-span" => fastrace::spans(),
-        "fastrace-local" => fastrace::local_spans(),
+        "arm-keys" => arm::with_keys(),
+        "fastrace-span" => fastrace::spans::<false>(),
+        "fastrace-span-attributes" => fastrace::spans::<true>(),
+        "fastrace-local" => fastrace::local_spans::<false>(),
+        "fastrace-local-attributes" => fastrace::local_spans::<true>(),
         "opentelemetry" => opentelemetry::spans(),
+        "opentelemetry-attributes" => opentelemetry::with_attributes(),
         "tracing" => tracing::spans(),
+        "tracing-attributes" => tracing::with_attributes(),
         _ => {
             eprintln!("no tracer named {tracer}");
             return ExitCode::from(2);

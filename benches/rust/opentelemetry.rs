@@ -4,13 +4,14 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use opentelemetry::KeyValue;
 use opentelemetry::trace::{Tracer, TracerProvider};
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{
     BatchConfigBuilder, BatchSpanProcessor, SdkTracer, SdkTracerProvider, SpanData, SpanExporter,
 };
 
-use crate::drive::Contender;
+use crate::drive::{Contender, attributes};
 
 /// The default holds two bursts. The SDK advises a larger queue where spans are dropped.
 const QUEUE_SPANS: usize = 32_768;
@@ -47,4 +48,15 @@ pub fn spans() -> Contender {
     }
     LazyLock::force(&TRACER);
     Contender::new(pairs, finish)
+}
+
+pub fn with_attributes() -> Contender {
+    extern "C" fn pairs(count: i32) {
+        let (tracer, (client, bytes)) = (&*TRACER, attributes());
+        for _ in 0..count {
+            let attributes = [KeyValue::new("client", client), KeyValue::new("bytes", bytes)];
+            let _span = tracer.span_builder("work").with_attributes(attributes).start(tracer);
+        }
+    }
+    Contender { pairs, ..spans() }
 }

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use tracing_appender::non_blocking::WorkerGuard;
 use tracing_subscriber::fmt::format::FmtSpan;
 
-use crate::drive::Contender;
+use crate::drive::{Contender, attributes};
 
 static WORKER: Mutex<Option<WorkerGuard>> = Mutex::new(None);
 
@@ -28,4 +28,14 @@ pub fn spans() -> Contender {
     let format = tracing_subscriber::fmt().with_span_events(FmtSpan::CLOSE).with_target(false);
     format.with_ansi(false).with_writer(writer).init();
     Contender::new(pairs, finish)
+}
+
+pub fn with_attributes() -> Contender {
+    extern "C" fn pairs(count: i32) {
+        let (client, bytes) = attributes();
+        for _ in 0..count {
+            let _span = tracing::info_span!("work", client, bytes).entered();
+        }
+    }
+    Contender { pairs, ..spans() }
 }

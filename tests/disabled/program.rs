@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use arm_core::{
-    Application, Class, Link, Overflow, ParseLinkError, Settings, SettingsError, StartBuilder,
+    Application, Class, Key, Link, Overflow, ParseLinkError, Settings, SettingsError, StartBuilder,
     Status, TracingLayer, Transaction, task, transaction,
 };
 use tracing_subscriber::layer::SubscriberExt;
@@ -26,14 +26,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     tracing::subscriber::with_default(subscriber, || drop(tracing::info_span!("span")));
     assert!(arm_core::flush());
 
-    type All = (Application, Class, Link, Settings, StartBuilder<'static>, Transaction);
+    type All = (Application, Class, Key, Link, Settings, StartBuilder<'static>, Transaction);
     let bytes = size_of::<All>() + size_of::<TracingLayer>() + wrapping;
     println!("bytes={bytes} threads={}", std::fs::read_dir("/proc/self/task")?.count());
     Ok(())
 }
 
 fn install() -> Result<(), SettingsError> {
-    let _ = Settings::from_env().off().slow("10ms").spool("spool");
+    let _ = Settings::from_env().off().slow("10ms").interval(Duration::from_secs(60)).spool("spool");
     let settings = Settings::default().log("arm.log").buffer(1 << 20).overflow(Overflow::Wait);
     settings.flush_within(Duration::from_secs(1)).rotate(1 << 20, 2).install()
 }
@@ -43,7 +43,10 @@ fn record(class: Class) -> Result<(), ParseLinkError> {
     parent.label("client", "ann");
     parent.quantity("bytes", 1);
     parent.set_status(Status::Failed);
-    class.build().parent(parent.link().to_string().parse()?).start().stop(Status::Good);
+    const USER: Key = Key::new("user");
+    let child = class.build().parent(parent.link().to_string().parse()?).start();
+    child.stop_with(Status::Good, [Key::new("bytes").quantity(1)]);
+    class.start_with([USER.label("ann")]).stop(Status::Good);
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod cached_class;
 mod install;
+mod key;
 #[cfg(feature = "tracing")]
 mod layer;
 mod outputs;
@@ -14,6 +15,7 @@ pub mod task;
 mod transaction;
 
 pub use cached_class::CachedClass;
+pub use key::{Attribute, Key};
 #[cfg(feature = "tracing")]
 pub use layer::TracingLayer;
 pub use transaction::{Application, Class, StartBuilder, Transaction, flush};

@@ -4,13 +4,17 @@
 //! Nothing here changes `errno`. Calls on transactions take no lock and allocate nothing.
 
 pub use arm_log::limits::STRING_BYTES;
+pub use arm_log::packed::CUT_KEY;
 
 pub use super::outputs::{Pinned, append_to_log};
 pub use crate::caller::finished::{Report, report, reserve_link};
-pub use crate::caller::open::{attach, is_open, link, update};
-pub(crate) use crate::caller::start::start_with_quickly;
-pub use crate::caller::start::{Parent, Start, refuse, start, start_quickly, start_with};
-pub use crate::caller::stop::{discard, stop, stop_quickly, stop_with};
+pub use crate::caller::open::{attach, attach_short, is_open, link, update};
+pub use crate::caller::start::{
+    Parent, Start, refuse, start, start_quickly, start_short, start_with, start_with_quickly,
+};
+pub use crate::caller::stop::{
+    discard, stop, stop_quickly, stop_short, stop_with, stop_with_quickly,
+};
 pub use crate::life::define::{
     between_forks, class, class_variant, end, init, is_live, is_plain, is_startable,
 };
@@ -18,7 +22,7 @@ pub use crate::os::memory::map_array;
 pub use crate::os::process::{monotonic_ns, unix_ns};
 pub use crate::os::reserve::{Allocator, has_headroom};
 pub use crate::os::tls::with_spare_words;
-pub use crate::shared::buffer::event::Attribute;
+pub use crate::shared::buffer::attribute::{Attribute, Pen, Short, ShortKey, ShortRoom};
 pub use crate::shared::buffer::handles::Handle;
 pub use crate::shared::link::LinkParts;
 pub use crate::shared::memory::with_memory;

@@ -4,10 +4,12 @@ use std::mem::ManuallyDrop;
 
 use arm_log::Status;
 
+use super::key;
 use super::raw::{self, Attribute, Handle, LinkParts, Parent};
 #[cfg(feature = "async")]
 use super::scope;
 use crate::life::launch;
+use crate::shared::buffer::attribute::put_all;
 use crate::shared::link::Link;
 
 /// A program, or a part of one, under whose name transactions are reported.
@@ -51,20 +53,34 @@ impl Class {
         Transaction::new(if self.0 == 0 { raw::refuse() } else { raw::start(self.0) })
     }
 
+    /// Like [`start`](Self::start), with attributes that cost no call of their own.
+    #[inline(always)]
+    pub fn start_with<const N: usize>(self, attributes: [key::Attribute<'_>; N]) -> Transaction {
+        self.start_as(&raw::Start {
+            attributes: &attributes.map(|it| it.0),
+            ..raw::Start::default()
+        })
+    }
+
     #[cfg(feature = "async")]
     #[inline(never)]
     fn start_in_scope(self) -> Transaction {
-        self.start_with(&raw::Start::default())
+        self.start_as(&raw::Start::default())
     }
 
     #[inline(always)]
-    fn start_with(self, start: &raw::Start<'_>) -> Transaction {
+    fn start_as(self, start: &raw::Start<'_>) -> Transaction {
         Transaction::new(match self.0 {
             0 => raw::refuse(),
             #[cfg(feature = "async")]
             class if scope::is_active() => scope::start_guard(class, start),
-            class => raw::start_with_quickly(class, start)
-                .unwrap_or_else(|| raw::start_with(class, start)),
+            class => raw::start_with_quickly(
+                class,
+                start,
+                #[inline(always)]
+                |pen| put_all(start.attributes, pen),
+            )
+            .unwrap_or_else(|| raw::start_with(class, start)),
         })
     }
 
@@ -153,7 +169,7 @@ impl<'a> StartBuilder<'a> {
         let attributes = self.few.get(..self.count).unwrap_or(&self.many);
         let start =
             raw::Start { parent: self.parent, linked: self.linked, at_ns: None, attributes };
-        self.class.start_with(&start)
+        self.class.start_as(&start)
     }
 }
 
@@ -190,6 +206,22 @@ impl Transaction {
     #[inline]
     pub fn stop(self, status: Status) {
         raw::stop(ManuallyDrop::new(self).handle, status);
+    }
+
+    /// Stops it now, with attributes that cost no call of their own.
+    #[inline(always)]
+    pub fn stop_with<const N: usize>(self, status: Status, attributes: [key::Attribute<'_>; N]) {
+        let (handle, attributes) = (ManuallyDrop::new(self).handle, attributes.map(|it| it.0));
+        if raw::stop_with_quickly(
+            handle,
+            status,
+            #[inline(always)]
+            |pen| put_all(&attributes, pen),
+        )
+        .is_none()
+        {
+            raw::stop_with(handle, status, None, &attributes);
+        }
     }
 
     /// Sets the status with which it stops when it is dropped.

@@ -4,7 +4,8 @@ use arm_log::Status;
 
 use super::hold::Nested;
 use super::push::push;
-use crate::shared::buffer::event::{Attribute, Draft, Header, Kind};
+use crate::shared::buffer::attribute::Attribute;
+use crate::shared::buffer::event::{Draft, Header, Kind};
 use crate::shared::lane::Lane;
 use crate::shared::link::{Link, LinkParts};
 use crate::shared::run::Run;

@@ -2,7 +2,8 @@
 
 use super::hold::Nested;
 use super::push::push;
-use crate::shared::buffer::event::{Attribute, Draft, Header, Kind};
+use crate::shared::buffer::attribute::{Attribute, SHORT_WORDS, ShortRoom};
+use crate::shared::buffer::event::{Draft, Header, Kind};
 use crate::shared::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
 use crate::shared::lane::Lane;
 use crate::shared::link::{Link, LinkParts};
@@ -68,29 +69,61 @@ pub fn update(handle: Handle, attributes: &[Attribute<'_>]) -> bool {
     with_target(handle, |run, target| target.update(run, draft, Claim::Update))
 }
 
-/// Like [`update`], but the attribute may share the line of the transaction's next record.
+/// Holds this thread's lane for `call`, with the slot and number of `handle`, in the usual case:
+/// this thread started it, and no other has touched it. `None` if that or `call` does not apply.
 #[inline(always)]
-pub fn attach(handle: Handle, attribute: Attribute<'_>) -> bool {
-    attach_quickly(handle, attribute).is_some() || attach_slowly(handle, attribute)
+pub(super) fn with_own(
+    handle: Handle,
+    call: impl FnOnce(&Run, &Lane, &Slot, u64) -> Option<()>,
+) -> Option<()> {
+    let Some(run) = Run::current() else { return (handle == Handle::UNRECORDED).then_some(()) };
+    let entered = Lane::enter_quickly()?;
+    let slot = &run.slots[handle.index()];
+    call(run, entered.lane, slot, slot.plain_number(handle, &entered.lane.lease)?)
 }
 
+/// Like [`update`], but the attribute may share the line of the transaction's next record.
+///
+/// Reading the clock would cost more than all the rest. Its place in the ring gives its order.
 #[inline(always)]
-fn attach_quickly(handle: Handle, attribute: Attribute<'_>) -> Option<()> {
-    if handle == Handle::UNRECORDED {
-        return Some(());
-    }
-    let run = Run::current()?;
-    let entered = Lane::enter_quickly()?;
-    let Lane { ring, lease, .. } = entered.lane;
-    let slot = &run.slots[handle.index()];
-    let number = slot.plain_number(handle, lease)?;
-    let mut draft = Draft { attributes: &[attribute], ..Draft::new(Kind::Attach, 0) };
-    let length = draft.fit();
-    let at = ring.room(length)?;
-    // Reading the clock would cost more than all the rest. Its place in the ring gives its order.
-    draft.encode_inline(slot.ticks(), number, run.store.words.get(at..at + length)?);
-    ring.publish(at + length);
-    Some(())
+pub fn attach(handle: Handle, attribute: Attribute<'_>) -> bool {
+    with_own(
+        handle,
+        #[inline(always)]
+        |run, lane, slot, number| {
+            let draft = Draft::new(Kind::Attach, 0);
+            lane.push_quickly(
+                run,
+                draft,
+                slot.ticks(),
+                number,
+                #[inline(always)]
+                |pen| attribute.put(pen),
+            )
+        },
+    )
+    .is_some()
+        || attach_slowly(handle, attribute)
+}
+
+/// The usual case of [`attach`], for a short attribute. It calls nothing and cannot panic. `None`
+/// if it does not apply.
+#[inline(always)]
+pub fn attach_short(
+    handle: Handle,
+    attribute: impl FnOnce(&ShortRoom) -> Option<usize>,
+) -> Option<()> {
+    with_own(
+        handle,
+        #[inline(always)]
+        |run, lane, slot, number| {
+            let record = lane.short_record::<SHORT_WORDS>(run)?;
+            record.set_ticks(slot.ticks());
+            record.set_number(number);
+            lane.ring.publish(record.fill(Kind::Attach, 0, attribute)?);
+            Some(())
+        },
+    )
 }
 
 #[inline(never)]

@@ -1,9 +1,11 @@
 //! Finds room in a lane for a record, and puts it there.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::os::thread::KeepErrno;
-use crate::shared::buffer::event::{Draft, Header, Kind};
+use crate::shared::buffer::attribute::Pen;
+use crate::shared::buffer::event::{Draft, Header, Kind, PLAIN_WORDS};
 use crate::shared::buffer::pool::PAGE_WORDS;
 use crate::shared::lane::Lane;
 use crate::shared::run::Run;
@@ -33,7 +35,62 @@ pub(crate) fn push(
     Some(())
 }
 
+/// A record for which one check of the room is enough. It counts only once it is published.
+pub(super) struct ShortRecord<'a> {
+    at: usize,
+    room: &'a [AtomicU64],
+}
+
+impl ShortRecord<'_> {
+    #[inline(always)]
+    pub(super) fn set_ticks(&self, ticks: u64) {
+        self.room[1].store(ticks, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn set_number(&self, number: u64) {
+        self.room[2].store(number, Relaxed);
+    }
+
+    /// Stores the header, and the words that `attributes` stores and counts. Gives the position to
+    /// publish.
+    #[inline(always)]
+    pub(super) fn fill<const N: usize>(
+        &self,
+        kind: Kind,
+        value: u32,
+        attributes: impl FnOnce(&[AtomicU64; N]) -> Option<usize>,
+    ) -> Option<usize> {
+        let length = PLAIN_WORDS + attributes(self.room.last_chunk()?)?;
+        self.room[0].store(Header::new(kind, length, value).0, Relaxed);
+        Some(self.at + length)
+    }
+}
+
 impl Lane {
+    /// Room for a record with no parent or time, and at most `N` words of attributes.
+    #[inline(always)]
+    pub(super) fn short_record<'a, const N: usize>(&self, run: &'a Run) -> Option<ShortRecord<'a>> {
+        let at = self.ring.room(PLAIN_WORDS + N)?;
+        Some(ShortRecord { at, room: run.store.words.get(at..at + PLAIN_WORDS + N)? })
+    }
+
+    /// Puts a record with these `attributes` in the ring, if that needs nothing out of the ordinary.
+    #[inline(always)]
+    pub(super) fn push_quickly(
+        &self,
+        run: &Run,
+        draft: Draft<'_>,
+        ticks: u64,
+        number: u64,
+        attributes: impl FnOnce(&mut Pen<'_>) -> Option<()>,
+    ) -> Option<()> {
+        let (at, limit) = self.ring.free();
+        let room = run.store.words.get(..limit)?;
+        self.ring.publish(draft.try_encode(room, at, attributes, ticks, number)?);
+        Some(())
+    }
+
     /// Where a record of `length` words can go.
     #[inline]
     pub(super) fn reserve(&self, run: &Run, length: usize, claim: Claim) -> Option<usize> {

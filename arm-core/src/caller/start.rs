@@ -1,11 +1,12 @@
 //! The start of a transaction.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::AtomicU64;
 
 use super::hold::Nested;
 use super::open::Target;
 use crate::os::thread::KeepErrno;
-use crate::shared::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
+use crate::shared::buffer::attribute::{Attribute, Pen, put_all};
+use crate::shared::buffer::event::{Draft, Header, Kind};
 use crate::shared::buffer::handles::{Handle, LINKED};
 use crate::shared::clock::Counter;
 use crate::shared::lane::Lane;
@@ -59,19 +60,25 @@ pub fn start(class: u32) -> Handle {
 /// The usual case of [`start`], which calls nothing and cannot panic. `None` if it does not apply.
 #[inline(always)]
 pub fn start_quickly(class: u32) -> Option<Handle> {
+    start_short(class, |[]| Some(0))
+}
+
+/// The same, where `attributes` stores at most `N` words and says how many.
+#[inline(always)]
+pub fn start_short<const N: usize>(
+    class: u32,
+    attributes: impl FnOnce(&[AtomicU64; N]) -> Option<usize>,
+) -> Option<Handle> {
     let Some(run) = Run::current() else { return Some(Handle::UNRECORDED) };
     let entered = Lane::enter_quickly()?;
     let Lane { ring, lease, .. } = entered.lane;
-    let ticks = Counter::Tsc.read();
-    let at = ring.room(PLAIN_WORDS)?;
-    // The record counts only once it is published. Storing it early frees registers.
-    let room = run.store.words.get(at..at + PLAIN_WORDS)?;
-    room[0].store(Header::new(Kind::Start, PLAIN_WORDS, class).0, Relaxed);
-    room[1].store(ticks, Relaxed);
-    let number = lease.next_number();
-    room[2].store(number, Relaxed);
+    let record = entered.lane.short_record::<N>(run)?;
+    let end = record.fill(Kind::Start, class, attributes)?;
+    let (ticks, number) = (Counter::Tsc.read(), lease.next_number());
+    record.set_ticks(ticks);
+    record.set_number(number);
     let (slot, handle) = lease.vacancy(&run.slots[..])?;
-    ring.publish(at + PLAIN_WORDS);
+    ring.publish(end);
     lease.open(slot, handle, number, ticks, 0);
     Some(handle)
 }
@@ -79,7 +86,7 @@ pub fn start_quickly(class: u32) -> Option<Handle> {
 #[cold]
 #[inline(never)]
 fn start_slowly(class: u32) -> Handle {
-    start_with(class, &Start::default())
+    start_with_slowly(class, &Start::default())
 }
 
 /// Counts a transaction that cannot be started as lost.
@@ -91,24 +98,27 @@ pub fn refuse() -> Handle {
     Handle::UNRECORDED
 }
 
-/// The usual case of [`start_with`], for a caller that knows most of `start` when it is compiled.
+/// The usual case of [`start_with`], with these `attributes` in place of those in `start`. `None`
+/// if it does not apply.
 #[inline(always)]
-pub(crate) fn start_with_quickly(class: u32, start: &Start<'_>) -> Option<Handle> {
+pub fn start_with_quickly(
+    class: u32,
+    start: &Start<'_>,
+    attributes: impl FnOnce(&mut Pen<'_>) -> Option<()>,
+) -> Option<Handle> {
     let Some(run) = Run::current() else { return Some(Handle::UNRECORDED) };
+    let entered = Lane::enter_quickly()?;
+    let lease = &entered.lane.lease;
     let parent = match start.parent {
         Parent::Inferred if start.at_ns.is_none() => None,
-        Parent::Root => Some((run.id.0, 0)),
-        _ => return None,
+        Parent::Inferred | Parent::Root => Some(0),
+        Parent::Open(parent) => Some(run.slots[parent.index()].plain_number(parent, lease)?),
+        Parent::Link(_) => return None,
     };
-    let entered = Lane::enter_quickly()?;
-    let Lane { ring, lease, .. } = entered.lane;
+    let (draft, slot_flags) = start.draft(class, parent.map(|number| (run.id.0, number)));
     let (slot, handle) = lease.vacancy(&run.slots[..])?;
-    let (mut draft, slot_flags) = start.draft(class, parent);
-    let length = draft.fit();
-    let at = ring.room(length)?;
     let (ticks, number) = (Counter::Tsc.read(), lease.next_number());
-    draft.encode_inline(ticks, number, run.store.words.get(at..at + length)?);
-    ring.publish(at + length);
+    entered.lane.push_quickly(run, draft, ticks, number, attributes)?;
     lease.open(slot, handle, number, ticks, slot_flags);
     Some(handle)
 }
@@ -116,6 +126,12 @@ pub(crate) fn start_with_quickly(class: u32, start: &Start<'_>) -> Option<Handle
 /// Like [`start`], with more to say.
 #[unsafe(link_section = ".text.hot")]
 pub fn start_with(class: u32, start: &Start<'_>) -> Handle {
+    start_with_quickly(class, start, |pen| put_all(start.attributes, pen))
+        .unwrap_or_else(|| start_with_slowly(class, start))
+}
+
+#[inline(never)]
+fn start_with_slowly(class: u32, start: &Start<'_>) -> Handle {
     let Some(run) = Run::current() else { return Handle::UNRECORDED };
     Lane::with(run, Nested::Refuse, |lane| start_in(run, lane, class, start)).unwrap_or_else(refuse)
 }

@@ -1,14 +1,15 @@
 //! The end of a transaction: its stop, or its discard.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::AtomicU64;
 
 use arm_log::Status;
 
 use super::hold::Nested;
-use super::open::Target;
+use super::open::{Target, with_own};
 use super::push::push;
 use crate::os::process::monotonic_ns;
-use crate::shared::buffer::event::{Attribute, Draft, Header, Kind, PLAIN_WORDS};
+use crate::shared::buffer::attribute::{Attribute, Pen, put_all};
+use crate::shared::buffer::event::{Draft, Header, Kind};
 use crate::shared::buffer::handles::{CUT, Handle};
 use crate::shared::clock::Counter;
 use crate::shared::lane::Lane;
@@ -24,22 +25,29 @@ pub fn stop(handle: Handle, status: Status) -> bool {
 /// The usual case of [`stop`], which calls nothing and cannot panic. `None` if it does not apply.
 #[inline(always)]
 pub fn stop_quickly(handle: Handle, status: Status) -> Option<()> {
-    if handle == Handle::UNRECORDED {
-        return Some(());
-    }
-    let run = Run::current()?;
-    let entered = Lane::enter_quickly()?;
-    let Lane { ring, lease, .. } = entered.lane;
-    let slot = &run.slots[handle.index()];
-    let number = slot.plain_number(handle, lease)?;
-    let at = ring.room(PLAIN_WORDS)?;
-    let room = run.store.words.get(at..at + PLAIN_WORDS)?;
-    room[2].store(number, Relaxed);
-    room[0].store(Header::new(Kind::Stop, PLAIN_WORDS, status as u32).0, Relaxed);
-    room[1].store(Counter::Tsc.read(), Relaxed);
-    ring.publish(at + PLAIN_WORDS);
-    slot.close(handle);
-    Some(())
+    stop_short(handle, status, |[]| Some(0))
+}
+
+/// The same, where `attributes` stores at most `N` words and says how many.
+#[inline(always)]
+pub fn stop_short<const N: usize>(
+    handle: Handle,
+    status: Status,
+    attributes: impl FnOnce(&[AtomicU64; N]) -> Option<usize>,
+) -> Option<()> {
+    with_own(
+        handle,
+        #[inline(always)]
+        |run, lane, slot, number| {
+            let record = lane.short_record::<N>(run)?;
+            record.set_number(number);
+            let end = record.fill(Kind::Stop, status as u32, attributes)?;
+            record.set_ticks(Counter::Tsc.read());
+            lane.ring.publish(end);
+            slot.close(handle);
+            Some(())
+        },
+    )
 }
 
 #[cold]
@@ -48,15 +56,35 @@ fn stop_slowly(handle: Handle, status: Status) -> bool {
     stop_with(handle, status, None, &[])
 }
 
+/// The usual case of [`stop_with`]. `None` if it does not apply.
+#[inline(always)]
+pub fn stop_with_quickly(
+    handle: Handle,
+    status: Status,
+    attributes: impl FnOnce(&mut Pen<'_>) -> Option<()>,
+) -> Option<()> {
+    with_own(
+        handle,
+        #[inline(always)]
+        |run, lane, slot, number| {
+            let draft = Draft::new(Kind::Stop, status as u32);
+            lane.push_quickly(run, draft, Counter::Tsc.read(), number, attributes)?;
+            slot.close(handle);
+            Some(())
+        },
+    )
+}
+
 /// Like [`stop`], with attributes, and with its time if that was before this call.
-#[inline]
+#[unsafe(link_section = ".text.hot")]
 pub fn stop_with(
     handle: Handle,
     status: Status,
     at_ns: Option<u64>,
     attributes: &[Attribute<'_>],
 ) -> bool {
-    close(handle, Draft { at_ns, attributes, ..Draft::new(Kind::Stop, status as u32) })
+    at_ns.is_none() && stop_with_quickly(handle, status, |pen| put_all(attributes, pen)).is_some()
+        || close(handle, Draft { at_ns, attributes, ..Draft::new(Kind::Stop, status as u32) })
 }
 
 /// Forgets a transaction: it is neither counted nor unfinished. False if `handle` is not open.
@@ -64,7 +92,7 @@ pub fn discard(handle: Handle) -> bool {
     close(handle, Draft::new(Kind::Discard, 0))
 }
 
-#[unsafe(link_section = ".text.hot")]
+#[inline(never)]
 fn close(handle: Handle, mut draft: Draft) -> bool {
     let found = Run::current().and_then(|run| Some((run, Target::find(run, handle)?)));
     let Some((run, target)) = found.filter(|(_, target)| target.slot.try_close(handle)) else {

@@ -1,8 +1,6 @@
 //! The classes that have metrics.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use arm_core::raw;
@@ -12,13 +10,6 @@ use crate::table::Fixed;
 
 static METRICS: Fixed<Metrics> = Fixed::new();
 static VARIANTS: Mutex<BTreeMap<Metrics, u32>> = Mutex::new(BTreeMap::new());
-static ANY: AtomicBool = AtomicBool::new(false);
-
-/// Whether any class has metrics. In most programs none has, and calls need look no further.
-#[inline(always)]
-pub(super) fn any_have_metrics() -> bool {
-    ANY.load(Relaxed)
-}
 
 pub(super) fn metrics(class: u32) -> Option<&'static Metrics> {
     METRICS.value(class)
@@ -39,6 +30,5 @@ pub(super) fn define(
     });
     let class = raw::class_variant(application, variant, name, detail)?;
     METRICS.set(class, || metrics)?;
-    ANY.store(true, Relaxed);
     Some(class)
 }

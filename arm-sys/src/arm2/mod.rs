@@ -115,12 +115,6 @@ extern "C" fn start_slowly(class: u32) -> isize {
 #[inline(never)]
 pub(crate) fn start(class: u32, parent: Parent, data: Data) -> isize {
     guard(|| {
-        if !raw::is_startable(class) {
-            if class as i32 == Error::TooMany as i32 {
-                raw::refuse();
-            }
-            return Err(Error::BadId);
-        }
         let metrics = classes::metrics(class);
         let readings = buffers::readings(data.get(), metrics);
         let correlation = buffers::correlation(data.get());
@@ -131,15 +125,31 @@ pub(crate) fn start(class: u32, parent: Parent, data: Data) -> isize {
             at_ns: None,
             attributes: &attributes,
         };
-        let mut handle = raw::start_with(class, &start);
-        if metrics.is_some() {
-            handle = Instance::begin(handle, class, 0, readings.counters());
-        }
+        let handle = start_in_class(class, &start, readings.counters())?;
         if correlation.is_wanted {
             let link = raw::link(handle).unwrap_or(Link::NONE);
             data.give(Correlator::new(link, correlation.parent, correlation.trace));
         }
         Ok(handle.0)
+    })
+}
+
+/// Starts a transaction whose counters, if its class has any, stand at `counters`.
+pub(crate) fn start_in_class(
+    class: u32,
+    start: &raw::Start<'_>,
+    counters: [i64; SLOTS],
+) -> Result<Handle, Error> {
+    if !raw::is_startable(class) {
+        if class as i32 == Error::TooMany as i32 {
+            raw::refuse();
+        }
+        return Err(Error::BadId);
+    }
+    let handle = raw::start_with(class, start);
+    Ok(match classes::metrics(class) {
+        Some(_) => Instance::begin(handle, class, 0, counters),
+        None => handle,
     })
 }
 
@@ -163,7 +173,7 @@ unsafe extern "C" fn arm_stop(
     size: i32,
 ) -> isize {
     let handle = handle as u32;
-    if classes::any_have_metrics() {
+    if Instance::any() {
         std::hint::cold_path();
         return stop_with_metrics(handle, code, data, size);
     }

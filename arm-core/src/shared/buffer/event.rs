@@ -3,13 +3,11 @@
 //! ```text
 //! header  ticks  number  [parent's run, parent's number]  [time in ns]  attribute…
 //! ```
-//!
-//! The attributes are those of [`arm_log::packed`].
 
-use arm_log::limits::{KEY_BYTES, STRING_BYTES};
-use arm_log::packed::{self, CUT_KEY, QUANTITY, Word};
+use arm_log::packed::{self, CUT_KEY, Word};
 use arm_log::room::Room;
 
+use super::attribute::{Attribute, Pen};
 use crate::os::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The size of a record with no parent, time or attributes.
@@ -113,47 +111,6 @@ impl Header {
     }
 }
 
-/// A key and its value.
-#[derive(Clone, Copy, Debug)]
-pub enum Attribute<'a> {
-    /// Reports add it up.
-    Quantity(&'a [u8], i64),
-    /// Reports group by it, and children inherit it.
-    Label(&'a [u8], &'a [u8]),
-}
-
-impl Attribute<'_> {
-    /// Its size once it is within the limits, and whether that shortens it.
-    #[inline]
-    fn measure(&self) -> (usize, bool) {
-        let (key, value) = match *self {
-            Self::Quantity(key, _) => (key.len(), 8),
-            Self::Label(key, value) => (key.len(), value.len()),
-        };
-        let words = 1 + key.min(KEY_BYTES).div_ceil(8) + value.min(STRING_BYTES).div_ceil(8);
-        (words, key > KEY_BYTES || value > STRING_BYTES)
-    }
-
-    #[inline(always)]
-    fn encode(&self, put: &mut impl FnMut(u64)) {
-        let (Self::Quantity(key, _) | Self::Label(key, _)) = *self;
-        let key = &key[..key.len().min(KEY_BYTES)];
-        match *self {
-            Self::Quantity(_, value) => {
-                put(key.len() as u64 | u64::from(QUANTITY) << 32);
-                pack(key, put);
-                put(value as u64);
-            }
-            Self::Label(_, value) => {
-                let value = &value[..value.len().min(STRING_BYTES)];
-                put(key.len() as u64 | (value.len() as u64) << 32);
-                pack(key, put);
-                pack(value, put);
-            }
-        }
-    }
-}
-
 /// A record on its way into a ring.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Draft<'a> {
@@ -195,56 +152,41 @@ impl Draft<'_> {
     #[unsafe(link_section = ".text.hot")]
     #[inline(never)]
     pub(crate) fn encode(&self, ticks: u64, number: u64, room: &[AtomicU64]) {
-        self.encode_inline(ticks, number, room);
+        let cut = |pen: &mut Pen<'_>| {
+            self.attributes.iter().try_for_each(|it| it.within_limits().put(pen))
+        };
+        self.try_encode(room, 0, cut, ticks, number);
     }
 
-    /// For a caller that knows most of the draft when it is compiled.
+    /// Stores it in `room` from `at` on, with what `attributes` stores in place of its own, and
+    /// gives the position after it. `None` if that does not fit.
     #[inline(always)]
-    pub(crate) fn encode_inline(&self, ticks: u64, number: u64, room: &[AtomicU64]) {
-        let header = Header::new(self.kind, room.len(), self.value).0
-            | self.flags
-            | self.parent.map_or(0, |_| Header::PARENT)
-            | self.at_ns.map_or(0, |_| Header::BACKDATED);
-        let mut room = room.iter();
-        let mut put = |word| {
-            if let Some(place) = room.next() {
-                place.store(word, Relaxed);
-            }
-        };
-        put(header);
-        put(ticks);
-        put(number);
+    pub(crate) fn try_encode(
+        &self,
+        room: &[AtomicU64],
+        at: usize,
+        attributes: impl FnOnce(&mut Pen<'_>) -> Option<()>,
+        ticks: u64,
+        number: u64,
+    ) -> Option<usize> {
+        let head = room.get(at..at + PLAIN_WORDS)?;
+        head[1].store(ticks, Relaxed);
+        head[2].store(number, Relaxed);
+        let (mut pen, mut flags) = (Pen::new(room, at + PLAIN_WORDS), self.flags);
         if let Some((run, number)) = self.parent {
-            put(run);
-            put(number);
+            pen.put(run)?;
+            pen.put(number)?;
+            flags |= Header::PARENT;
         }
         if let Some(at_ns) = self.at_ns {
-            put(at_ns);
+            pen.put(at_ns)?;
+            flags |= Header::BACKDATED;
         }
-        for attribute in self.attributes {
-            attribute.encode(&mut put);
-        }
+        attributes(&mut pen)?;
+        let header = Header::new(self.kind, pen.position() - at, self.value);
+        head[0].store(header.0 | flags, Relaxed);
+        Some(pen.position())
     }
-}
-
-#[inline(always)]
-fn pack(bytes: &[u8], put: &mut impl FnMut(u64)) {
-    let (whole, rest) = bytes.as_chunks();
-    whole.iter().for_each(|word| put(u64::from_le_bytes(*word)));
-    if !rest.is_empty() {
-        put(short_word(rest));
-    }
-}
-
-/// One to seven bytes as a little-endian word. Loads that overlap need no loop.
-#[inline(always)]
-fn short_word(bytes: &[u8]) -> u64 {
-    let last = bytes.len() - 1;
-    if let Some((&low, &high)) = bytes.first_chunk().zip(bytes.last_chunk()) {
-        let [low, high] = [low, high].map(|half| u64::from(u32::from_le_bytes(half)));
-        return low | high << (8 * (last - 3));
-    }
-    [0, last / 2, last].into_iter().fold(0, |word, at| word | u64::from(bytes[at]) << (8 * at))
 }
 
 /// A record as it lies in a ring.

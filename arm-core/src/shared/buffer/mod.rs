@@ -3,6 +3,7 @@
 //! They are made of atomics alone, so they need no `unsafe`, run under `loom`, and can live in a
 //! file that outlasts the process.
 
+pub(crate) mod attribute;
 pub(crate) mod event;
 pub(crate) mod handles;
 pub(crate) mod merge;

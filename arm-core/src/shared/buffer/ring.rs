@@ -39,7 +39,13 @@ impl Ring {
         (head + length <= self.limit.load(Relaxed) as usize).then_some(head)
     }
 
-    /// The same, whatever the limit, if it is within the segment.
+    /// The position of the next record, and the limit.
+    #[inline]
+    pub(crate) fn free(&self) -> (usize, usize) {
+        (self.head.load(Relaxed) as usize, self.limit.load(Relaxed) as usize)
+    }
+
+    /// The same as [`room`](Self::room), whatever the limit, if it is within the segment.
     pub(crate) fn room_in_segment(&self, length: usize) -> Option<usize> {
         let head = self.head.load(Relaxed) as usize;
         (head + length <= self.end.load(Relaxed) as usize).then_some(head)

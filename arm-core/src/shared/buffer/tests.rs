@@ -4,7 +4,8 @@ use arm_log::limits::STRING_BYTES;
 use arm_log::packed::Attrs;
 use arm_log::write::Spell;
 
-use super::event::{Attribute, Draft, Event, Header, Kind};
+use super::attribute::Attribute;
+use super::event::{Draft, Event, Header, Kind};
 use super::handles::{BLOCK_SLOTS, Handle, Lease, Lessor, SLOTS, Slot};
 use super::merge::{Merge, Source};
 use super::pool::{PAGE_WORDS, Pool, Segment};

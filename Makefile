@@ -19,10 +19,14 @@ all: build $(C_EXAMPLES) $(RELEASE)/arm-null/libarm.so
 build:
 	@$(CARGO) build --release
 
+define COMPILE_EXAMPLE
+@mkdir -p $(@D)
+@$(CC) $(CFLAGS) -Wall -Wextra -Werror -pthread -Iarm-sys/include $< -o $@ \
+	-L$(RELEASE) -Wl,-rpath,$(RELEASE) -larm
+endef
+
 $(RELEASE)/c/%: examples/%.c $(wildcard arm-sys/include/*.h) | build
-	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) -Wall -Wextra -Werror -pthread -Iarm-sys/include $< -o $@ \
-		-L$(RELEASE) -Wl,-rpath,$(RELEASE) -larm
+	$(COMPILE_EXAMPLE)
 
 $(RELEASE)/arm-null/libarm.so: arm-sys/null/arm_null.c $(wildcard arm-sys/include/*.h)
 	@mkdir -p $(@D)
@@ -36,8 +40,16 @@ install: $(if $(SUDO_USER),,$(if $(shell command -v $(CARGO)),all))
 uninstall:
 	@packaging/install.sh uninstall
 
-demo: all
-	@examples/demo.sh $(RELEASE)/c/file_server $(RELEASE)/c/file_client $(RELEASE)/arm-report
+demo: $(TARGET)/demo/file_server $(TARGET)/demo/file_client
+	@examples/demo.sh $^ $(TARGET)/debug/arm-report
+
+# The real libarm, and the arm-report that is quickest to build. That one is not for installing.
+demo-build:
+	@$(CARGO) build --release -p arm-sys
+	@$(CARGO) build -p arm-report --no-default-features
+
+$(TARGET)/demo/%: examples/%.c $(wildcard arm-sys/include/*.h) | demo-build
+	$(COMPILE_EXAMPLE)
 
 # The slowdown that docs/why.md walks through.
 demo-why: build

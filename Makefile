@@ -96,7 +96,7 @@ soak-serve:
 
 # Its own folder, since other flags would rebuild everything in the usual one.
 loom:
-	RUSTFLAGS="--cfg loom" $(CARGO) test --release --target-dir $(TARGET)/loom -p arm-core --test loom
+	RUSTFLAGS="--cfg loom" $(CARGO) test --target-dir $(TARGET)/loom -p arm-core --test loom
 
 # The HTML page's linters, and the driver of its tests.
 node_modules: package-lock.json

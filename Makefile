@@ -6,12 +6,15 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 RELEASE := $(TARGET)/release
 VENV := $(TARGET)/python
 C_EXAMPLES := $(patsubst examples/%.c,$(RELEASE)/c/%,$(wildcard examples/*.c))
+# The fuzz targets need a C++ compiler.
+TESTED := --workspace --exclude arm-fuzz
 # Apart from the workspace, whose own recorder the feature would otherwise switch off.
 DISABLED := --manifest-path tests/disabled/Cargo.toml --target-dir $(TARGET)
 # Also apart, so that only the benchmark builds other tracers.
 RUST_CONTENDERS := --manifest-path benches/rust/Cargo.toml
 
-.PHONY: all build install uninstall demo demo-why demo-samba test test-all test-disabled test-spark bench soak loom lint python inferno
+.PHONY: all build install uninstall demo demo-build demo-why demo-samba bench soak loom lint python inferno
+.PHONY: test test-all test-build test-product test-packages test-seeds test-disabled test-spark
 
 all: build $(C_EXAMPLES) $(RELEASE)/arm-null/libarm.so
 
@@ -63,11 +66,24 @@ demo-samba: build
 
 # Needs only Rust and a C compiler.
 test: test-disabled
-	$(CARGO) test --workspace
+	$(CARGO) test $(TESTED)
 
 # Adds the tests that need root, or the tools that .ci/run installs.
-test-all: test-disabled node_modules python inferno
-	$(CARGO) test --workspace --no-fail-fast -- --include-ignored
+test-all: test-disabled test-product test-packages test-seeds
+
+test-build:
+	$(CARGO) test $(TESTED) --no-run
+
+test-product: node_modules python inferno
+	$(CARGO) test $(TESTED) --no-fail-fast -- --include-ignored --skip crates::
+
+# What test-product skips. These tests only compile, so they can run beside it.
+test-packages:
+	$(CARGO) test $(TESTED) --no-fail-fast --tests --quiet -- --include-ignored crates::
+
+# With -p, other features would have everything compiled again.
+test-seeds:
+	$(CARGO) test --workspace --test seeds
 
 test-disabled:
 	$(CARGO) test $(DISABLED)
@@ -123,7 +139,9 @@ $(TARGET)/inferno/bin/inferno-flamegraph:
 lint: node_modules python
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
-	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --workspace --no-deps --lib
+	@# With the examples, it has the features of the line above, and reuses what that has checked.
+	RUSTDOCFLAGS="-D warnings" $(CARGO) doc $(TESTED) --no-deps --lib --examples
+	RUSTDOCFLAGS="-D warnings" $(CARGO) doc -p arm-core --no-deps
 	@# A feature that any member turns on would reach libarm.
 	test "$$($(CARGO) tree --workspace -e normal,build -i arm-core --depth 0 -f '[{f}]')" = '[]'
 	$(CARGO) clippy -p arm-core -- -D warnings
@@ -133,8 +151,6 @@ lint: node_modules python
 	$(CARGO) fmt --manifest-path tests/disabled/Cargo.toml --check
 	$(CARGO) clippy $(DISABLED) --all-targets --features disabled -- -D warnings
 	$(CARGO) fmt $(RUST_CONTENDERS) --check
-	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
-	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 	npm run --silent lint
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check

@@ -97,7 +97,9 @@ fn every_crate_builds_from_its_package() {
     symlink(shared_target().join("debug"), scratch.path("debug")).unwrap();
     let mut package = cargo(repository());
     package.env("CARGO_TARGET_DIR", scratch.path(""));
-    build(package.args(["package", "--workspace", "--locked", "--allow-dirty"]));
+    package.args(["package", "--workspace", "--locked", "--allow-dirty"]);
+    let unpublished = ["benches", "examples", "fuzz", "manuals", "tests"];
+    build(package.args(unpublished.map(|name| format!("--exclude=arm-{name}"))));
 
     let licence = fs::read(repository().join("LICENSE")).unwrap();
     for name in ["log", "core", "sys", "preload", "cli", "report", "nfstrace"] {

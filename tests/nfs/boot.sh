@@ -108,10 +108,11 @@ truncate --size 256M "$work/export" "$work/results"
 # Most of these only save time under emulation.
 kernel_flags=(console=ttyS0 quiet panic=-1 arm_guest=1 mitigations=off tsc=reliable cryptomgr.notests
     rcupdate.rcu_expedited=1)
+# With a thread for each processor, a guest on a busy host can lock up.
 timeout --foreground --kill-after 5 400 \
-    qemu-system-x86_64 -accel tcg -smp "$cpus" -m 768 -nodefaults -nic none -display none \
-    -no-reboot -serial "file:$out/console.txt" -kernel "$cache/vmlinuz" -initrd "$work/initrd" \
-    -append "${kernel_flags[*]}" \
+    qemu-system-x86_64 -accel tcg,thread=single -smp "$cpus" -m 768 -nodefaults -nic none \
+    -display none -no-reboot -serial "file:$out/console.txt" \
+    -kernel "$cache/vmlinuz" -initrd "$work/initrd" -append "${kernel_flags[*]}" \
     -drive "file=$work/export,format=raw,if=virtio,cache=unsafe" \
     -drive "file=$work/results,format=raw,if=virtio,cache=unsafe" </dev/null ||
     fail "QEMU failed or ran out of time: $(tail "$out/console.txt")"

@@ -3,22 +3,22 @@ use std::mem::discriminant;
 
 use arm_log::totals::Place;
 use arm_log::write::write_record;
-use arm_log::{Body, Parent, Record, parse_line};
+use arm_log::{Body, Parent, Record, Thinning, parse_line};
 
-const SAMPLE: &str = include_str!("v1.log");
+const SAMPLES: &str = concat!(include_str!("v1.log"), include_str!("v1-intervals.log"));
 
 fn records() -> impl Iterator<Item = Record<'static>> {
-    SAMPLE.lines().map(|line| parse_line(line.as_bytes()).unwrap().unwrap())
+    SAMPLES.lines().map(|line| parse_line(line.as_bytes()).unwrap().unwrap())
 }
 
 #[test]
-fn the_sample_holds_every_kind_and_is_written_back_the_same() {
+fn the_samples_hold_every_kind_and_are_written_back_the_same() {
     let (mut written, mut kinds) = (Vec::new(), HashSet::new());
     for record in records() {
         kinds.insert(discriminant(&record.body));
         write_record(&record, &mut written);
     }
-    assert_eq!(String::from_utf8(written).unwrap(), SAMPLE);
+    assert_eq!(String::from_utf8(written).unwrap(), SAMPLES);
     assert_eq!(kinds.len(), 11);
 }
 
@@ -26,7 +26,9 @@ fn the_sample_holds_every_kind_and_is_written_back_the_same() {
 fn structure(body: Body<'_>) -> Vec<Option<&'static str>> {
     match body {
         Body::Process { thinning, run: _, unix_ns: _, host: _, program: _ } => {
-            vec![thinning.map(|_| "process thinned=1")]
+            let Some(Thinning { interval_ns, kept_only }) = thinning else { return vec![] };
+            let interval = (interval_ns == 300_000_000_000).then_some("process interval=300s");
+            vec![Some("process thinned=1"), interval, kept_only.and(Some("process kept_only=KEY"))]
         }
         Body::Start { parent, link, backdated, number: _, class: _, attrs: _ } => {
             let parent = match parent {
@@ -58,12 +60,13 @@ fn structure(body: Body<'_>) -> Vec<Option<&'static str>> {
 }
 
 #[test]
-fn the_sample_holds_every_status_and_every_key_that_gives_structure() {
+fn the_samples_hold_every_status_and_every_key_that_gives_structure() {
     let found: BTreeSet<_> =
         records().flat_map(|record| structure(record.body)).flatten().collect();
     let expected = [
         &["good", "aborted", "failed", "unknown"][..],
-        &["process thinned=1", "update link=1", "stop self=Nns"],
+        &["process thinned=1", "process interval=300s", "process kept_only=KEY"],
+        &["update link=1", "stop self=Nns"],
         &["start", "start parent=none", "start parent=N", "start parent=RUN:N"],
         &["start link=1", "start backdated=yes"],
         &["totals", "totals parent=N", "totals within=N", "totals parent=unknown"],
@@ -72,7 +75,7 @@ fn the_sample_holds_every_status_and_every_key_that_gives_structure() {
 }
 
 #[test]
-fn the_sample_holds_every_shared_key() {
+fn the_samples_hold_every_shared_key() {
     let attrs = records().filter_map(|record| match record.body {
         Body::Start { attrs, .. } | Body::Stop { attrs, .. } => Some(attrs),
         Body::Totals(totals) => Some(totals.decode()?.attrs),
@@ -80,6 +83,6 @@ fn the_sample_holds_every_shared_key() {
     });
     let found: BTreeSet<_> = attrs.flatten().map(|attr| str::from_utf8(attr.0).unwrap()).collect();
     let quantities = ["bytes", "bytes_in", "bytes_out", "wait_ns", "blocked_ns", "arm.cut"];
-    let labels = ["client", "user", "share", "subop", "ioctl", "error", "command"];
+    let labels = ["client", "user", "share", "subop", "ioctl", "error", "command", "file"];
     assert_eq!(found, quantities.into_iter().chain(labels).collect());
 }

@@ -3,11 +3,17 @@
 groups:
   - name: arm-transactions
     rules:
+      # A thinned log's totals come in steps of ARM_INTERVAL, and its slow and failed transactions at
+      # once. So the first two rules judge 15 minutes, which hold several steps of up to 5 minutes.
+      # Their second halves, at half the share, end an alert when the trouble has passed.
       # A watch on a folder, or a wait for a lock, is open for as long as it needs to be.
       - alert: ArmTransactionsSlow
         expr: |
           histogram_quantile(0.99, sum by (job, instance, application, transaction, le) (
-            rate(arm_transaction_duration_seconds_bucket{transaction!~"smb2.(change_notify|lock)"}[5m])
+            rate(arm_transaction_duration_seconds_bucket{transaction!~"smb2.(change_notify|lock)"}[15m])
+          )) > 1
+          and histogram_quantile(0.995, sum by (job, instance, application, transaction, le) (
+            rate(arm_transaction_duration_seconds_bucket[5m])
           )) > 1
         for: 10m
         labels: {severity: warning}
@@ -15,9 +21,12 @@ groups:
           summary: "Over 1% of {{ $labels.transaction }} on {{ $labels.instance }} take more than 1 s."
       - alert: ArmTransactionsFailing
         expr: |
-          sum by (job, instance, application, transaction) (rate(arm_transactions_failed_total[5m]))
-            / sum by (job, instance, application, transaction) (rate(arm_transaction_duration_seconds_count[5m]))
+          sum by (job, instance, application, transaction) (rate(arm_transactions_failed_total[15m]))
+            / sum by (job, instance, application, transaction) (rate(arm_transaction_duration_seconds_count[15m]))
             > 0.05
+          and sum by (job, instance, application, transaction) (rate(arm_transactions_failed_total[5m]))
+            / sum by (job, instance, application, transaction) (rate(arm_transaction_duration_seconds_count[5m]))
+            > 0.025
         for: 10m
         labels: {severity: warning}
         annotations:

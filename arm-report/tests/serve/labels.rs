@@ -99,7 +99,8 @@ fn promtool_accepts_the_metrics() {
 #[ignore = "needs promtool"]
 fn the_alerts_pass_their_tests_and_use_only_metrics_that_exist() {
     let mut test = Command::new("promtool");
-    let output = test.args(["test", "rules", "tests/serve/alerts.yml"]).output().unwrap();
+    test.args(["test", "rules", "tests/serve/alerts.yml", "tests/serve/alerts_in_steps.yml"]);
+    let output = test.output().unwrap();
     assert!(output.status.success(), "{output:?}");
 
     let (rules, page) = (std::fs::read_to_string("../packaging/arm-alerts.yml"), awkward_page());

@@ -4,7 +4,7 @@ use arm_log::Text;
 use arm_log::attrs::push_key;
 use arm_log::limits::DEPTH;
 use arm_log::text::escape_hex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 /// The most paths that are told apart. Further ones are listed under `(other paths)`.
@@ -72,6 +72,8 @@ pub struct Catalog {
     keys: Vec<Key>,
     key_ids: FxHashMap<Vec<u8>, KeyId>,
     wait_key: Option<KeyId>,
+    /// Apart from `keys`, since a label that no record has is no column.
+    kept_only: FxHashSet<Vec<u8>>,
     hosts: Vec<String>,
     host_ids: FxHashMap<Vec<u8>, HostId>,
     /// Whether some path was folded for its depth.
@@ -143,6 +145,19 @@ impl Catalog {
     /// The key `wait_ns`, once it has been seen.
     pub fn wait_key(&self) -> Option<KeyId> {
         self.wait_key
+    }
+
+    /// Whether some thinned run leaves the label called `name` out of its totals.
+    pub fn is_kept_only(&self, name: &str) -> bool {
+        self.kept_only.contains(name.as_bytes())
+    }
+
+    pub(crate) fn add_kept_only(&mut self, key: Text<'_>) {
+        if !self.kept_only.contains(key.escaped()) && self.kept_only.len() < KEYS {
+            let mut name = Vec::new();
+            push_key(&key.unescape(), &mut name);
+            self.kept_only.insert(name);
+        }
     }
 
     /// The name of `host`.

@@ -10,6 +10,7 @@ pub mod commands;
 pub mod export;
 mod html;
 pub mod input;
+pub mod intervals;
 mod live;
 pub mod pairing;
 pub mod render;

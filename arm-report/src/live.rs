@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use crate::input::follow::{Begin, Follower, Progress};
 use crate::pairing::{Options, Pairing};
+use crate::render::notes;
 use crate::selection::names::{check_class, check_glob, check_label};
 use crate::selection::{Selected, Selection};
 use crate::stream::View;
@@ -58,6 +59,12 @@ impl<V: View> Live<V> {
             self.pairing.sweep(now_ns)?;
         }
         Ok(progress)
+    }
+
+    /// A sentence for each of `keys`, and each key of `--where`, that only kept trees have.
+    pub fn kept_only_notes(&mut self, keys: &[String]) -> Vec<String> {
+        let keys = keys.iter().map(String::as_str).chain(self.selection.keys());
+        notes::on_kept_only_keys(self.pairing.so_far().1, keys)
     }
 
     /// A sentence for each of `keys`, and each name in the flags, that the logs lack so far.

@@ -87,6 +87,8 @@ pub enum Measure<'a> {
         tally: &'a Tally,
         /// From the first start to the last stop.
         span_ns: u64,
+        /// The length of the interval in which their trees began.
+        interval_ns: i64,
     },
 }
 
@@ -130,6 +132,7 @@ impl Item<'_> {
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum Event<'a> {
+    Thinned { interval_ns: i64 },
     Init { application: u32, name: Text<'a>, user: Text<'a> },
     GetId { run: RunId, class: u32, application: u32, name: Text<'a>, detail: Text<'a> },
     Stop { class: u32, name: Text<'a>, detail: Text<'a>, duration_ns: u64, status: Status },

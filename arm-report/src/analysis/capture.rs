@@ -69,7 +69,7 @@ impl Span {
                 (Kind::Stopped(it.status), it.duration_ns, it.self_ns, it.duration_ns)
             }
             Measure::Unfinished { open_ns } => (Kind::Unfinished, open_ns, 0, open_ns),
-            Measure::Thinned { tally, span_ns } => {
+            Measure::Thinned { tally, span_ns, .. } => {
                 (Kind::Folded(tally.count), tally.total_ns, tally.self_ns, span_ns)
             }
         };

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::groups::{GroupId, Groups};
 use super::summary::Figures;
 use crate::catalog::{Catalog, ClassId};
+use crate::intervals::{Intervals, common_multiple, round_down};
 use crate::stream::{Item, Measure, View};
 
 /// The most combinations of class, group and interval.
@@ -21,7 +22,10 @@ const S: i64 = 1000 * MS;
 const MIN: i64 = 60 * S;
 const H: i64 = 60 * MIN;
 
-/// Each divides the next, so that widening merges whole intervals. After the last they double.
+/// To hold whole totals, intervals grow to at most this many times what they would have been.
+const MOST_STRETCH: i64 = 12;
+
+/// Each divides the next, so that widening merges whole intervals. Where none fits they double.
 const ROUND_INTERVALS: [i64; 19] = [
     MS,
     5 * MS,
@@ -83,6 +87,8 @@ pub struct History {
     /// About the memory in their histograms.
     shrunk_bytes: usize,
     is_crowded: bool,
+    /// Those of the totals so far.
+    totals: Option<Intervals>,
 }
 
 type Place = (ClassId, GroupId, i64);
@@ -107,6 +113,7 @@ impl History {
             shrunk: 0,
             shrunk_bytes: 0,
             is_crowded: false,
+            totals: None,
         }
     }
 
@@ -123,6 +130,12 @@ impl History {
     /// Whether the intervals were widened because there are so many series.
     pub fn is_crowded(&self) -> bool {
         self.is_crowded
+    }
+
+    /// The intervals of the totals that were counted, unless each lies within one of these.
+    pub fn uneven_totals(&self) -> Option<Intervals> {
+        let offset_ns = self.offset_ns.unwrap_or(0);
+        self.totals.filter(|it| !it.divide(self.interval_ns) || !it.divide(offset_ns))
     }
 
     /// How many intervals there are from the first that holds something to the last.
@@ -177,15 +190,46 @@ impl History {
 
     #[cold]
     fn widen(&mut self) {
-        let round = ROUND_INTERVALS.into_iter().find(|&ns| ns > self.interval_ns);
-        let factor = round.map_or(2, |ns| ns / self.interval_ns);
+        let is_round =
+            |factor: &i64| ROUND_INTERVALS.contains(&self.interval_ns.saturating_mul(*factor));
+        self.merge((2..=5).find(is_round).unwrap_or(2), 0);
+    }
+
+    /// Makes the intervals hold whole totals, or else at least as long as they are.
+    #[cold]
+    fn fit(&mut self, totals: Intervals) {
+        let most_ns = self.interval_ns.max(totals.longest_ns).saturating_mul(MOST_STRETCH);
+        let common_ns = totals.common_ns.and_then(|ns| common_multiple(ns, self.interval_ns));
+        let Some(common_ns) = common_ns.filter(|&ns| ns <= most_ns) else {
+            while self.interval_ns < totals.longest_ns {
+                self.widen();
+                self.is_crowded = false;
+            }
+            return;
+        };
+        // Totals begin by Unix time, whatever the zone.
+        let offset_ns = self.offset_ns.unwrap_or(0);
+        let excess_ns = offset_ns - round_down(offset_ns, common_ns);
+        let shift = match totals.divide(offset_ns) || excess_ns % self.interval_ns != 0 {
+            true => 0,
+            false => excess_ns / self.interval_ns,
+        };
+        if common_ns > self.interval_ns || shift != 0 {
+            self.merge(common_ns / self.interval_ns, shift);
+            self.is_crowded = false;
+        }
+    }
+
+    /// Makes one interval of each `factor`, and moves their edges later by `shift` of the old ones.
+    fn merge(&mut self, factor: i64, shift: i64) {
+        let renumbered = |number: i64| number.saturating_sub(shift).div_euclid(factor);
+        self.offset_ns = self.offset_ns.map(|ns| ns - shift * self.interval_ns);
         self.interval_ns *= factor;
-        self.range =
-            self.range.map(|(first, last)| (first.div_euclid(factor), last.div_euclid(factor)));
+        self.range = self.range.map(|(first, last)| (renumbered(first), renumbered(last)));
         self.positions.clear();
         (self.shrunk, self.shrunk_bytes) = (0, 0);
         let mut cells = std::mem::take(&mut self.cells);
-        cells.iter_mut().for_each(|cell| cell.0.2 = cell.0.2.div_euclid(factor));
+        cells.iter_mut().for_each(|cell| cell.0.2 = renumbered(cell.0.2));
         // Each new cell is finished before the next, so that only one is large at a time.
         cells.sort_unstable_by_key(|cell| (cell.0.2, cell.0));
         let mut cells = cells.into_iter().peekable();
@@ -211,17 +255,14 @@ impl History {
         self.cells.len() > self.most_cells || self.shrunk_bytes > HISTOGRAM_BYTES
     }
 
-    fn keep_to_limits(&mut self, is_thinned: bool) -> anyhow::Result<()> {
+    fn keep_to_limits(&mut self) -> anyhow::Result<()> {
         let Interval::AtMost(most) = self.wanted else {
             let advice = "choose a longer --interval, or fewer classes or groups";
             ensure!(self.cells.len() <= CELLS, "the history would pass {CELLS} rows: {advice}");
             ensure!(!self.is_full(), "the history would take too much memory: {advice}");
             return Ok(());
         };
-        let totals_ns = if is_thinned { arm_log::limits::DEFAULT_INTERVAL_NS as i64 } else { 0 };
-        while self.interval_ns < totals_ns
-            || self.intervals() > most as u64 && self.interval_ns < i64::MAX / 2
-        {
+        while self.intervals() > most as u64 && self.interval_ns < i64::MAX / 2 {
             self.widen();
             self.is_crowded = false;
         }
@@ -251,6 +292,12 @@ impl View for History {
         let group = self.groups.of(item, catalog);
         self.cell((item.class, group, number)).add(item);
         self.shrink_before(number);
-        self.keep_to_limits(matches!(item.measure, Measure::Thinned { .. }))
+        if let Measure::Thinned { interval_ns, .. } = item.measure {
+            self.totals = Intervals::with(self.totals, interval_ns);
+            if let (Some(totals), Interval::AtMost(_)) = (self.uneven_totals(), self.wanted) {
+                self.fit(totals);
+            }
+        }
+        self.keep_to_limits()
     }
 }

@@ -132,10 +132,10 @@ impl DiffArgs {
                     later.logs.exit_code(&health) == ExitCode::SUCCESS,
                     "{file} has lines that were skipped"
                 );
-                (
-                    Baseline::of_summary(&view, &catalog, health.lost),
-                    notes::sentences(&health, &catalog),
-                )
+                let mut notes = notes::sentences(&health, &catalog);
+                let partial = notes::on_kept_only_keys(&catalog, view.groups.keys());
+                notes.extend(partial.into_iter().filter(|note| !health.remarks.contains(note)));
+                (Baseline::of_summary(&view, &catalog, health.lost), notes)
             }
         };
         Ok((baseline, notes, later.logs.read(after)?.conclude()?))

@@ -9,6 +9,7 @@ use super::tables::TableArgs;
 use crate::analysis::history::{History, Interval};
 use crate::pairing::Paired;
 use crate::render::history::{shows_idle_intervals, sparklines, table};
+use crate::render::notes;
 
 const USUAL_INTERVALS: usize = 40;
 
@@ -41,8 +42,7 @@ pub(super) fn history(args: &HistoryArgs) -> anyhow::Result<ExitCode> {
             "The intervals are longer because there are so many rows. Filters give finer ones.";
         report.notes.push(note.into());
     }
-    if health.thinned && view.interval_ns() % arm_log::limits::DEFAULT_INTERVAL_NS as i64 != 0 {
-        report.notes.push("The log is thinned (ARM_SLOW): its totals cover 10 s each, and count where they begin.".into());
-    }
+    let uneven = health.thinned.filter(|it| !it.divide(view.interval_ns()));
+    report.notes.extend(view.uneven_totals().or(uneven).map(notes::on_uneven_totals));
     args.table.print(report, &paired)
 }

@@ -68,7 +68,7 @@ impl TableArgs {
             let limit = units::count(GROUPS as u64);
             notes.push(format!("Groups past the limit of {limit} are all called \"other\"."));
         }
-        notes.extend(notes::on_thinned_keys(health, groups.keys()));
+        notes.extend(notes::on_thinned_keys(health, catalog, groups.keys()));
         let if_empty =
             if health.nothing_selected { "Nothing is selected." } else { NO_TRANSACTIONS };
         let (if_empty, fields) = (if_empty.to_owned(), notes::json_fields(health));

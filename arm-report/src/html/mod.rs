@@ -20,7 +20,7 @@ use crate::analysis::why::Why;
 use crate::pairing::{Health, Paired};
 use crate::render::summary::Detail;
 use crate::render::table::{Cell, Table};
-use crate::render::units::{count, duration, wall_time};
+use crate::render::units::{count, duration, intervals, wall_time};
 use crate::render::{self, notes};
 use crate::selection::Selection;
 use document::{fitting, name, sentence};
@@ -58,13 +58,14 @@ pub fn write(paired: &Paired<Views>, out: &mut impl Write) -> io::Result<()> {
     let applications: BTreeSet<&str> =
         rows.iter().map(|row| catalog.class(row.class).application.as_str()).collect();
     let mut notes = notes::sentences(health, catalog);
-    if health.thinned {
+    if let Some(length) = health.thinned.map(intervals) {
         notes.push(format!(
             "The log is thinned (ARM_SLOW): {} of the transactions are kept only as totals. They \
-             are in the summary, the flame graph and, 10 s at a time, the plots; not in waterfalls.",
+             are in the summary, the flame graph and, {length} at a time, the plots; not in waterfalls.",
             count(health.thinned_transactions)
         ));
     }
+    notes.extend(history.uneven_totals().map(notes::on_uneven_totals));
 
     let table = render::summary::table(summary, catalog, health.span_seconds(), Detail::Full);
     let (table, listed) = sortable(&table, &mut notes);

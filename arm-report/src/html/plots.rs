@@ -29,17 +29,17 @@ pub(super) fn timeline(history: &History) -> Value {
     };
     let span_ns = interval_ns.saturating_mul(history.intervals() as i64);
     let tick = match interval_ns {
-        DAY_NS.. => "%F",
+        _ if interval_ns % DAY_NS == 0 => "%F",
         _ if span_ns > DAY_NS => "%b %-d %H:%M",
-        _ if interval_ns >= 60 * SECOND_NS => "%H:%M",
-        _ if interval_ns >= SECOND_NS || span_ns > 20 * SECOND_NS => "%T",
+        _ if interval_ns % (60 * SECOND_NS) == 0 => "%H:%M",
+        _ if interval_ns % SECOND_NS == 0 || span_ns > 20 * SECOND_NS => "%T",
         _ => "%T%.f",
     };
     let offset_ns = i64::from(time(0).offset().seconds()) * SECOND_NS;
     json!({
         "intervalNs": interval_ns,
         "phase": history.start_unix_ns(0).saturating_add(offset_ns).rem_euclid(DAY_NS) / interval_ns,
-        "starts": texts(if interval_ns < SECOND_NS { "%F %T%.3f %Z" } else { "%F %T %Z" }),
+        "starts": texts(if interval_ns % SECOND_NS != 0 { "%F %T%.3f %Z" } else { "%F %T %Z" }),
         "ticks": texts(tick),
     })
 }

@@ -143,7 +143,7 @@ impl Trees {
             Kind::Finished { status, self_ns, .. } => {
                 Measure::Finished(Finished { duration_ns: facts.length_ns, self_ns, status })
             }
-            Kind::Totals => {
+            Kind::Totals { interval_ns } => {
                 totals = TotalsText::from_text(text).decode();
                 let Some(totals) = &totals else { anyhow::bail!("a totals record was damaged") };
                 for &class in &totals.path[..totals.path.len() - 1] {
@@ -151,7 +151,7 @@ impl Trees {
                     depth += 1;
                 }
                 attrs = totals.attrs;
-                Measure::Thinned { tally: &totals.tally, span_ns: facts.length_ns }
+                Measure::Thinned { tally: &totals.tally, span_ns: facts.length_ns, interval_ns }
             }
             Kind::Unfinished | Kind::Spilled(_) => Measure::Unfinished { open_ns: facts.length_ns },
         };

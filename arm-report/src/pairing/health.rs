@@ -1,6 +1,7 @@
 //! All that a reader should know about a log before trusting its figures.
 
 use crate::catalog::ClassId;
+use crate::intervals::Intervals;
 
 /// Losses, oddities and limits that were met while reading.
 #[derive(Clone, Debug, Default)]
@@ -13,8 +14,10 @@ pub struct Health {
     pub runs: u64,
     /// Runs with no `exit` record: killed, crashed or still running.
     pub runs_without_exit: u64,
-    /// Whether some run was recorded under `ARM_SLOW`.
-    pub thinned: bool,
+    /// The longest interval of the thinned ones among those.
+    pub unwritten_totals_ns: Option<i64>,
+    /// The intervals of the runs that were recorded under `ARM_SLOW`, if any was.
+    pub thinned: Option<Intervals>,
     /// Transactions that appear only in totals.
     pub thinned_transactions: u64,
     /// Starts with no stop.

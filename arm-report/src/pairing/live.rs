@@ -1,6 +1,6 @@
 //! What a view needs of a log that has no end yet: what is open, and no waiting without limit.
 
-use arm_log::{Attrs, Parent};
+use arm_log::{Attrs, Parent, RunId};
 use rustc_hash::FxHashMap;
 
 use super::nodes::{Facts, List};
@@ -15,6 +15,17 @@ pub const PATIENCE_NS: i64 = 2_000_000_000;
 
 /// What a run has open counts as unfinished once the logs have gone on without it for this long.
 pub const SILENCE_NS: i64 = 24 * 3600 * 1_000_000_000;
+
+/// A run that is recorded under `ARM_SLOW`.
+#[derive(Clone, Copy, Debug)]
+pub struct ThinnedRun {
+    /// The time that its totals cover.
+    pub interval_ns: i64,
+    /// The wall clock at its latest record.
+    pub latest_unix_ns: i64,
+    /// Whether it has written all that it ever will.
+    pub has_exited: bool,
+}
 
 /// What was waiting at the previous sweep.
 #[derive(Debug, Default)]
@@ -46,6 +57,19 @@ impl<V: View> Pairing<V> {
     /// The view, and what has been found so far.
     pub fn so_far(&mut self) -> (&mut V, &Catalog, &Health) {
         (&mut self.view, &self.trees.catalog, &self.trees.health)
+    }
+
+    /// The thinned runs that are remembered.
+    pub fn thinned_runs(&self) -> impl Iterator<Item = ThinnedRun> {
+        self.runs.iter().filter_map(|(_, run)| {
+            let (interval_ns, latest_unix_ns) = (run.interval_ns?, run.unix_ns(run.latest_ns));
+            Some(ThinnedRun { interval_ns, latest_unix_ns, has_exited: run.exited })
+        })
+    }
+
+    /// The time that the totals of `run` cover, if it is thinned.
+    pub fn interval_ns(&self, run: RunId) -> Option<i64> {
+        self.runs[*self.run_slots.get(&run)?].interval_ns
     }
 
     /// Gives the view all that has waited for [`PATIENCE_NS`] by the wall clock `now_unix_ns`.
@@ -104,15 +128,18 @@ impl<V: View> Pairing<V> {
 
     /// The runs keep their definitions, in case they go on after all.
     fn end_silent_runs(&mut self, due_ns: i64, latest_ns: i64) -> anyhow::Result<()> {
-        let without_exit = self.trees.health.runs_without_exit;
+        let Health { runs_without_exit, unwritten_totals_ns, .. } = self.trees.health;
         for (_, run) in self.runs.iter_mut().filter(|(_, run)| !run.open.is_empty()) {
-            let limit_ns = if run.exited { due_ns } else { latest_ns.saturating_sub(SILENCE_NS) };
+            // A busy run may write nothing for a whole interval.
+            let silence_ns = SILENCE_NS.max(2 * run.interval_ns.unwrap_or(0));
+            let limit_ns = if run.exited { due_ns } else { latest_ns.saturating_sub(silence_ns) };
             if run.unix_ns(run.latest_ns) <= limit_ns {
                 Pairer { run, trees: &mut self.trees, view: &mut self.view }.close()?;
                 run.shrink(&mut self.usual_classes);
             }
         }
-        self.trees.health.runs_without_exit = without_exit;
+        self.trees.health.runs_without_exit = runs_without_exit;
+        self.trees.health.unwritten_totals_ns = unwritten_totals_ns;
         Ok(())
     }
 

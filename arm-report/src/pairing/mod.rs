@@ -26,6 +26,7 @@ use slab::Slab;
 
 use crate::catalog::Catalog;
 use crate::input::{Leaf, RecordSink, Refusal};
+use crate::intervals::Intervals;
 use crate::stream::{Event, View};
 pub use anchors::REMEMBERED_PARENTS;
 use classes::{Classes, Definition};
@@ -162,11 +163,16 @@ impl<V: View> Pairing<V> {
         let (run, health) = (&mut self.runs[slot], &mut self.trees.health);
         let event = match record.body {
             Body::Process { unix_ns, thinning, .. } => {
-                let thinned = thinning.is_some();
                 run.set_clock(record.time_ns, unix_ns);
-                run.thinned = thinned;
-                health.thinned |= thinned;
-                None
+                if let Some(key) = thinning.and_then(|it| it.kept_only) {
+                    self.trees.catalog.add_kept_only(key);
+                }
+                let interval_ns = thinning.map(|it| it.interval_ns as i64);
+                let known_ns = std::mem::replace(&mut run.interval_ns, interval_ns);
+                interval_ns.filter(|_| interval_ns != known_ns).map(|interval_ns| {
+                    health.thinned = Intervals::with(health.thinned, interval_ns);
+                    Event::Thinned { interval_ns }
+                })
             }
             Body::Init { application, name, user } => {
                 let known = run.applications.insert(application, name.escaped().into());

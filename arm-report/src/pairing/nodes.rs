@@ -61,7 +61,7 @@ pub(super) enum Kind {
         self_is_given: bool,
     },
     /// The node's text is a totals record, with the catalog's class ids.
-    Totals,
+    Totals { interval_ns: i64 },
     /// Stands for trees that were moved to a temporary file.
     Spilled(Segment),
 }

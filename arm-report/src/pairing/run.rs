@@ -41,7 +41,8 @@ pub(super) struct Run {
     unix_offset_ns: Option<i64>,
     pub(super) latest_ns: u64,
     pub(super) exited: bool,
-    pub(super) thinned: bool,
+    /// That of its totals, if it is thinned.
+    pub(super) interval_ns: Option<i64>,
     /// Rises whenever the log turns to a run.
     pub(super) last_turn: u64,
     /// Each application's name, still escaped.
@@ -64,7 +65,7 @@ impl Run {
             unix_offset_ns: None,
             latest_ns: 0,
             exited: false,
-            thinned: false,
+            interval_ns: None,
             last_turn: 0,
             applications: FxHashMap::default(),
             classes: Classes::default(),

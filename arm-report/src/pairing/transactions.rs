@@ -10,6 +10,7 @@ use super::nodes::{Facts, Kind, List};
 use super::run::{Open, Run};
 use super::trees::Trees;
 use crate::input::Refusal;
+use crate::intervals::DEFAULT_NS;
 use crate::stream::{Event, Origin, TransactionId, View};
 
 /// The fields of a `start` record.
@@ -78,7 +79,7 @@ impl<V: View> Pairer<'_, V> {
         // Not every writer says `backdated=yes`. Thinning does, and also writes starts late.
         if self.run.nest.time_falls(frame, record.time_ns)
             && start.parent != Parent::Inferred
-            && !self.run.thinned
+            && self.run.interval_ns.is_none()
         {
             self.run.nest.adopt_nothing(frame);
         }
@@ -210,7 +211,11 @@ impl<V: View> Pairer<'_, V> {
             self.place(self.trees.nodes.only(open.node), self.named_parent(open.parent))?;
             self.trees.release_roots(self.view)?;
         }
-        self.trees.health.runs_without_exit += u64::from(!self.run.exited);
+        if !self.run.exited {
+            let health = &mut self.trees.health;
+            health.runs_without_exit += 1;
+            health.unwritten_totals_ns = health.unwritten_totals_ns.max(self.run.interval_ns);
+        }
         Ok(())
     }
 
@@ -253,7 +258,7 @@ impl<V: View> Pairer<'_, V> {
             class,
             start_unix_ns: self.run.unix_ns(totals.first_start_ns),
             length_ns: totals.last_stop_ns.saturating_sub(totals.first_start_ns),
-            kind: Kind::Totals,
+            kind: Kind::Totals { interval_ns: self.run.interval_ns.unwrap_or(DEFAULT_NS) },
             ..Facts::default()
         };
         let Trees { nodes, health, .. } = self.trees;

@@ -116,7 +116,7 @@ impl<W: Write> View for Listing<W> {
             (Event::Stop { class, name, detail, duration_ns, status }, None) => {
                 writeln!(out, "{}", stop_line(&title(name, detail), class, duration_ns, status))?;
             }
-            (Event::Stop { .. }, Some(_)) => {}
+            (Event::Stop { .. }, Some(_)) | (Event::Thinned { .. }, _) => {}
             (Event::End { application }, None) => writeln!(out, "end {}", ordinal(application))?,
             (Event::End { application }, Some(filtered)) => filtered.ends.push(application),
         }

@@ -1,22 +1,50 @@
 //! What every view says about the log itself: losses, oddities, and limits that were reached.
 
+use std::collections::BTreeSet;
+
 use arm_log::limits::DEPTH;
 use serde_json::{Map, Value, json};
 
 use super::text::printable;
-use super::units::{count, counted};
+use super::units::{count, counted, intervals, length};
 use crate::catalog::{Catalog, KEYS, PATHS};
+use crate::intervals::{DEFAULT_NS, Intervals};
 use crate::pairing::{Health, REMEMBERED_PARENTS, REMEMBERED_RUNS};
 
-/// For a view that selects or groups by `keys`: a sentence, if a thinned log lacks one of them.
+/// For a view that selects or groups by `keys`: a sentence for what a thinned log lacks of them,
+/// unless it is among the remarks already.
 pub fn on_thinned_keys<'a>(
     health: &Health,
-    mut keys: impl Iterator<Item = &'a str>,
-) -> Option<String> {
-    let note = "The log is thinned (ARM_SLOW): its totals have no thread or status.";
-    let is_new = !health.remarks.iter().any(|remark| remark == note);
-    (health.thinned && is_new && keys.any(|key| matches!(key, "thread" | "status")))
-        .then(|| note.to_owned())
+    catalog: &Catalog,
+    keys: impl Iterator<Item = &'a str>,
+) -> Vec<String> {
+    let keys = Vec::from_iter(keys);
+    let mut notes = on_kept_only_keys(catalog, keys.iter().copied());
+    if health.thinned.is_some() && keys.iter().any(|&key| matches!(key, "thread" | "status")) {
+        notes.push("The log is thinned (ARM_SLOW): its totals have no thread or status.".into());
+    }
+    notes.retain(|note| !health.remarks.contains(note));
+    notes
+}
+
+/// A sentence for each of `keys` that only the kept trees have.
+pub fn on_kept_only_keys<'a>(
+    catalog: &Catalog,
+    keys: impl Iterator<Item = &'a str>,
+) -> Vec<String> {
+    let keys = BTreeSet::from_iter(keys.filter(|key| catalog.is_kept_only(key)));
+    let note = |key| {
+        format!("The log is thinned (ARM_SLOW): its totals have no {key}; only kept trees do.")
+    };
+    keys.into_iter().map(note).collect()
+}
+
+/// For totals that do not fit the intervals of a history.
+pub fn on_uneven_totals(totals: Intervals) -> String {
+    format!(
+        "The log is thinned (ARM_SLOW): its totals cover {} each, and count where they begin.",
+        intervals(totals)
+    )
 }
 
 /// A sentence for each thing that there is to say.
@@ -49,6 +77,12 @@ pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
     let mut sentences = health.remarks.clone();
     sentences
         .extend(counts.map(|(number, noun, rest)| format!("{} {rest}", counted(number, noun))));
+    if let Some(ns) = health.unwritten_totals_ns.filter(|&ns| ns > DEFAULT_NS) {
+        sentences.push(format!(
+            "A thinned run with no clean end lacks the totals of up to {}, so rates may be too low.",
+            length(ns)
+        ));
+    }
     if health.forgot_runs {
         let limit = count(REMEMBERED_RUNS as u64);
         sentences.push(format!(
@@ -68,7 +102,7 @@ pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
 /// The same for a view that shows single transactions, and so lacks what `ARM_SLOW` left out.
 pub fn for_single_transactions(health: &Health, catalog: &Catalog) -> Vec<String> {
     let mut sentences = sentences(health, catalog);
-    if health.thinned {
+    if health.thinned.is_some() {
         let left_out = counted(health.thinned_transactions, "transaction");
         sentences.push(format!(
             "The log is thinned (ARM_SLOW): {left_out} kept only as totals, not shown here."
@@ -87,7 +121,7 @@ pub fn json_fields(health: &Health) -> Map<String, Value> {
         "stops_without_start": health.stops_without_start,
         "stops_before_start": health.stops_before_start,
         "parents_not_found": health.parents_not_found,
-        "thinned": health.thinned,
+        "thinned": health.thinned.is_some(),
         "first_unix_ns": health.span_unix_ns.map(|span| span.0),
         "last_unix_ns": health.span_unix_ns.map(|span| span.1),
     });

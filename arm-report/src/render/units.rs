@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::intervals::Intervals;
+
 /// `1234567` as `1,234,567`.
 pub fn count(number: impl Into<i128>) -> String {
     let number: i128 = number.into();
@@ -29,6 +31,25 @@ pub fn duration(ns: f64) -> String {
         ..999.5e9 => scaled(ns / 1e3, &[" µs", " ms", " s"]),
         ..6e12 => format!("{} min", three_digits(ns / 60e9)),
         _ => format!("{} h", three_digits(ns / 3600e9)),
+    }
+}
+
+/// A length that somebody chose, with every digit: `250 ms`, `1.5 s`, `5 min`.
+pub fn length(ns: i64) -> String {
+    const MINUTE_NS: i64 = 60_000_000_000;
+    match ns {
+        ..1_000_000_000 => format!("{} ms", ns as f64 / 1e6),
+        _ if ns % (60 * MINUTE_NS) == 0 => format!("{} h", ns / (60 * MINUTE_NS)),
+        _ if ns % MINUTE_NS == 0 => format!("{} min", ns / MINUTE_NS),
+        _ => format!("{} s", ns as f64 / 1e9),
+    }
+}
+
+/// `10 s`, or `10 s to 5 min`.
+pub fn intervals(Intervals { shortest_ns, longest_ns, .. }: Intervals) -> String {
+    match shortest_ns == longest_ns {
+        true => length(longest_ns),
+        false => format!("{} to {}", length(shortest_ns), length(longest_ns)),
     }
 }
 

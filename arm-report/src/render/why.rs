@@ -2,8 +2,9 @@
 
 use super::table::{Cell, Column, Table};
 use super::text::printable;
-use super::units::{count, counted, duration, rate, share, wall_time};
+use super::units::{count, counted, duration, length, rate, share, wall_time};
 use crate::analysis::why::{Cause, FEWEST, Findings, Neighbour, Part, Tail};
+use crate::intervals::DEFAULT_NS;
 
 /// The whole answer, verdict first.
 pub fn sentences(findings: &Findings) -> Vec<String> {
@@ -120,14 +121,22 @@ pub fn caveats(findings: &Findings) -> Vec<String> {
     if patterns(findings).is_empty() {
         caveats.push("No label, period or other activity goes with the slow ones.".to_owned());
     }
+    let grain = length(if findings.grain_ns > 0 { findings.grain_ns } else { DEFAULT_NS });
     if findings.thinned > 0 {
         caveats.push(format!(
             "The log is thinned (ARM_SLOW): the usual case is the mean of the totals, and {} of \
              the slow ones have trees. Totals cannot show single queue waits, or who was busy \
-             within 10 s.",
+             within {grain}.",
             share(findings.slow_with_trees),
         ));
+    } else if findings.grain_ns > DEFAULT_NS {
+        caveats.push(format!(
+            "The log is thinned (ARM_SLOW): totals cannot show who was busy within {grain}."
+        ));
     }
+    caveats.extend(findings.untested_keys.iter().map(|key| {
+        format!("Totals have no {key}, so the slow ones cannot be compared with the rest by it.")
+    }));
     caveats
 }
 

@@ -9,10 +9,11 @@ use anyhow::{Context, ensure};
 
 use crate::analysis::groups::Dimension;
 use crate::catalog::Catalog;
+use crate::intervals::Intervals;
 use crate::pairing::{Health, Paired};
 use crate::render::notes;
 use crate::render::text::printable;
-use crate::render::units::wall_time;
+use crate::render::units::{intervals, wall_time};
 use crate::stream::{Event, Item, Measure, View};
 pub use arm_cli::Moment;
 
@@ -92,7 +93,7 @@ impl Selection {
             classes,
             value,
             any: false,
-            cuts_totals: false,
+            cut_totals: None,
         })
     }
 
@@ -121,7 +122,8 @@ pub struct Selected<V> {
     classes: Vec<bool>,
     value: String,
     any: bool,
-    cuts_totals: bool,
+    /// The intervals of the totals that `--since` or `--until` falls into.
+    cut_totals: Option<Intervals>,
 }
 
 impl<V> Selected<V> {
@@ -132,10 +134,12 @@ impl<V> Selected<V> {
             classes.extend(new.map(|(_, class)| selection.has_class(&class.name)));
         }
         let in_window = selection.has_time(item.start_unix_ns);
-        if let Measure::Thinned { span_ns, .. } = item.measure {
+        if let Measure::Thinned { span_ns, interval_ns, .. } = item.measure {
             let last_ns = item.start_unix_ns.saturating_add_unsigned(span_ns);
             let mut ends = [selection.since, selection.until].into_iter().flatten();
-            self.cuts_totals |= ends.any(|end| item.start_unix_ns < end.0 && end.0 <= last_ns);
+            if ends.any(|end| item.start_unix_ns < end.0 && end.0 <= last_ns) {
+                self.cut_totals = Intervals::with(self.cut_totals, interval_ns);
+            }
         }
         // Values for one key are alternatives. Different keys, and exclusions, must all hold.
         let alike =
@@ -167,12 +171,12 @@ impl<V> Selected<V> {
         } else {
             health.remarks.extend(window.map(|window| format!("Only what started {window}.")));
         }
-        if self.cuts_totals {
-            health.remarks.push(
-                "The log is thinned (ARM_SLOW): its totals are selected 10 s at a time.".into(),
-            );
+        if let Some(length) = self.cut_totals.map(intervals) {
+            health.remarks.push(format!(
+                "The log is thinned (ARM_SLOW): its totals are selected {length} at a time."
+            ));
         }
-        health.remarks.extend(notes::on_thinned_keys(health, self.selection.keys()));
+        health.remarks.extend(notes::on_thinned_keys(health, catalog, self.selection.keys()));
         health.span_unix_ns = health.span_unix_ns.and_then(|(first, last)| {
             let first = since.map_or(first, |since| first.max(since.0));
             let last = until.map_or(last, |until| last.min(until.0));

@@ -47,7 +47,7 @@ pub fn is_match(glob: &str, name: &str) -> bool {
 pub fn check_label(key: &str, catalog: &Catalog) -> anyhow::Result<()> {
     let labels = catalog.keys().filter(|key| key.1.is_label).map(|key| key.1.name.as_str());
     let names: Vec<&str> = labels.chain(BUILT_IN_KEYS).collect();
-    if names.contains(&key) {
+    if names.contains(&key) || catalog.is_kept_only(key) {
         Ok(())
     } else if catalog.find_key(key).is_some() {
         bail!("\"{key}\" is a quantity, which is added up; only a label can group or select")

@@ -28,7 +28,10 @@ const TIDY_INTERVAL: Duration = Duration::from_millis(250);
 /// The logs behind a [`Board`].
 pub struct Feed {
     live: Live<Figures>,
+    /// Those of `--by`.
+    keys: Vec<String>,
     tidied_at: Instant,
+    told_notes: Vec<String>,
     told_warnings: u64,
     told_lost: u64,
     told_lost_at: Option<Instant>,
@@ -42,8 +45,15 @@ impl Feed {
         keys: &[String],
     ) -> anyhow::Result<Self> {
         let (began, began_at) = (Instant::now(), Timestamp::now());
-        let mut feed =
-            Self { live, tidied_at: began, told_warnings: 0, told_lost: 0, told_lost_at: None };
+        let mut feed = Self {
+            live,
+            keys: keys.to_vec(),
+            tidied_at: began,
+            told_notes: Vec::new(),
+            told_warnings: 0,
+            told_lost: 0,
+            told_lost_at: None,
+        };
         for path in feed.live.follower.missing() {
             tell(format_args!("waiting for {path}, which does not exist"));
         }
@@ -89,6 +99,7 @@ impl Feed {
         while self.poll()? == Progress::Behind {}
         self.tell_warnings();
         self.tell_losses();
+        self.tell_kept_only();
         Ok(())
     }
 
@@ -108,6 +119,12 @@ impl Feed {
             tell(format_args!("{} left out before these", counted(new - kept, "warning")));
         }
         warnings.latest.iter().skip(warnings.latest.len() - kept as usize).for_each(tell);
+    }
+
+    fn tell_kept_only(&mut self) {
+        let notes = self.live.kept_only_notes(&self.keys);
+        notes.iter().filter(|note| !self.told_notes.contains(note)).for_each(tell);
+        self.told_notes = notes;
     }
 
     fn tell_losses(&mut self) {

@@ -7,6 +7,7 @@ mod panes;
 mod screen;
 mod snapshot;
 pub(crate) mod terminal;
+mod window;
 
 pub use monitor::Monitor;
 pub use screen::{Reaction, Screen};

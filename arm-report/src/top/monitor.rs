@@ -1,24 +1,26 @@
-//! Follows and pairs the logs, and sums up their latest minute.
+//! Follows and pairs the logs, and sums up their latest minute or interval.
 
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use arm_log::limits::DEFAULT_INTERVAL_NS;
 use rustc_hash::FxHashMap;
 
 use super::snapshot::{Open, Row, Snapshot};
+use super::window::{Extent, Situation, Window};
 use crate::analysis::groups::{GROUPS, Groups};
-use crate::analysis::recent::{COMBINATIONS, Recent, WINDOW_SECONDS};
+use crate::analysis::recent::{COMBINATIONS, Recent, SECOND_NS, Timeline, WINDOW_NS};
 use crate::analysis::unfinished::{self, Unfinished};
 use crate::catalog::Catalog;
 use crate::input::follow::{Begin, Progress};
+use crate::intervals::{DEFAULT_NS, Intervals};
 use crate::live::Live;
 use crate::pairing::{Health, Options};
 use crate::render::{notes, units};
 use crate::selection::{Selected, Selection};
 
-const SECOND_NS: i64 = 1_000_000_000;
+/// After so long without a record, a log is quiet, and a process may have been killed.
+const QUIET_NS: i64 = DEFAULT_NS + SECOND_NS;
+const SILENT_NS: i64 = 15 * SECOND_NS;
 
 /// Only the oldest are listed, though all are counted.
 const LISTED_OPEN: usize = 1000;
@@ -27,16 +29,25 @@ const LISTED_OPEN: usize = 1000;
 pub struct Monitor {
     live: Live<Recent>,
     progress: Progress,
-    /// Nothing before this is in the figures.
-    from_ns: i64,
+    /// What was written before this is not read.
+    read_from_ns: i64,
 }
 
-/// The time that the figures cover.
-struct Window {
-    seconds: RangeInclusive<i64>,
-    length_ns: i64,
-    end_ns: i64,
+/// How the figures are made at one moment.
+struct Plan {
+    /// Those of the thinned runs that the window may have something of.
+    intervals: Option<Intervals>,
     is_live: bool,
+    window: Window,
+}
+
+/// How much longer than usual a busy run with this interval may write nothing.
+fn extra_silence_ns(interval_ns: Option<i64>) -> i64 {
+    interval_ns.map_or(0, |ns| (ns - DEFAULT_NS).max(0))
+}
+
+fn stated_timeline(recent: &Recent, intervals: Option<Intervals>) -> Option<&Timeline> {
+    recent.stated(intervals?.longest_ns)
 }
 
 impl Monitor {
@@ -48,11 +59,10 @@ impl Monitor {
         selection: &Selection,
         now_ns: i64,
     ) -> anyhow::Result<Self> {
-        let since_ns = selection.since.map_or(i64::MIN, |since| since.0);
         Ok(Self {
             live: Live::new(logs, begin, options, selection, Recent::default(), now_ns)?,
             progress: Progress::Behind,
-            from_ns: if begin == Begin::AtEnd { since_ns.max(now_ns) } else { since_ns },
+            read_from_ns: if begin == Begin::AtEnd { now_ns } else { i64::MIN },
         })
     }
 
@@ -92,14 +102,18 @@ impl Monitor {
         let keys = self.live.pairing.so_far().0.view.keys.clone();
         let mut open = self.live.selection.apply(Unfinished::new(Groups::new(&keys, GROUPS)))?;
         self.live.pairing.list_open(&mut open)?;
-        let window = self.window(now_ns);
-        let (status, notes) = (self.status(window.as_ref(), now_ns), self.notes(window.as_ref()));
-        let (Selected { view: recent, .. }, catalog, health) = self.live.pairing.so_far();
-
+        let plan = self.plan(now_ns);
+        let (status, notes) = (self.status(plan.as_ref(), now_ns), self.notes(plan.as_ref()));
         let (mut groups, open) = (open.view.groups.clone(), open.view.rows());
-        let seconds = window.as_ref().map(|window| window.seconds.clone());
-        let mut figures =
-            seconds.map(|it| recent.rows(it, &mut groups, catalog)).unwrap_or_default();
+        let listed = open.iter().take(LISTED_OPEN);
+        let listed =
+            Vec::from_iter(listed.map(|it| (it, self.live.pairing.interval_ns(it.id.run))));
+        let (Selected { view: recent, .. }, catalog, _) = self.live.pairing.so_far();
+
+        let mut figures = plan.as_ref().map_or_else(FxHashMap::default, |plan| {
+            let timeline = plan.timeline(recent);
+            timeline.rows(plan.window.slots_ns.clone(), plan.window.bar_ns, &mut groups, catalog)
+        });
         let mut open_counts = FxHashMap::default();
         for row in &open {
             figures.entry((row.class, row.group)).or_default();
@@ -117,46 +131,48 @@ impl Monitor {
         choices.extend(["host", "pid"].map(String::from));
         Ok(Snapshot {
             status,
-            is_live: window.as_ref().is_some_and(|window| window.is_live),
-            seconds: window.map_or(0.0, |window| window.length_ns as f64 / 1e9),
-            bar_seconds: if health.thinned { 10 } else { 5 },
+            is_live: plan.as_ref().is_some_and(|plan| plan.is_live),
+            seconds: plan.as_ref().map_or(0.0, |plan| plan.window.seconds()),
+            has_sparklines: plan.is_some_and(|plan| plan.window.bar_ns.is_some()),
             keys,
             choices,
             rows: rows.collect(),
-            open: open.iter().take(LISTED_OPEN).map(|it| describe(it, catalog, now_ns)).collect(),
+            open: listed.iter().map(|it| describe(it.0, it.1, catalog, now_ns)).collect(),
             open_count: open.len(),
             notes,
         })
     }
 
-    fn window(&mut self, now_ns: i64) -> Option<Window> {
-        let (Selected { view: recent, .. }, _, health) = self.live.pairing.so_far();
-        let (first_ns, last_ns) = health.span_unix_ns?;
-        let until_ns = self.live.selection.until.map_or(i64::MAX, |until| until.0);
-        let is_live = self.progress != Progress::Ended
-            && now_ns.saturating_sub(last_ns.min(until_ns)) < WINDOW_SECONDS * SECOND_NS;
-        let end_ns = match recent.latest_second() {
-            // Totals are written soon after each interval, and the next is not whole till then.
-            _ if is_live && health.thinned => {
-                let settled_ns = now_ns.max(last_ns) - SECOND_NS;
-                settled_ns - settled_ns.rem_euclid(DEFAULT_INTERVAL_NS as i64)
+    fn plan(&mut self, now_ns: i64) -> Option<Plan> {
+        let Health { span_unix_ns, thinned, .. } = *self.live.pairing.so_far().2;
+        let (span_ns, Selection { since, until, .. }) = (span_unix_ns?, &self.live.selection);
+        let selected_ns = since.map_or(i64::MIN, |it| it.0)..until.map_or(i64::MAX, |it| it.0);
+        let last_ns = span_ns.1.min(selected_ns.end);
+        // A folder may still hold the logs from before the interval was changed.
+        let (mut intervals, mut awaits_totals) = (None, false);
+        for run in self.live.pairing.thinned_runs() {
+            if last_ns.saturating_sub(run.latest_unix_ns) <= WINDOW_NS + 2 * run.interval_ns {
+                intervals = Intervals::with(intervals, run.interval_ns);
+                awaits_totals |= !run.has_exited;
             }
-            _ if is_live => now_ns.max(last_ns.saturating_add(1)),
-            Some(second) => {
-                last_ns.saturating_add(1).min(second.saturating_add(1).saturating_mul(SECOND_NS))
-            }
-            None => last_ns,
+        }
+        let intervals = intervals.or(thinned.filter(|it| it.divide(DEFAULT_NS)));
+        let patience_ns = WINDOW_NS + extra_silence_ns(intervals.map(|it| it.longest_ns));
+        let is_live =
+            self.progress != Progress::Ended && now_ns.saturating_sub(last_ns) < patience_ns;
+        let read_from_ns = self.read_from_ns;
+        let at = Situation { now_ns, span_ns, selected_ns, read_from_ns, is_live, awaits_totals };
+        let recent = &self.live.pairing.so_far().0.view;
+        let window = match stated_timeline(recent, intervals) {
+            Some(timeline) => Window::of_steps(timeline, &at),
+            None => Window::of_seconds(&recent.seconds, intervals.is_some(), &at),
         };
-        let last_second = end_ns.saturating_sub(1).div_euclid(SECOND_NS);
-        let first_second = last_second - (WINDOW_SECONDS - 1);
-        let begin_ns = first_second.saturating_mul(SECOND_NS).max(first_ns).max(self.from_ns);
-        let length_ns = end_ns.min(until_ns).saturating_sub(begin_ns).max(0);
-        Some(Window { seconds: first_second..=last_second, length_ns, end_ns, is_live })
+        Some(Plan { intervals, is_live, window })
     }
 
-    fn status(&mut self, window: Option<&Window>, now_ns: i64) -> String {
+    fn status(&mut self, plan: Option<&Plan>, now_ns: i64) -> String {
         let span = self.live.pairing.so_far().2.span_unix_ns;
-        let (Some(window), Some((_, last_ns))) = (window, span) else {
+        let (Some(plan), Some((_, last_ns))) = (plan, span) else {
             return match (self.progress, self.missing().first()) {
                 (Progress::Ended, _) => "the input has ended with no records".to_owned(),
                 (_, Some(path)) => format!("waiting for {path}, which does not exist"),
@@ -165,57 +181,101 @@ impl Monitor {
         };
         let quiet_ns = now_ns.saturating_sub(last_ns);
         let quiet = units::duration(quiet_ns as f64);
+        let extra_ns = extra_silence_ns(plan.intervals.map(|it| it.longest_ns));
         let state = match self.progress {
             Progress::Behind if !self.live.has_caught_up || quiet_ns > 5 * SECOND_NS => {
                 "catching up".to_owned()
             }
             Progress::Ended => "input ended".to_owned(),
-            _ if quiet_ns >= WINDOW_SECONDS * SECOND_NS => format!("not growing for {quiet}"),
-            _ if quiet_ns > DEFAULT_INTERVAL_NS as i64 + SECOND_NS => format!("quiet for {quiet}"),
+            _ if quiet_ns >= WINDOW_NS + extra_ns => format!("not growing for {quiet}"),
+            _ if quiet_ns > QUIET_NS + extra_ns => format!("quiet for {quiet}"),
             _ => "live".to_owned(),
         };
-        let length = units::duration(window.length_ns as f64);
-        format!("{state}: the {length} up to {}", units::wall_time(window.end_ns))
+        match plan.window.extent {
+            Extent::Known { length_ns, end_ns } => {
+                let length = units::duration(length_ns as f64);
+                format!("{state}: the {length} up to {}", units::wall_time(end_ns))
+            }
+            Extent::Awaited { due_ns } if plan.is_live => {
+                format!("{state}: no rates until the totals of {}", units::wall_time(due_ns))
+            }
+            Extent::Awaited { .. } => format!("{state}: no rates, as no interval is whole"),
+        }
     }
 
-    fn notes(&mut self, window: Option<&Window>) -> Vec<String> {
+    fn notes(&mut self, plan: Option<&Plan>) -> Vec<String> {
         let keys = self.live.pairing.so_far().0.view.keys.clone();
-        let unknown_names = self.live.unknown_names(&keys);
+        let on_names = [self.live.unknown_names(&keys), self.live.kept_only_notes(&keys)].concat();
         let (Selected { view: recent, .. }, catalog, health) = self.live.pairing.so_far();
         let warnings = self.live.follower.warnings();
         let health = Health { skipped_lines: warnings.skipped_lines, ..health.clone() };
         let mut notes = notes::sentences(&health, catalog);
-        if let Some(window) = window {
-            notes.extend(unknown_names);
-            if !recent.keys.is_empty() && recent.is_coarse(window.seconds.clone()) {
+        if let Some(plan) = plan {
+            notes.extend(on_names);
+            let timeline = plan.timeline(recent);
+            if !recent.keys.is_empty() && timeline.is_coarse(plan.window.slots_ns.clone()) {
                 notes.push(format!(
-                    "Past {} sets of labels in a second, some transactions may lack their group.",
-                    units::count(COMBINATIONS as u64)
+                    "Past {} sets of labels in {}, some transactions may lack their group.",
+                    units::count(COMBINATIONS as u64),
+                    match timeline.slot_ns() {
+                        SECOND_NS => "a second".to_owned(),
+                        ns => units::duration(ns as f64),
+                    }
                 ));
             }
             notes
                 .extend(self.live.follower.missing().iter().map(|it| format!("Waiting for {it}.")));
-        }
-        if health.thinned {
-            notes.push(
-                "Thinned (ARM_SLOW): totals come every 10 s; only slow ones show in flight.".into(),
-            );
+            notes.extend(plan.notes_on_totals(recent));
         }
         notes.extend(warnings.latest.iter().rev().cloned());
         notes
     }
 }
 
-fn describe(row: &unfinished::Row, catalog: &Catalog, now_ns: i64) -> Open {
+impl Plan {
+    fn timeline<'a>(&self, recent: &'a Recent) -> &'a Timeline {
+        stated_timeline(recent, self.intervals).unwrap_or(&recent.seconds)
+    }
+
+    fn notes_on_totals(&self, recent: &Recent) -> Vec<String> {
+        let Some(intervals) = self.intervals else { return Vec::new() };
+        let step_ns = stated_timeline(recent, self.intervals).map_or(DEFAULT_NS, Timeline::step_ns);
+        let doubt = match self.window.extent {
+            Extent::Awaited { .. } => {
+                Some("Without their totals, the rows show mostly the slow and failed transactions.")
+            }
+            _ if self.window.is_partial => {
+                Some("Part of this time was not followed, so counts and rates may be too low.")
+            }
+            _ if !intervals.divide(step_ns) => {
+                Some("The runs' intervals do not end together, so rates are approximate.")
+            }
+            _ => None,
+        };
+        let every = units::intervals(intervals);
+        let note = format!(
+            "Thinned (ARM_SLOW): totals come every {every}; only slow ones show in flight."
+        );
+        [note].into_iter().chain(doubt.map(String::from)).collect()
+    }
+}
+
+fn describe(
+    row: &unfinished::Row,
+    interval_ns: Option<i64>,
+    catalog: &Catalog,
+    now_ns: i64,
+) -> Open {
     let age_ns = row.open_ns.max(now_ns.saturating_sub(row.start_unix_ns).max(0) as u64);
     let labels = row.labels.as_slice().iter();
     let mut labels: Vec<_> =
         labels.map(|it| format!("{}={}", catalog.key(it.0).name, it.1)).collect();
     labels.sort();
+    let doubtful_ns = SILENT_NS + extra_silence_ns(interval_ns);
     Open {
         name: catalog.class(row.class).name.clone(),
         age_ns,
-        silent_ns: age_ns - row.open_ns,
+        silent_ns: Some(age_ns - row.open_ns).filter(|&ns| ns >= doubtful_ns as u64),
         host: catalog.host(row.origin.host).to_owned(),
         pid: row.origin.pid,
         labels: labels.join(" "),

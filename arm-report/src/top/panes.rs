@@ -9,9 +9,6 @@ use super::grid::{self, Column};
 use super::snapshot::{Open, Row, Snapshot};
 use crate::render::units;
 
-/// A process that has written nothing for this long may have been killed.
-const SILENT_NS: u64 = 15_000_000_000;
-
 /// A column that the rows can be sorted by.
 pub(super) struct Figure {
     heading: &'static str,
@@ -103,15 +100,16 @@ pub(super) fn figures(
         let style = if is_alarm { Style::new().red() } else { Style::new() };
         columns.push(Column::figures(&heading, rank, cells).at_least(figure.width).styled(style));
     }
-    let bars = rows().map(|row| sparkline(&row.figures.counts, snapshot.bar_seconds));
-    columns.push(Column::figures("rate", 5, bars).styled(Style::new().cyan()));
+    if snapshot.has_sparklines {
+        let bars = rows().map(|row| sparkline(&row.figures.counts));
+        columns.push(Column::figures("rate", 5, bars).styled(Style::new().cyan()));
+    }
     grid::lines(columns, width)
 }
 
-fn sparkline(counts: &[u64], bar_seconds: usize) -> String {
-    let sum = |counts: &[u64]| counts.iter().map(|&count| count as f64).sum::<f64>();
-    let sums = counts.chunks(bar_seconds).map(|counts| Some(sum(counts)).filter(|&it| it > 0.0));
-    units::sparkline(&sums.collect::<Vec<_>>())
+fn sparkline(counts: &[u64]) -> String {
+    let heights = counts.iter().map(|&count| (count > 0).then_some(count as f64));
+    units::sparkline(&heights.collect::<Vec<_>>())
 }
 
 pub(super) fn in_flight(
@@ -130,10 +128,10 @@ pub(super) fn in_flight(
         Column::figures("for", 0, ages).at_least(7),
         Column::text("process", 3, open().map(|it| format!("{}:{}", it.host, it.pid))),
     ];
-    if open().any(|it| it.silent_ns >= SILENT_NS) {
+    if open().any(|it| it.silent_ns.is_some()) {
         let hint = |it: &Open| match it.silent_ns {
-            ..SILENT_NS => String::new(),
-            ns => format!("{}: killed?", units::duration(ns as f64)),
+            None => String::new(),
+            Some(ns) => format!("{}: killed?", units::duration(ns as f64)),
         };
         columns.push(Column::text("silent for", 1, open().map(hint)).styled(Style::new().yellow()));
     }

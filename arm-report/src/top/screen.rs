@@ -19,10 +19,10 @@ tab        turn to figures, in flight or notes
 ↑ ↓        scroll; also PgUp PgDn Home End
 ?          this help; any key closes it
 
-The figures cover what stopped in the latest minute.
+The figures cover what stopped in the time on the first line.
 busy       how many were running at once, on average
 open       how many are in flight now
-rate       the count over that minute
+rate       the count over that time
 silent for how long its process has written nothing";
 
 const KEYS: &str = "q quit  ? help  ←→ sort  g group  space pause  tab pane  ↑↓ scroll";

@@ -11,8 +11,8 @@ pub struct Snapshot {
     pub(super) is_live: bool,
     /// What the rates are over.
     pub(super) seconds: f64,
-    /// How many seconds one bar of a sparkline stands for.
-    pub(super) bar_seconds: usize,
+    /// Whether the time that they are over has several bars.
+    pub(super) has_sparklines: bool,
     /// The keys that are grouped by, and those that could be.
     pub(super) keys: Vec<String>,
     pub(super) choices: Vec<String>,
@@ -35,8 +35,8 @@ pub(super) struct Row {
 pub(super) struct Open {
     pub(super) name: String,
     pub(super) age_ns: u64,
-    /// Since the last record of its process.
-    pub(super) silent_ns: u64,
+    /// Since the last record of its process, if that is so long that it may have been killed.
+    pub(super) silent_ns: Option<u64>,
     pub(super) host: String,
     pub(super) pid: u32,
     pub(super) labels: String,

@@ -22,11 +22,11 @@ const HOSTILE: [&str; 6] = [
     r#"\"&amp;\\"#,
 ];
 
-fn page(log: &str) -> String {
+pub fn page(log: &str) -> String {
     text(&["html", "-o", "-"], log)
 }
 
-fn data(page: &str) -> Value {
+pub fn data(page: &str) -> Value {
     let (_, rest) = page.split_once(r#"<script id="report" type="application/json">"#).unwrap();
     serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
 }

@@ -5,6 +5,7 @@ mod folded;
 mod gates;
 mod history;
 mod html;
+mod intervals;
 mod limits;
 mod log;
 #[cfg(feature = "parquet")]

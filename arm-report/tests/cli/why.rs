@@ -5,8 +5,9 @@ use std::f64::consts::TAU;
 use fastrand::Rng;
 use serde_json::Value;
 
+use crate::intervals::{every, without_files};
 use crate::log::{EPOCH_NS, Log};
-use crate::thinned::thin;
+use crate::thinned::{thin, thin_by};
 use crate::{json, report, rows, text};
 
 const US: u64 = 1_000;
@@ -257,4 +258,90 @@ fn too_few_samples_get_no_verdict_and_an_unknown_class_gets_near_matches() {
     let ran = report(&["why", "e2e_raed"], crate::CLASSIC);
     assert_eq!(ran.code, 2);
     assert!(ran.stderr.contains("near matches: e2e_read"), "{}", ran.stderr);
+}
+
+/// About one in a hundred is slow.
+fn reads_of(file: &str) -> String {
+    let (mut log, mut random) = (Log::new(), Rng::with_seed(1));
+    for number in 0..3_000 {
+        let at = number * 1_000 * MS;
+        let duration = if random.u32(..100) == 0 { 30 * MS } else { MS };
+        log.leaf("read", at..at + duration, &format!(r#"file="{file}""#));
+    }
+    log.close()
+}
+
+#[test]
+fn a_label_that_totals_lack_is_no_pattern() {
+    let report = json(&["why", "read"], thin_by(&reads_of("a"), without_files(), 0));
+    assert_eq!(findings(&report), ["self time self"]);
+    assert!(report["findings"].to_string().contains("Totals have no file"), "{report:#}");
+}
+
+#[test]
+fn a_label_that_totals_lack_is_no_neighbour() {
+    // Writes go on all the time, but only those that stall with a read keep their file.
+    let (mut log, mut random) = (Log::new(), Rng::with_seed(1));
+    for at in (0..3_000).map(|number| number * 2_000 * MS) {
+        let duration = if random.u32(..50) == 0 { 30 * MS } else { MS };
+        log.thread = 7;
+        log.leaf("read", at..at + duration, "");
+        log.thread = 8;
+        log.leaf("write", at..at + duration, r#"file="journal""#);
+    }
+    let report = json(&["why", "read"], thin_by(&log.close(), without_files(), 0));
+    assert_eq!(findings(&report), ["self time self"]);
+}
+
+#[test]
+fn a_folded_file_is_no_neighbour_but_a_real_one_is() {
+    let flooded = |file: &str| {
+        let mut log = Log::new();
+        for number in 0..3_000 {
+            let (at, is_slow) = (number * 2_000 * MS, number % 50 == 2);
+            log.leaf("read", at..at + if is_slow { 30 * MS } else { MS }, "");
+            if is_slow {
+                log.leaf("read", at + 40 * MS..at + 41 * MS, &format!(r#"file="{file}""#));
+            }
+        }
+        log.close()
+    };
+    let neighbours = |log: String| json(&["why", "read"], log)["neighbours"].to_string();
+    assert!(neighbours(thin(&flooded("docs/another"), "20ms", 0)).contains("docs/another"));
+    assert_eq!(neighbours(thin(&flooded("docs/other"), "20ms", 0)), "[]");
+}
+
+#[test]
+fn a_file_whose_fast_reads_were_folded_is_no_pattern() {
+    let log = reads_of("docs/a");
+    let fold = |line: &str| match line.starts_with("totals") {
+        true => line.replace("docs/a", "docs/other") + "\n",
+        false => line.to_owned() + "\n",
+    };
+    let folded: String = thin(&log, "20ms", 0).lines().map(fold).collect();
+    assert_eq!(findings(&json(&["why", "read"], folded)), ["self time self"]);
+}
+
+#[test]
+fn a_burst_within_a_long_interval_is_no_slow_period() {
+    let mut log = Log::new();
+    let burst = (0..5_000).map(|number| number * 4 * MS);
+    for (number, at) in burst.chain((1..5).map(|minute| minute * MINUTE)).enumerate() {
+        log.thread = 7 + number as u32 % 10;
+        log.leaf("read", at..at + if number % 50 == 0 { 30 * MS } else { MS }, "");
+    }
+    let report = json(&["why", "read"], thin_by(&log.close(), every(5 * MINUTE), 0));
+    assert_eq!(findings(&report), ["self time self"]);
+    assert!(report["findings"].to_string().contains("busy within 5 min."), "{report:#}");
+}
+
+#[test]
+fn a_slow_minute_is_found_within_its_interval() {
+    let log = planted(0, |it, _| it.disk += u64::from(it.at / MINUTE == 4) * 30 * MS);
+    let report = json(&["why", "read"], thin_by(&log, every(2 * MINUTE), 0));
+    assert_eq!(findings(&report), [SLOW_DISK, "periods found"]);
+    let mut other = Log::of_run(2);
+    other.leaf("write", 0..MS, "");
+    let beside = log + &thin_by(&other.close(), every(2 * MINUTE), 0);
+    assert!(text(&["why", "read"], beside).contains("who was busy within 2 min."));
 }

@@ -2,6 +2,7 @@
 
 mod following;
 mod frames;
+mod intervals;
 mod pairing;
 
 use std::fs::File;

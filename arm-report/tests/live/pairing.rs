@@ -99,3 +99,16 @@ fn a_killed_run_is_let_go_after_a_day_and_may_still_go_on() {
     feed(&mut pairing, &[reads(2..3)]);
     assert_eq!(sweep(&mut pairing, 2 * DAY_MS), ["read  1"]);
 }
+
+#[test]
+fn a_run_that_writes_its_totals_daily_is_let_go_after_two_days() {
+    const DAY_MS: u64 = 86_400_000;
+    let mut pairing = Pairing::new(Options::default(), Seen::default());
+    let daily = header(1).replace("\"smbd\"", "\"smbd\" thinned=1 interval=86400s");
+    feed(&mut pairing, &[daily, start(0, 1, "2")]);
+    for (ms, expected) in [(DAY_MS + 1, &[][..]), (2 * DAY_MS, &["session  open"])] {
+        let other = header(2) + &format!("end 2 2 {} 1\n", ms * MS);
+        read_bytes(other.as_bytes(), &mut pairing).unwrap();
+        assert_eq!(sweep(&mut pairing, ms), expected);
+    }
+}

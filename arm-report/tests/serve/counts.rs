@@ -120,3 +120,15 @@ fn a_bad_line_is_told_and_ends_a_strict_server() {
     let folder = folder(&[("arm.log", &log)]);
     assert!(complaint(strict.current_dir(&folder)).contains("arm.log:14: "));
 }
+
+#[test]
+fn a_label_that_totals_lack_is_told_once_whenever_its_run_comes() {
+    let log = requests().unclosed().replace("\"test\"", "\"test\" thinned=1 kept_only=\"xid\"");
+    for flags in [&["--where", "xid!=7"][..], &["--metrics", "127.0.0.1:0", "--by", "xid"]] {
+        let server = Server::of("", flags);
+        assert_eq!(server.reads(), "0 0.00 0.00");
+        server.append(&log);
+        (0..2).for_each(|_| drop(server.reads()));
+        assert_eq!(server.stop().matches("its totals have no xid").count(), 1);
+    }
+}

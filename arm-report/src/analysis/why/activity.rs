@@ -60,7 +60,6 @@ pub(super) struct Activity {
     cells: FxHashMap<(u32, i64), Cell>,
     /// How often the bins have doubled from 65 µs.
     doublings: u32,
-    pub(super) has_totals: bool,
 }
 
 impl Activity {
@@ -71,10 +70,7 @@ impl Activity {
     pub(super) fn add(&mut self, root: &Item<'_>) {
         let (work, length_ns) = match root.measure {
             Measure::Finished(finished) => (1.0, finished.duration_ns),
-            Measure::Thinned { tally, span_ns } => {
-                self.has_totals = true;
-                (tally.count as f64, span_ns)
-            }
+            Measure::Thinned { tally, span_ns, .. } => (tally.count as f64, span_ns),
             Measure::Unfinished { .. } => return,
         };
         let (start, shift) = (root.start_unix_ns, self.shift());
@@ -178,6 +174,10 @@ impl Timelines<'_> {
         let [slow, rest] = self.moments(slow, rest, grain_ns, catalog);
         let mut found = Vec::new();
         for (mark, &actor) in &self.activity.actors {
+            // A label that only slow trees have would seem busy just when others are slow.
+            if grain_ns > 0 && (mark.is_kept_only(catalog) || mark.is_folded(catalog)) {
+                continue;
+            }
             let slow = self.rates(actor, &slow);
             if slow.iter().all(|&rate| rate == 0.0) {
                 continue;

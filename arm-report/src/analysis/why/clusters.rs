@@ -1,10 +1,13 @@
 //! The labels and the periods that the slow ones crowd into.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evidence::{Contrast, Mark, is_significant};
 use crate::analysis::capture::Span;
 use crate::catalog::Catalog;
+use crate::intervals::{DEFAULT_NS, round_down};
 
 /// The most findings of each kind.
 pub(super) const SHOWN: usize = 3;
@@ -53,9 +56,9 @@ pub(super) fn labels(
             counts.entry(mark).or_default()[side] += 1;
         }
     }
-    // Where totals merged a key's values, the rest would seem to lack them.
-    let merged = counts.keys().filter_map(|mark| match mark {
-        Mark::Label(key, value) if is_thinned && &**value == "other" => Some(*key),
+    // Where totals merged a key's values or left them out, the rest would seem to lack them.
+    let merged = counts.keys().filter(|_| is_thinned).filter_map(|mark| match mark {
+        Mark::Label(key, _) if mark.is_folded(catalog) || mark.is_kept_only(catalog) => Some(*key),
         _ => None,
     });
     let merged: FxHashSet<_> = merged.collect();
@@ -75,6 +78,23 @@ pub(super) fn labels(
     found.into_iter().take(SHOWN).map(|it| it.1).collect()
 }
 
+/// The keys of these transactions that totals leave out.
+pub(super) fn kept_only_keys(tops: &[&Span], catalog: &Catalog) -> BTreeSet<String> {
+    let labels = tops.iter().flat_map(|top| top.labels.as_slice());
+    let names = labels.map(|label| &catalog.key(label.0).name);
+    names.filter(|name| catalog.is_kept_only(name)).cloned().collect()
+}
+
+/// The first and the last time of the rest that may really be `ns`.
+fn blurred(ns: i64, grain_ns: i64) -> (i64, i64) {
+    if grain_ns <= DEFAULT_NS {
+        return (ns.saturating_sub(grain_ns / 2), ns.saturating_add(grain_ns / 2));
+    }
+    // A long interval may have had nearly all of its work in one burst, anywhere in it.
+    let first = round_down(ns, grain_ns);
+    (first, first.saturating_add(grain_ns - 1))
+}
+
 /// Both draws are in order of arrival. The times of the rest may be off by `grain_ns`.
 pub(super) fn periods(slow: &[&Span], rest: &[&Span], grain_ns: i64) -> Vec<Period> {
     let [mut slow, mut rest] =
@@ -85,12 +105,8 @@ pub(super) fn periods(slow: &[&Span], rest: &[&Span], grain_ns: i64) -> Vec<Peri
         let edges = (0..slow.len() - 1).step_by(slow.len().div_ceil(EDGES)).chain([slow.len() - 1]);
         let edges: Vec<(usize, usize, usize)> = edges
             .map(|at| {
-                let before = rest.partition_point(|&ns| ns < slow[at].saturating_sub(grain_ns / 2));
-                (
-                    at,
-                    before,
-                    rest.partition_point(|&ns| ns <= slow[at].saturating_add(grain_ns / 2)),
-                )
+                let (first, last) = blurred(slow[at], grain_ns);
+                (at, rest.partition_point(|&ns| ns < first), rest.partition_point(|&ns| ns <= last))
             })
             .collect();
         let least_share = LEAST_SHARE * all_slow as f64 / slow.len() as f64;

@@ -67,6 +67,17 @@ impl Mark {
             .collect()
     }
 
+    /// Whether it is a label that totals leave out.
+    pub(super) fn is_kept_only(&self, catalog: &Catalog) -> bool {
+        matches!(self, Self::Label(key, _) if catalog.is_kept_only(&catalog.key(*key).name))
+    }
+
+    /// Whether it is what totals call the values that they merged.
+    pub(super) fn is_folded(&self, catalog: &Catalog) -> bool {
+        let Self::Label(key, value) = self else { return false };
+        &**value == "other" || value.ends_with("/other") && catalog.key(*key).name == "file"
+    }
+
     /// Its key and value.
     pub(super) fn named(&self, catalog: &Catalog) -> (String, String) {
         match self {

@@ -8,9 +8,11 @@ mod sample;
 mod tail;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::capture::{Captures, Descent, Span};
 use crate::catalog::{Catalog, PathId};
+use crate::intervals::DEFAULT_NS;
 use crate::stream::{Item, Measure, View};
 use activity::Activity;
 pub use activity::Neighbour;
@@ -34,6 +36,10 @@ pub struct Findings {
     pub count: u64,
     /// Those of them that are known only from totals.
     pub thinned: u64,
+    /// The longest interval of the totals, within which times are unknown. 0 with no totals.
+    pub grain_ns: i64,
+    /// The labels of the slow ones that those totals lack.
+    pub untested_keys: BTreeSet<String>,
     /// Which are slow. `None` with too few to tell.
     pub tail: Option<Tail>,
     /// The fraction of the slow ones whose trees are in the log.
@@ -69,6 +75,7 @@ pub struct Why {
     /// How many trees each band of latency keeps.
     quota: usize,
     activity: Activity,
+    grain_ns: i64,
 }
 
 impl Why {
@@ -80,7 +87,7 @@ impl Why {
     /// Studies each class of roots.
     pub fn of_roots() -> Self {
         let (subjects, roles, captures, descent, activity) = Default::default();
-        Self { name: None, subjects, roles, captures, descent, quota: 2048, activity }
+        Self { name: None, subjects, roles, captures, descent, quota: 2048, activity, grain_ns: 0 }
     }
 
     /// The findings for at most `limit` classes, those with the most time first.
@@ -89,16 +96,19 @@ impl Why {
         subjects.sort_by_key(|it| (Reverse(it.total_ns), &it.name));
         let timelines = self.activity.timelines();
         let study = |sample: &Sample| {
-            let Sample { count, thinned, .. } = *sample;
-            let mut findings =
-                Findings { name: sample.name.clone(), count, thinned, ..Findings::default() };
+            let (count, thinned, grain_ns) = (sample.count, sample.thinned, self.grain_ns);
+            let mut findings = Findings {
+                name: sample.name.clone(),
+                count,
+                thinned,
+                grain_ns,
+                ..Findings::default()
+            };
             let Some(tail) = Tail::of(&sample.latencies, count) else { return findings };
             let [slow, rest] = sample.even_draws(&self.captures, &tail);
-            let grain_ns = if self.activity.has_totals {
-                arm_log::limits::DEFAULT_INTERVAL_NS as i64
-            } else {
-                0
-            };
+            if thinned > 0 {
+                findings.untested_keys = clusters::kept_only_keys(&slow, catalog);
+            }
             findings.clusters = clusters::labels(&slow, &rest, thinned > 0, catalog);
             findings.periods = clusters::periods(&slow, &rest, grain_ns);
             findings.neighbours = timelines.neighbours(&slow, &rest, grain_ns, catalog);
@@ -146,6 +156,11 @@ impl Why {
     fn take(&mut self, item: &Item<'_>, catalog: &Catalog, is_selected: bool) {
         if item.depth == 0 {
             self.activity.add(item);
+        }
+        if let Measure::Thinned { interval_ns, .. } = item.measure
+            && (item.depth == 0 || interval_ns != DEFAULT_NS)
+        {
+            self.grain_ns = self.grain_ns.max(interval_ns);
         }
         let is_in_kept_tree = self.descent.follows(item);
         match (self.role(item.path, catalog), item.measure) {

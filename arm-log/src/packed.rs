@@ -44,42 +44,96 @@ pub enum Value<'a> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Attrs<'a>(pub &'a [Word]);
 
+/// One attribute, in place.
+#[derive(Clone, Copy, Debug)]
+pub struct Attr<'a> {
+    /// With its padding.
+    pub key: &'a [Word],
+    /// Without.
+    pub key_bytes: u32,
+    /// With its padding.
+    pub value: &'a [Word],
+    /// Without, or [`QUANTITY`].
+    pub value_bytes: u32,
+}
+
+impl<'a> Attr<'a> {
+    /// Its key and its value.
+    #[inline(always)]
+    pub fn unpack(self) -> (&'a [u8], Value<'a>) {
+        (&self.key.as_flattened()[..self.key_bytes as usize], self.unpack_value())
+    }
+
+    #[inline(always)]
+    fn unpack_value(self) -> Value<'a> {
+        match self.value_bytes {
+            QUANTITY => Value::Quantity(i64::from_le_bytes(self.value[0])),
+            bytes => Value::Label(&self.value.as_flattened()[..bytes as usize]),
+        }
+    }
+
+    /// The wait that it states, if its key is `wait_ns`. A label, or a negative number, is no wait.
+    #[inline(always)]
+    pub(crate) fn wait_ns(self) -> Option<u64> {
+        let (7, &[[b'w', b'a', b'i', b't', gap, b'n', b's', _]]) = (self.key_bytes, self.key)
+        else {
+            return None;
+        };
+        // Any other byte becomes `_` in the log.
+        (!gap.is_ascii_alphanumeric() && gap != b'.').then(|| match self.unpack_value() {
+            Value::Quantity(ns) => ns.max(0) as u64,
+            Value::Label(_) => 0,
+        })
+    }
+}
+
+impl<'a> Attrs<'a> {
+    /// The same as `next`, with the words.
+    #[inline(always)]
+    pub fn take_first(&mut self) -> Option<Attr<'a>> {
+        let (&lengths, rest) = self.0.split_first()?;
+        let lengths = u64::from_le_bytes(lengths);
+        let (key_bytes, value_bytes) = (lengths as u32, (lengths >> 32) as u32);
+        let words_for = |bytes: u32| (bytes as usize + 7) >> 3;
+        let (key, rest) = rest.split_at_checked(words_for(key_bytes))?;
+        let (value, rest) = match value_bytes {
+            QUANTITY => rest.split_at_checked(1)?,
+            bytes => rest.split_at_checked(words_for(bytes))?,
+        };
+        self.0 = rest;
+        Some(Attr { key, key_bytes, value, value_bytes })
+    }
+
+    /// The last value of `wait_ns`, if there is one.
+    #[inline(always)]
+    pub fn wait_ns(mut self) -> Option<u64> {
+        // Most have none, which shows sooner in the words than in the attributes.
+        if !self.0.iter().any(|word| word.starts_with(b"wait")) {
+            return None;
+        }
+        std::iter::from_fn(|| self.take_first()).filter_map(Attr::wait_ns).last()
+    }
+
+    /// The same without the labels of `key`, if one is given. They may be put in `room`.
+    #[inline(always)]
+    pub(crate) fn without(mut self, key: Option<&[u8]>, room: &'a mut Vec<Word>) -> Self {
+        let Some(key) = key else { return self };
+        room.clear();
+        while let (words, Some(attr)) = (self.0, self.take_first()) {
+            if attr.value_bytes == QUANTITY || attr.unpack().0 != key {
+                room.room(words.len()).extend_from_slice(&words[..words.len() - self.0.len()]);
+            }
+        }
+        Self(room)
+    }
+}
+
 impl<'a> Iterator for Attrs<'a> {
     type Item = (&'a [u8], Value<'a>);
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let string = |words: &'a [Word], bytes: u32| {
-            let (own, rest) = words.split_at_checked((bytes as usize).div_ceil(8))?;
-            Some((&own.as_flattened()[..bytes as usize], rest))
-        };
-        let (&lengths, rest) = self.0.split_first()?;
-        let lengths = u64::from_le_bytes(lengths);
-        let (key, rest) = string(rest, lengths as u32)?;
-        let (value, rest) = match (lengths >> 32) as u32 {
-            QUANTITY => (Value::Quantity(i64::from_le_bytes(*rest.first()?)), &rest[1..]),
-            bytes => string(rest, bytes).map(|(label, rest)| (Value::Label(label), rest))?,
-        };
-        self.0 = rest;
-        Some((key, value))
-    }
-}
-
-impl Attrs<'_> {
-    /// The last value of `wait_ns`, if there is one. A label, or a negative number, is no wait.
-    #[inline]
-    pub fn wait_ns(self) -> Option<u64> {
-        let is_wait = |key: &[u8]| match *key {
-            // Any other byte becomes `_` in the log.
-            [b'w', b'a', b'i', b't', gap, b'n', b's'] => {
-                !gap.is_ascii_alphanumeric() && gap != b'.'
-            }
-            _ => false,
-        };
-        self.filter(|attr| is_wait(attr.0)).last().map(|attr| match attr.1 {
-            Value::Quantity(ns) => ns.max(0) as u64,
-            Value::Label(_) => 0,
-        })
+        self.take_first().map(Attr::unpack)
     }
 }
 

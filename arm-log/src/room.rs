@@ -60,7 +60,13 @@ macro_rules! room_for {
         impl<$($generics)*> Room for $collection {
             #[inline]
             fn room(&mut self, more: usize) -> &mut Self {
-                while self.try_reserve(more).is_err() && wait() {}
+                #[cold]
+                fn grow<$($generics)*>(collection: &mut $collection, more: usize) {
+                    while collection.try_reserve(more).is_err() && wait() {}
+                }
+                if self.capacity() - self.len() < more {
+                    grow(self, more);
+                }
                 self
             }
         }

@@ -26,7 +26,7 @@ pub struct Tally {
 
 impl Tally {
     /// Adds one transaction.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, duration_ns: u64, self_ns: u64, status: Status) {
         self.widen(duration_ns, duration_ns);
         self.count = self.count.saturating_add(1);

@@ -94,9 +94,7 @@ fn kind<S, A, T>(body: &Fields<S, A, T>) -> &'static [u8] {
 
 /// Appends all of a line that follows its time.
 // Writing to a `Vec` cannot fail, so the results of `write!` are dropped.
-#[inline]
-pub fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut Vec<u8>) {
-    out.room(FIXED_BYTES);
+fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut Vec<u8>) {
     match *body {
         Fields::Process { run, unix_ns, host, program, thinning } => {
             let _ = write!(out, " {VERSION} {run} {unix_ns}");
@@ -121,25 +119,21 @@ pub fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut
             push_text(b" ", name, out);
             push_text(b" ", detail, out);
         }
-        Fields::Start { number, class, parent, link, backdated, attrs } => {
+        Fields::Start { number, class, attrs, .. } => {
             push_number(number, out);
             push_number(class, out);
-            push_parent(parent, out);
-            push_flag(link, b" link=1", out);
-            push_flag(backdated, b" backdated=yes", out);
+            write_structure(body, out);
             push_part(attrs, out);
         }
-        Fields::Update { number, link, attrs } => {
+        Fields::Update { number, attrs, .. } => {
             push_number(number, out);
-            push_flag(link, b" link=1", out);
+            write_structure(body, out);
             push_part(attrs, out);
         }
-        Fields::Stop { number, status, self_ns, attrs } => {
+        Fields::Stop { number, status, attrs, .. } => {
             push_number(number, out);
             push_number(status as u8, out);
-            if let Some(self_ns) = self_ns {
-                let _ = write!(out, " self={self_ns}ns");
-            }
+            write_structure(body, out);
             push_part(attrs, out);
         }
         Fields::Discard { number } => push_number(number, out),
@@ -149,6 +143,25 @@ pub fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut
         Fields::Exit => {}
     }
     out.push(b'\n');
+}
+
+/// Appends the reserved keys, which come between a record's fixed fields and its attributes.
+#[inline(always)]
+pub fn write_structure<S, A, T>(body: &Fields<S, A, T>, out: &mut Vec<u8>) {
+    match *body {
+        Fields::Start { parent, link, backdated, .. } => {
+            if parent != Parent::Inferred {
+                push_parent(parent, out.room(FIXED_BYTES));
+            }
+            push_flag(link, b" link=1", out);
+            push_flag(backdated, b" backdated=yes", out);
+        }
+        Fields::Update { link, .. } => push_flag(link, b" link=1", out),
+        Fields::Stop { self_ns: Some(self_ns), .. } => {
+            let _ = write!(out.room(FIXED_BYTES), " self={self_ns}ns");
+        }
+        _ => {}
+    }
 }
 
 fn push_parent(parent: Parent, out: &mut Vec<u8>) {
@@ -184,9 +197,9 @@ fn push_text(before: &[u8], text: impl Spell, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-#[inline]
+#[inline(always)]
 fn push_flag(set: bool, flag: &[u8], out: &mut Vec<u8>) {
     if set {
-        out.extend_from_slice(flag);
+        out.room(flag.len()).extend_from_slice(flag);
     }
 }

@@ -45,8 +45,8 @@ impl<W: Write> Log<W> {
         let (interval_ns, kept_only) = (DEFAULT_INTERVAL_NS, Some(XID_KEY));
         let rules = slow.map(|thresholds| Rules { thresholds, interval_ns, kept_only });
         let pid = std::process::id();
-        let thinner =
-            rules.clone().map(|it| Thinner::new(it, pid, anchor.trace_ns, anchor.unix_ns));
+        let mut thinner = rules.clone().map(|it| Thinner::new(it, pid));
+        thinner.iter_mut().for_each(|it| it.set_wall_clock(anchor.trace_ns, anchor.unix_ns));
         let (run, host) = (RunId(fastrand::u64(..)), host.into());
         let lines = Lines { out, buffer: Vec::new(), failure: None, pid, run, host, anchor, rules };
         Self { thinner, lines }

@@ -88,6 +88,12 @@ pub fn compare() {
     let labelled = [
         calls,
         Entrant { name: THINNED_CALLS, setting: thinned, ..calls },
+        Entrant {
+            name: "The same, from 500 clients in turn",
+            variant: Some("clients"),
+            setting: thinned,
+            ..calls
+        },
         keys,
         Entrant { name: "Registered keys, `ARM_SLOW=10ms`", setting: thinned, ..keys },
         in_rust("Rust, the start's builder", "arm-attributes", Evidence::Labelled),

@@ -54,7 +54,8 @@ impl Thinning {
         let body = match record.body {
             arm_log::Body::Process { run, unix_ns, .. } => {
                 self.thinner
-                    .get_or_insert_with(|| Thinner::new(self.rules.clone(), pid, time_ns, unix_ns));
+                    .get_or_insert_with(|| Thinner::new(self.rules.clone(), pid))
+                    .set_wall_clock(time_ns, unix_ns);
                 Body::Process {
                     run,
                     unix_ns,

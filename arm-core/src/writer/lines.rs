@@ -2,17 +2,17 @@
 //! again the part that the last line had.
 
 use std::io::Write;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arm_log::packed::{Body, Record};
 use arm_log::room::Room;
-use arm_log::write::{write_fields, write_record};
+use arm_log::write::{write_record, write_structure};
 
-use super::decimal::{EIGHT_DIGITS, put_eight, put_number};
-use crate::shared::buffer::event::{Header, Kind};
+use super::attributes::Speller;
+use super::decimal::{EIGHT_DIGITS, append, put_eight, put_number};
+use super::stretch::{Stretch, is_plain};
+use crate::shared::buffer::event::{Header, Kind, PLAIN_WORDS};
 use crate::shared::buffer::merge::Turn;
-use crate::shared::clock::Timeline;
 
 /// Room for `start PID THREAD ` and all of a time but its last eight digits.
 const PREFIX_BYTES: usize = 48;
@@ -25,28 +25,6 @@ const TEXT_BYTES: usize = 4096;
 
 /// The threads whose prefixes are remembered.
 const THREADS: usize = 16;
-
-/// Whether this is a stop, or a start of one of the first `classes`, with nothing after its number.
-#[inline]
-pub(super) fn is_plain(header: Header, classes: u32) -> bool {
-    header.is_plain(Kind::Stop) || header.is_plain(Kind::Start) && header.value() <= classes
-}
-
-/// The plain records with which a turn begins. There is at least one.
-pub(super) struct Stretch<'a> {
-    pub(super) turn: Turn<'a>,
-    pub(super) words: &'a [AtomicU64],
-    pub(super) timeline: &'a Timeline,
-    /// The classes that the log has defined.
-    pub(super) classes: u32,
-}
-
-impl Stretch<'_> {
-    #[inline]
-    pub(super) fn first_ns(&self) -> u64 {
-        self.turn.source.latest_ns.max(self.timeline.ns(self.turn.event.ticks))
-    }
-}
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -67,25 +45,39 @@ pub(super) struct Lines {
     pid: u32,
     prefixes: [Prefixes; THREADS],
     text: [u8; TEXT_BYTES + LINE_BYTES],
+    speller: Speller,
 }
 
 impl Lines {
     pub(super) fn new(pid: u32) -> Self {
-        Self { pid, prefixes: [Prefixes::new(pid, 0, 0); THREADS], text: [0; _] }
+        Self {
+            pid,
+            prefixes: [Prefixes::new(pid, 0, 0); THREADS],
+            text: [0; _],
+            speller: Speller::default(),
+        }
     }
 
     /// Appends any record, as `write_record` would.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, record: &Record<'_>, out: &mut Vec<u8>) {
-        let is_stop = matches!(record.body, Body::Stop { .. });
-        if !is_stop && !matches!(record.body, Body::Start { .. }) {
-            return write_record(record, out);
-        }
+        let (kind, number, value, attrs) = match record.body {
+            Body::Start { number, class, attrs, .. } => (Kind::Start, number, class, attrs),
+            Body::Stop { number, status, attrs, .. } => (Kind::Stop, number, status as u32, attrs),
+            _ => return write_record(record, out),
+        };
         let prefixes = prefixes_at(&mut self.prefixes, self.pid, record.thread, record.time_ns);
-        let mut head = [0; LINE_BYTES];
-        let length = prefixes.put_head(&mut head, is_stop, record.time_ns);
-        out.room(length).extend_from_slice(&head[..length]);
-        write_fields(&record.body, out);
+        let header = Header::new(kind, PLAIN_WORDS, value);
+        append(
+            out,
+            #[inline(always)]
+            |line| Some(prefixes.put_fields(line, header, record.time_ns, number)),
+        );
+        write_structure(&record.body, out);
+        if !attrs.0.is_empty() {
+            self.speller.spell(attrs, out);
+        }
+        out.room(1).push(b'\n');
     }
 
     /// Takes records from `stretch` until their lines reach `bytes`, and at least one.
@@ -97,7 +89,7 @@ impl Lines {
             stretch;
         let prefixes = prefixes_at(&mut self.prefixes, self.pid, event.thread, first_ns);
         let (mut length, mut latest_ns, mut count) = (0, first_ns, 0);
-        for record in source.reader.ahead(words) {
+        for record in source.reader.ahead(words).as_chunks::<PLAIN_WORDS>().0 {
             let [header, ticks, number] = record.each_ref().map(|word| word.load(Relaxed));
             if !is_plain(Header(header), classes) || ticks > last_ticks {
                 break;
@@ -105,7 +97,9 @@ impl Lines {
             let time_ns = latest_ns.max(timeline.ns(ticks));
             let line = self.text[length..].first_chunk_mut();
             let Some(line) = line.filter(|_| prefixes.hold_at(time_ns)) else { break };
-            length += prefixes.put_line(line, Header(header), time_ns, number);
+            let end = prefixes.put_fields(line, Header(header), time_ns, number);
+            line[end] = b'\n';
+            length += end + 1;
             (latest_ns, count) = (time_ns, count + 1);
             if length >= bytes.min(TEXT_BYTES) {
                 break;
@@ -113,7 +107,7 @@ impl Lines {
         }
         source.latest_ns = latest_ns;
         // The first is passed whatever it has become, so that a damaged spool cannot stall us.
-        source.reader.pass_plain(count.max(1));
+        source.reader.pass(count.max(1) * PLAIN_WORDS);
         &self.text[..length]
     }
 }
@@ -139,34 +133,26 @@ impl Prefixes {
         time_ns.checked_sub(self.from_ns).is_some_and(|ns| ns < EIGHT_DIGITS)
     }
 
-    /// Puts a line up to its time, and returns where that ends.
+    /// Puts a line's fixed fields, and returns where they end.
     #[inline(always)]
-    fn put_head(&self, line: &mut [u8; LINE_BYTES], is_stop: bool, time_ns: u64) -> usize {
-        let prefix = &self.by_kind[usize::from(is_stop)];
-        line[..PREFIX_BYTES].copy_from_slice(&prefix.text);
-        let at = usize::from(prefix.length % 64); // Bounded, so that no store needs a check.
-        match self.from_ns {
-            0 => put_number(line, at, time_ns),
-            from_ns => put_eight(line, at, time_ns - from_ns),
-        }
-    }
-
-    /// Returns the line's length.
-    #[inline(always)]
-    fn put_line(
+    fn put_fields(
         &self,
         line: &mut [u8; LINE_BYTES],
         header: Header,
         time_ns: u64,
         number: u64,
     ) -> usize {
-        let mut at = self.put_head(line, header.is_plain(Kind::Stop), time_ns);
+        let prefix = &self.by_kind[usize::from(header.is_plain(Kind::Stop))];
+        line[..PREFIX_BYTES].copy_from_slice(&prefix.text);
+        let mut at = usize::from(prefix.length % 64); // Bounded, so that no store needs a check.
+        at = match self.from_ns {
+            0 => put_number(line, at, time_ns),
+            from_ns => put_eight(line, at, time_ns - from_ns),
+        };
         line[at] = b' ';
         at = put_number(line, at + 1, number);
         line[at] = b' ';
-        at = put_number(line, at + 1, header.value().into());
-        line[at] = b'\n';
-        at + 1
+        put_number(line, at + 1, header.value().into())
     }
 }
 
@@ -185,17 +171,19 @@ impl Prefix {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::AtomicU64;
+
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::os::memory::Region;
     use crate::os::place::Root;
-    use crate::shared::buffer::event::{Draft, PLAIN_WORDS};
+    use crate::shared::buffer::event::Draft;
     use crate::shared::buffer::merge::{Merge, Source};
     use crate::shared::buffer::pool::{PAGE_WORDS, Pool, Segment};
     use crate::shared::buffer::ring::Ring;
-    use crate::shared::clock::Anchor;
+    use crate::shared::clock::{Anchor, Timeline};
     use crate::writer::translate::Translator;
 
     const PAGES: usize = 64;
@@ -280,43 +268,43 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-            #[test]
-            fn stretches_give_the_lines_of_single_records(
-                (pid, base_ns, bytes) in (number(), number(), 0..400usize),
-                mut threads in prop::collection::vec(
-                    (
-                        prop_oneof![0..40u64, number()],
-                        prop::collection::vec((any::<bool>(), number(), number(), number()), 0..60),
-                    ),
-                    1..5,
+        #[test]
+        fn stretches_give_the_lines_of_single_records(
+            (pid, base_ns, bytes) in (number(), number(), 0..400usize),
+            mut threads in prop::collection::vec(
+                (
+                    prop_oneof![0..40u64, number()],
+                    prop::collection::vec((any::<bool>(), number(), number(), number()), 0..60),
                 ),
-            ) {
-                for (_, records) in &mut threads {
-                    let mut ticks = base_ns.saturating_sub(20);
-                    for record in records {
-                        ticks = ticks.saturating_add(if record.1 % 9 == 0 { record.1 } else { 1 });
-                        record.1 = ticks - ticks.min(record.2 % 3);
-                    }
+                1..5,
+            ),
+        ) {
+            for (_, records) in &mut threads {
+                let mut ticks = base_ns.saturating_sub(20);
+                for record in records {
+                    ticks = ticks.saturating_add(if record.1 % 9 == 0 { record.1 } else { 1 });
+                    record.1 = ticks - ticks.min(record.2 % 3);
                 }
-                let words: Vec<_> = (0..PAGES * PAGE_WORDS).map(|_| AtomicU64::new(0)).collect();
-                let words = &words[..];
-
-                let (mut merge, mut expected) = (rings(&threads, words), Vec::new());
-                let (mut lines, mut pushed) = (Lines::new(pid as u32), Vec::new());
-                let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
-                while let Some((event, source)) = merge.next(words) {
-                    source.latest_ns = source.latest_ns.max(event.ticks);
-                    let mut write = |record: &Record| {
-     write_record(record, &mut expected);
-     lines.push(record, &mut pushed);
-    };
-                    translator.push(words, &event, source.latest_ns, &mut write);
-                }
-                prop_assert_eq!(&pushed, &expected);
-                let ours = text_of(rings(&threads, words), words, pid as u32, bytes);
-                prop_assert_eq!(Ok(ours), String::from_utf8(expected));
             }
+            let words: Vec<_> = (0..PAGES * PAGE_WORDS).map(|_| AtomicU64::new(0)).collect();
+            let words = &words[..];
+
+            let (mut merge, mut expected) = (rings(&threads, words), Vec::new());
+            let (mut lines, mut pushed) = (Lines::new(pid as u32), Vec::new());
+            let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
+            while let Some((event, source)) = merge.next(words) {
+                source.latest_ns = source.latest_ns.max(event.ticks);
+                let mut write = |record: &Record| {
+                    write_record(record, &mut expected);
+                    lines.push(record, &mut pushed);
+                };
+                translator.push(&event, source.latest_ns, event.rest(words), &mut write);
+            }
+            prop_assert_eq!(&pushed, &expected);
+            let ours = text_of(rings(&threads, words), words, pid as u32, bytes);
+            prop_assert_eq!(Ok(ours), String::from_utf8(expected));
         }
+    }
 }

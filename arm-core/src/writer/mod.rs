@@ -4,11 +4,13 @@
 //! rings ─ merge ─ translate ─ stages (module, thinning) ─ output (batches) ─ log file
 //! ```
 
+mod attributes;
 mod behind;
 pub(crate) mod c_module;
 mod decimal;
 mod feed;
 mod file;
+mod forward;
 mod lines;
 mod output;
 pub(crate) mod path;
@@ -16,5 +18,6 @@ pub(crate) mod recover;
 mod rotate;
 mod spooling;
 mod stages;
+mod stretch;
 mod translate;
 pub(crate) mod work;

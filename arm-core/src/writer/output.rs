@@ -13,7 +13,8 @@ use arm_log::shorten::{NAME_BYTES, write_shortened};
 use arm_log::write::write_record;
 
 use super::file::LogFile;
-use super::lines::{Lines, Stretch};
+use super::lines::Lines;
+use super::stretch::Stretch;
 use crate::shared::registry::Definitions;
 use crate::shared::run::Run;
 use crate::shared::trouble::{Trouble, warn_once};
@@ -105,7 +106,7 @@ impl Output {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, record: &Record<'_>) {
         self.defined += usize::from(matches!(record.body, Body::Init { .. } | Body::GetId { .. }));
         self.date_batch(|| record.time_ns);
@@ -114,6 +115,12 @@ impl Output {
         if self.batch.text.len() - begin > self.line_bytes {
             self.batch.shorten(begin, record, self.line_bytes);
         }
+    }
+
+    /// The same in one copy, for the many places where the thinner lets a record go.
+    #[inline(never)]
+    pub(super) fn push_kept(&mut self, record: &Record<'_>) {
+        self.push(record);
     }
 
     /// Adds the first record of `stretch`, and some more if the batch has room.

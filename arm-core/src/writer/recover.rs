@@ -135,7 +135,7 @@ pub fn recover(spool: &[u8], out: &mut impl FnMut(&[u8])) -> Result<(), NotASpoo
         }
         source.latest_ns = source.latest_ns.max(rate.extrapolate(anchor, event.ticks));
         last_ns = last_ns.max(source.latest_ns);
-        translator.push(&words, &event, source.latest_ns, &mut write);
+        translator.push(&event, source.latest_ns, event.rest(&words), &mut write);
     }
     translator.finish(&mut write);
 

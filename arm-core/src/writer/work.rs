@@ -8,14 +8,15 @@ use arm_log::packed::{Body, Record};
 use arm_log::room::{self, Room};
 use libc::c_void;
 
-use super::lines::{Stretch, is_plain};
+use super::forward::Forward;
 use super::path::{IfMissing, LogPath};
 use super::spooling;
 use super::stages::Stages;
+use super::stretch::Stretch;
 use super::translate::Translator;
 use crate::os::{process, thread};
-use crate::shared::buffer::event::{Event, Kind};
-use crate::shared::buffer::merge::{Merge, Source, Turn};
+use crate::shared::buffer::event::Kind;
+use crate::shared::buffer::merge::{Merge, Source};
 use crate::shared::clock::Timeline;
 use crate::shared::doorbell::Requests;
 use crate::shared::lane::Lane;
@@ -153,7 +154,7 @@ impl Writer {
         }
         if exiting && self.run.has_recorded() {
             let now_ns = process::monotonic_ns();
-            self.stages.push(&self.run.record(now_ns, Body::Exit), now_ns);
+            self.stages.push_rare(&self.run.record(now_ns, Body::Exit), now_ns);
         }
         self.deliver();
         if exiting {
@@ -178,6 +179,7 @@ impl Writer {
         let (cutoff, now_ns) = self.read_clocks();
         let (lanes, words) = (self.run.used_lanes(), &*self.run.store.words);
         self.run.store.forget_shortage();
+        self.stages.read_wall_clock();
         let new_lanes = lanes.len() - self.merge.sources.len();
         self.merge.sources.room(new_lanes).resize_with(lanes.len(), Source::default);
         for (source, lane) in self.merge.sources.iter_mut().zip(lanes) {
@@ -186,20 +188,21 @@ impl Writer {
         let active = self.merge.begin(words, cutoff);
         let mut undelivered = 0;
         while let Some(turn) = self.merge.peek(words) {
-            let is_direct = self.stages.is_direct() && self.translator.is_finished();
-            if is_direct && is_plain(turn.event.header, self.classes) {
-                let stretch =
-                    Stretch { turn, words, timeline: &self.timeline, classes: self.classes };
-                self.stages.output.push_plain(stretch);
-            } else {
-                let Turn { event, source, .. } = turn;
-                source.reader.pass(&event);
-                source.latest_ns = source.latest_ns.max(self.timeline.ns(event.ticks));
-                let time_ns = source.latest_ns;
-                self.translate(&event, time_ns);
+            let event = turn.event;
+            let stretch = Stretch { turn, words, timeline: &self.timeline, classes: self.classes };
+            let needed = self.run.inherited.max(match event.header.kind() {
+                Kind::Define => event.header.value().min(Definitions::made()),
+                Kind::Start if event.header.value() > self.classes => Definitions::made(),
+                _ => 0,
+            });
+            if needed > self.defined {
+                let time_ns = stretch.first_ns();
+                self.define(needed, event.thread, time_ns);
+                continue;
             }
-            undelivered += 1;
-            if self.stages.output.is_full() || undelivered == MOST_UNDELIVERED {
+            undelivered += Forward { translator: &mut self.translator, stages: &mut self.stages }
+                .stretch(stretch);
+            if self.stages.output.is_full() || undelivered >= MOST_UNDELIVERED {
                 undelivered = 0;
                 self.deliver();
             }
@@ -211,21 +214,8 @@ impl Writer {
         active || lost
     }
 
-    fn translate(&mut self, event: &Event, time_ns: u64) {
-        let (kind, value) = (event.header.kind(), event.header.value());
-        self.define(self.run.inherited, event.thread, time_ns);
-        match kind {
-            Kind::Define => self.define(value, event.thread, time_ns),
-            Kind::Start if value > self.classes => self.define(u32::MAX, event.thread, time_ns),
-            _ => {}
-        }
-        let words = &*self.run.store.words;
-        self.translator
-            .push(words, event, time_ns, &mut |record| self.stages.push(record, time_ns));
-    }
-
     fn finish_attributes(&mut self) {
-        self.translator.finish(&mut |update| self.stages.push(update, update.time_ns));
+        self.translator.finish(&mut |update| self.stages.push_rare(update, update.time_ns));
     }
 
     /// Writes the definitions up to the `needed`th, or all that there are.
@@ -238,7 +228,7 @@ impl Writer {
             let record = Record { thread, ..self.run.record(time_ns, definition.body()) };
             self.defined += 1;
             self.classes += u32::from(matches!(record.body, Body::GetId { .. }));
-            self.stages.push(&record, time_ns);
+            self.stages.push_rare(&record, time_ns);
         }
     }
 
@@ -252,7 +242,7 @@ impl Writer {
                 warn_once(Trouble::Lost, complaint);
             }
             self.run.spool().inspect(|spool| spool.stage_lost(total, now_ns));
-            self.stages.push(&self.run.record(now_ns, Body::Lost { count }), now_ns);
+            self.stages.push_rare(&self.run.record(now_ns, Body::Lost { count }), now_ns);
         }
         count > 0
     }

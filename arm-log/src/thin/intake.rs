@@ -44,8 +44,10 @@ impl Thinner {
             }
             Body::End { application } => Some((Step::End { application }, Attrs::default())),
             Body::GetId { class, name, .. } => {
-                let slow_ns = self.rules.thresholds.slow_ns(name)?;
-                self.slow_ns_by_class.room(1).insert(class, slow_ns);
+                let by_class = &mut self.slow_ns_by_class;
+                let more = (class as usize + 1).saturating_sub(by_class.len());
+                by_class.room(more).extend(std::iter::repeat_n(None, more));
+                by_class[class as usize] = self.rules.thresholds.slow_ns(name);
                 None
             }
             Body::Process { .. }

@@ -7,24 +7,36 @@ use crate::room::Room;
 /// Back-dated transactions can reach any number of past intervals. The oldest are written early.
 const MOST_HELD: usize = 8;
 
+/// A smaller step of the wall clock may only be the time between reading the two clocks.
+const LEAST_STEP_NS: u128 = 1_000_000_000;
+
 #[derive(Debug)]
 pub(super) struct Intervals {
     length_ns: u64,
     /// Added to the log's clock, it gives the time since some interval began.
     phase_ns: u64,
+    /// How far the wall clock was ahead when that was worked out.
+    lead_ns: Option<i128>,
     /// Each with its end on the log's clock, in order.
     held: Vec<(u64, Sums)>,
 }
 
 impl Intervals {
+    pub(super) fn new(length_ns: u64) -> Self {
+        Self { length_ns, phase_ns: 0, lead_ns: None, held: Vec::new() }
+    }
+
     /// The wall clock shows `unix_ns` when the log's shows `time_ns`.
-    pub(super) fn new(length_ns: u64, time_ns: u64, unix_ns: u64) -> Self {
-        let phase_ns = (length_ns + unix_ns % length_ns - time_ns % length_ns) % length_ns;
-        Self { length_ns, phase_ns, held: Vec::new() }
+    pub(super) fn set_wall_clock(&mut self, time_ns: u64, unix_ns: u64) {
+        let lead_ns = i128::from(unix_ns) - i128::from(time_ns);
+        if self.lead_ns.is_none_or(|known_ns| known_ns.abs_diff(lead_ns) >= LEAST_STEP_NS) {
+            self.lead_ns = Some(lead_ns);
+            self.phase_ns = lead_ns.rem_euclid(self.length_ns.into()) as u64;
+        }
     }
 
     /// The totals of the interval around `time_ns`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(&mut self, time_ns: u64, out: &mut impl FnMut(Body<'_>)) -> &mut Sums {
         let holds = |it: &(u64, Sums)| {
             it.0.checked_sub(time_ns).is_some_and(|left| left.wrapping_sub(1) < self.length_ns)

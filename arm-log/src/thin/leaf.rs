@@ -31,7 +31,7 @@ impl Leaf {
 
 impl Thinner {
     /// Holds `record` back if it starts a root. There must be no other such start.
-    #[inline]
+    #[inline(always)]
     pub(super) fn hold_leaf(&mut self, record: &Record<'_>) -> bool {
         let Record { thread, time_ns, .. } = *record;
         let Body::Start { number, class, parent, link: false, backdated, attrs } = record.body
@@ -43,13 +43,15 @@ impl Thinner {
         if is_root {
             self.leaf.start = Some(Start { thread, time_ns, number, class, parent, backdated });
             self.leaf.attrs.clear();
-            self.leaf.attrs.room(attrs.0.len()).extend_from_slice(attrs.0);
+            if !attrs.0.is_empty() {
+                self.leaf.attrs.room(attrs.0.len()).extend_from_slice(attrs.0);
+            }
         }
         is_root
     }
 
     /// Counts the start that is held back, if `record` is its stop and nothing about it is notable.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold_leaf(
         &mut self,
         record: &Record<'_>,
@@ -65,7 +67,7 @@ impl Thinner {
         }
         let (time_ns, class) = (start.time_ns..record.time_ns, start.class);
         let self_ns = time_ns.end.saturating_sub(time_ns.start);
-        let wait_ns = attrs.wait_ns().or_else(|| Attrs(&self.leaf.attrs).wait_ns()).unwrap_or(0);
+        let wait_ns = attrs.wait_ns().or(Attrs(&self.leaf.attrs).wait_ns()).unwrap_or(0);
         if self.slow_ns(class).is_some_and(|slow_ns| self_ns.saturating_add(wait_ns) >= slow_ns) {
             return false;
         }
@@ -77,17 +79,25 @@ impl Thinner {
                 Attrs(&self.leaf.attrs)
             }
         };
+        let attrs = attrs.without(self.rules.kept_only, &mut self.unnamed);
         let mut out = super::totals_line(self.pid, self.now_ns, out);
         let sums = self.intervals.at(time_ns.start.min(self.now_ns), &mut out);
         let finished = Finished { class, time_ns, self_ns, status: *status, attrs };
-        sums.add((Spot::Root, Lineage::default()), finished, self.rules.kept_only, &mut out);
+        sums.add((Spot::Root, Lineage::default()), finished, &mut out);
         sums.keep_to_limits(&mut out);
         true
     }
 
     /// Takes in the start that is held back, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_leaf(&mut self) {
+        if !self.leaf.is_empty() {
+            self.take_in_leaf();
+        }
+    }
+
+    #[inline(never)]
+    fn take_in_leaf(&mut self) {
         if let Some(Start { thread, time_ns, number, class, parent, backdated }) =
             self.leaf.start.take()
         {

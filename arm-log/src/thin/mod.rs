@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Thinning;
 use crate::nest::Nest;
-use crate::packed::{Body, Record};
+use crate::packed::{Body, Record, Word};
 use budget::Budget;
 use decide::Survey;
 use held::{Fate, HeldId, HeldSet, Siblings};
@@ -81,7 +81,7 @@ struct Queued {
 #[derive(Debug)]
 pub struct Thinner {
     rules: Rules,
-    slow_ns_by_class: FxHashMap<u32, u64>,
+    slow_ns_by_class: Vec<Option<u64>>,
     pid: u32,
     now_ns: u64,
 
@@ -105,15 +105,17 @@ pub struct Thinner {
     intervals: Intervals,
     /// Room for the walk that folds a tree.
     folding: Vec<(HeldId, Lineage)>,
+    /// Room for attributes without the label that only kept trees have.
+    unnamed: Vec<Word>,
 }
 
 impl Thinner {
-    /// A thinner for the run `pid`, whose wall clock shows `unix_ns` at the log's `time_ns`.
-    pub fn new(rules: Rules, pid: u32, time_ns: u64, unix_ns: u64) -> Self {
+    /// A thinner for the run `pid`.
+    pub fn new(rules: Rules, pid: u32) -> Self {
         Self {
-            intervals: Intervals::new(rules.interval_ns, time_ns, unix_ns),
+            intervals: Intervals::new(rules.interval_ns),
             rules,
-            slow_ns_by_class: FxHashMap::default(),
+            slow_ns_by_class: Vec::new(),
             pid,
             now_ns: 0,
             leaf: Leaf::default(),
@@ -129,13 +131,19 @@ impl Thinner {
             failure_budget: Budget::default(),
             written: Written::default(),
             folding: Vec::new(),
+            unnamed: Vec::new(),
         }
+    }
+
+    /// Says that the wall clock, on which intervals begin, shows `unix_ns` at the log's `time_ns`.
+    pub fn set_wall_clock(&mut self, time_ns: u64, unix_ns: u64) {
+        self.intervals.set_wall_clock(time_ns, unix_ns);
     }
 
     /// Takes the run's next record, and gives `out` whatever can be written by now.
     ///
     /// `now_ns` is when the record was made. Its own time is the program's word, and may be any.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, record: &Record<'_>, now_ns: u64, out: &mut impl FnMut(&Record<'_>)) {
         self.now_ns = self.now_ns.max(now_ns);
         if self.fold_leaf(record, out) {
@@ -149,6 +157,7 @@ impl Thinner {
         }
     }
 
+    #[inline(never)]
     fn push_to_queue(&mut self, record: &Record<'_>, out: &mut impl FnMut(&Record<'_>)) {
         if matches!(record.body, Body::Exit) {
             self.flush(out);
@@ -190,9 +199,9 @@ impl Thinner {
     }
 
     /// The threshold of `class`, unless it is never slow.
-    #[inline]
+    #[inline(always)]
     fn slow_ns(&self, class: u32) -> Option<u64> {
-        self.slow_ns_by_class.get(&class).copied()
+        *self.slow_ns_by_class.get(class as usize)?
     }
 
     fn latest_slow_start(&self) -> Option<u64> {

@@ -6,42 +6,22 @@
 use rustc_hash::FxHashMap;
 
 use super::sums::{Lineage, Spot};
-use crate::packed::{Attrs, Value, Word};
+use crate::packed::{Attrs, QUANTITY, Word};
 use crate::room::{Room, copy_of};
 
 /// Past this they are all forgotten, and worked out again as they come.
 const MOST_BYTES: usize = 4 << 20;
 
-/// The words before the attributes.
-const HEAD_WORDS: usize = 3;
+/// The classes whose latest shapes are remembered apart.
+const RECENT: usize = 32;
 
-#[derive(Debug)]
-pub(super) struct Shape {
-    pub(super) sum: u32,
-    pub(super) lineage: Lineage,
-    /// Each quantity that counts: which of the transaction's it is, and its slot in the sum.
-    pub(super) slots: Vec<(u32, u32)>,
-}
+/// A shape but for its attributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Head(u64, u64, u64);
 
-#[derive(Debug, Default)]
-pub(super) struct Shapes {
-    ids: FxHashMap<Vec<u8>, u32>,
-    shapes: Vec<Shape>,
-    bytes: usize,
-    /// The shape that was last looked up, and each of its quantities with its position.
-    words: Vec<Word>,
-    quantities: Vec<(usize, i64)>,
-}
-
-impl Shapes {
-    /// The label `kept_only` makes no difference.
-    #[inline]
-    pub(super) fn look_up(
-        &mut self,
-        (spot, parent, class): (Spot, Lineage, u32),
-        mut attrs: Attrs<'_>,
-        kept_only: Option<&[u8]>,
-    ) -> Option<u32> {
+impl Head {
+    #[inline(always)]
+    pub(super) fn new(spot: Spot, parent: Lineage, class: u32) -> Self {
         let (kind, number) = match spot {
             Spot::Root => (0, 0),
             Spot::Orphan => (1, 0),
@@ -50,60 +30,95 @@ impl Shapes {
         };
         let [path, labels] =
             [parent.path, parent.labels].map(|id| u64::from(id.unwrap_or(u32::MAX)));
-        let head: [u64; HEAD_WORDS] = [kind << 32 | u64::from(class), number, path << 32 | labels];
-        let Self { words, quantities, .. } = self;
-        words.clear();
-        words.room(HEAD_WORDS + attrs.0.len()).extend(head.map(u64::to_le_bytes));
-        words.extend_from_slice(attrs.0);
-        quantities.clear();
-        while let (left, Some((key, value))) = (attrs.0.len(), attrs.next()) {
-            let (at, end) = (words.len() - left, words.len() - attrs.0.len());
-            match value {
-                Value::Quantity(quantity) => {
-                    quantities.room(1).push((at - HEAD_WORDS, quantity));
-                    words[end - 1] = [0; 8];
-                }
-                Value::Label(label) if Some(key) == kept_only => {
-                    words[at] = (key.len() as u64).to_le_bytes();
-                    words.drain(end - label.len().div_ceil(8)..end);
-                }
-                Value::Label(_) => {}
-            }
+        Self(kind << 32 | u64::from(class), number, path << 32 | labels)
+    }
+}
+
+/// Where transactions of one shape count.
+#[derive(Debug)]
+pub(super) struct Target {
+    pub(super) sum: u32,
+    pub(super) lineage: Lineage,
+    /// Each quantity that counts: its word in the attributes, and its slot in the sum.
+    pub(super) slots: Vec<(u32, u32)>,
+}
+
+#[derive(Debug)]
+struct Shape {
+    head: Head,
+    /// Each word of the attributes, and the bits of it that belong to the shape.
+    pattern: Vec<(u64, u64)>,
+    target: Target,
+}
+
+impl Shape {
+    #[inline(always)]
+    fn fits(&self, head: Head, attrs: Attrs<'_>) -> bool {
+        let fits = |(&word, &(own, mask))| u64::from_le_bytes(word) & mask == own;
+        self.head == head
+            && self.pattern.len() == attrs.0.len()
+            && attrs.0.iter().zip(&self.pattern).all(fits)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Shapes {
+    ids: FxHashMap<Vec<u8>, u32>,
+    shapes: Vec<Shape>,
+    bytes: usize,
+    /// A class's transaction is often like its last, which takes no hashing to see.
+    recent: [u32; RECENT],
+    /// The key in `ids` that was last searched for.
+    words: Vec<Word>,
+}
+
+impl Shapes {
+    #[inline(always)]
+    pub(super) fn look_up(&mut self, head: Head, attrs: Attrs<'_>) -> Option<u32> {
+        let at = head.0 as usize % RECENT;
+        if !self.shapes.get(self.recent[at] as usize).is_some_and(|it| it.fits(head, attrs)) {
+            self.recent[at] = self.search(head, attrs)?;
         }
-        self.ids.get(words.as_flattened()).copied()
+        Some(self.recent[at])
     }
 
-    /// The attributes of the shape that was last looked up.
-    pub(super) fn latest(&self) -> Attrs<'_> {
-        Attrs(&self.words[HEAD_WORDS..])
+    #[inline(never)]
+    fn search(&mut self, head: Head, attrs: Attrs<'_>) -> Option<u32> {
+        self.words.clear();
+        self.words.room(attrs.0.len() + 3).extend_from_slice(attrs.0);
+        self.words.extend([head.0, head.1, head.2].map(u64::to_le_bytes));
+        for_each_quantity(attrs, |at| self.words[at] = [0; 8]);
+        self.ids.get(self.words.as_flattened()).copied()
     }
 
-    /// Which of its quantities is the one at this position in them.
-    pub(super) fn quantity_at(&self, at: usize) -> u32 {
-        self.quantities.partition_point(|quantity| quantity.0 < at) as u32
-    }
-
-    /// Remembers where it counts.
-    pub(super) fn add(&mut self, shape: Shape) -> u32 {
+    /// Remembers the shape that has just not been found.
+    pub(super) fn add(&mut self, head: Head, attrs: Attrs<'_>, target: Target) -> u32 {
         if self.bytes > MOST_BYTES {
             (self.ids, self.shapes, self.bytes) = Default::default();
         }
-        self.bytes += 8 * (self.words.len() + shape.slots.len()) + 2 * size_of::<Shape>();
-        let id = self.shapes.len() as u32;
-        self.shapes.room(1).push(shape);
+        self.bytes += 24 * self.words.len() + 8 * target.slots.len() + 2 * size_of::<Shape>();
+        let (id, mut pattern) = (self.shapes.len() as u32, Vec::new());
+        let words = attrs.0.iter().map(|&word| (u64::from_le_bytes(word), u64::MAX));
+        pattern.room(words.len()).extend(words);
+        for_each_quantity(attrs, |at| pattern[at] = (0, 0));
+        self.shapes.room(1).push(Shape { head, pattern, target });
         self.ids.room(1).insert(copy_of(self.words.as_flattened()), id);
         id
     }
 
-    #[inline]
-    pub(super) fn get(&self, id: u32) -> &Shape {
-        &self.shapes[id as usize]
+    #[inline(always)]
+    pub(super) fn target(&self, id: u32) -> &Target {
+        &self.shapes[id as usize].target
     }
+}
 
-    /// The slots and values of the transaction that was last looked up, whose shape is `id`.
-    #[inline]
-    pub(super) fn quantities(&self, id: u32) -> impl Iterator<Item = (usize, i64)> {
-        let slots = self.get(id).slots.iter();
-        slots.map(|&(which, slot)| (slot as usize, self.quantities[which as usize].1))
+/// Gives `visit` the position of each quantity's value.
+#[inline(always)]
+fn for_each_quantity(attrs: Attrs<'_>, mut visit: impl FnMut(usize)) {
+    let mut rest = attrs;
+    while let Some(attr) = rest.take_first() {
+        if attr.value_bytes == QUANTITY {
+            visit(attrs.0.len() - rest.0.len() - 1);
+        }
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::interner::Interner;
 use super::label_sets::{Detail, EXACT_SETS, FILE, Folding, LabelSet, LabelSets};
-use super::shapes::{Shape, Shapes};
+use super::shapes::{Head, Shapes, Target};
 use crate::limits::DEPTH;
 use crate::packed::{self, Attrs, Body, Settler, Totals, Value};
 use crate::room::Room;
@@ -59,6 +59,24 @@ struct Sum {
     quantities: Vec<(u32, Option<i64>)>,
 }
 
+impl Sum {
+    /// Adds them all or, if a total would overflow, none.
+    #[inline(always)]
+    fn add_quantities(&mut self, slots: &[(u32, u32)], attrs: Attrs<'_>) -> bool {
+        let value = |at: u32| i64::from_le_bytes(attrs.0[at as usize]);
+        for &(at, slot) in slots {
+            let total = self.quantities[slot as usize].1;
+            if total.is_some_and(|total| total.checked_add(value(at)).is_none()) {
+                return false;
+            }
+        }
+        for &(at, slot) in slots {
+            *self.quantities[slot as usize].1.get_or_insert(0) += value(at);
+        }
+        true
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Sums {
     /// The parent path and the last class of each path.
@@ -81,40 +99,34 @@ pub(super) struct Sums {
 }
 
 impl Sums {
-    /// Counts `finished`, leaving out the label `kept_only`.
-    #[inline]
+    /// Counts `finished`.
+    #[inline(always)]
     pub(super) fn add(
         &mut self,
         (spot, parent): (Spot, Lineage),
         finished: Finished<'_>,
-        kept_only: Option<&[u8]>,
         out: &mut impl FnMut(Body<'_>),
     ) -> Lineage {
         let Finished { class, time_ns, self_ns, status, attrs } = finished;
-        let known = self.shapes.look_up((spot, parent, class), attrs, kept_only);
-        let shape = known.unwrap_or_else(|| self.add_shape((spot, parent, class), kept_only));
-        let at = self.shapes.get(shape).sum;
-        let fits = |(slot, value): (usize, i64)| {
-            let total = self.sums[at as usize].quantities[slot].1;
-            total.is_none_or(|total| total.checked_add(value).is_some())
-        };
-        if !self.shapes.quantities(shape).all(fits) {
+        let known = self.shapes.look_up(Head::new(spot, parent, class), attrs);
+        let shape = known.unwrap_or_else(|| self.add_shape((spot, parent, class), attrs));
+        let target = self.shapes.target(shape);
+        let (at, lineage) = (target.sum, target.lineage);
+        if !self.sums[at as usize].add_quantities(&target.slots, attrs) {
             self.write_sum(at, out);
+            self.sums[at as usize].add_quantities(&self.shapes.target(shape).slots, attrs);
         }
         let sum = self.widen(at, &time_ns);
         sum.tally.record(time_ns.end.saturating_sub(time_ns.start), self_ns, status);
-        let totals = &mut self.sums[at as usize].quantities;
-        for (slot, value) in self.shapes.quantities(shape) {
-            *totals[slot].1.get_or_insert(0) += value;
-        }
-        self.shapes.get(shape).lineage
+        lineage
     }
 
     /// Makes a sum cover `time_ns`, before it counts what happened then.
-    #[inline]
+    #[inline(always)]
     fn widen(&mut self, at: u32, time_ns: &Range<u64>) -> &mut Sum {
         let sum = &mut self.sums[at as usize];
         if sum.tally.count == 0 {
+            std::hint::cold_path();
             (sum.first_start_ns, sum.last_stop_ns) = (time_ns.start, time_ns.end);
             if let (spot @ (Spot::Parent(_) | Spot::Within { .. }), ..) = sum.row
                 && let Err(place) = self.hanging.binary_search(&(spot, at))
@@ -127,39 +139,36 @@ impl Sums {
         sum
     }
 
-    /// Works out where the shape that was last looked up counts.
+    /// Works out where a shape counts.
     #[cold]
-    fn add_shape(
-        &mut self,
-        (spot, parent, class): (Spot, Lineage, u32),
-        kept_only: Option<&[u8]>,
-    ) -> u32 {
-        let (mut shapes, mut settler) =
-            (std::mem::take(&mut self.shapes), std::mem::take(&mut self.settler));
+    fn add_shape(&mut self, (spot, parent, class): (Spot, Lineage, u32), attrs: Attrs<'_>) -> u32 {
+        let mut settler = std::mem::take(&mut self.settler);
         let path = *self.path_ids.room(1).entry((parent.path, class)).or_insert_with(|| {
             self.paths.room(1).push((parent.path, class));
             self.paths.len() as u32 - 1
         });
-        let attrs = shapes.latest();
         settler.settle_in_place(attrs);
         let own = || {
             settler.keys().filter_map(|(key, at)| Some((key, Attrs(&attrs.0[at..]).next()?.1, at)))
         };
-        let labels = own().filter(|it| matches!(it.1, Value::Label(_)) && Some(it.0) != kept_only);
+        let labels = own().filter(|it| matches!(it.1, Value::Label(_)));
         let labels = self.label_sets.extend(parent.labels, labels.map(|it| (it.0, it.1)));
         let sum = self.sum_for((spot, path, labels));
         let mut slots = Vec::new();
         for (key, _, at) in own().filter(|it| matches!(it.1, Value::Quantity(_))) {
             let key = self.keys.id(key);
-            slots.room(1).push((shapes.quantity_at(at), self.slot_for(sum, key)));
+            let mut after = Attrs(&attrs.0[at..]);
+            after.next();
+            slots
+                .room(1)
+                .push(((attrs.0.len() - after.0.len() - 1) as u32, self.slot_for(sum, key)));
         }
         let lineage = match parent.depth < DEPTH {
             true => Lineage { path: Some(path), depth: parent.depth + 1, labels: Some(labels) },
             false => Lineage { labels: Some(labels), ..parent },
         };
-        let shape = shapes.add(Shape { sum, lineage, slots });
-        (self.shapes, self.settler, self.has_grown) = (shapes, settler, true);
-        shape
+        (self.settler, self.has_grown) = (settler, true);
+        self.shapes.add(Head::new(spot, parent, class), attrs, Target { sum, lineage, slots })
     }
 
     fn sum_for(&mut self, row: Row) -> u32 {
@@ -181,16 +190,21 @@ impl Sums {
     }
 
     /// Comes between trees, since it changes what a [`Lineage`] means.
-    #[inline]
+    #[inline(always)]
     pub(super) fn keep_to_limits(&mut self, out: &mut impl FnMut(Body<'_>)) {
         if std::mem::take(&mut self.has_grown) {
-            if self.label_sets.len() > (2 * self.sets_after_folding).max(2 * EXACT_SETS) {
-                self.fold_light_sets(false, out);
-            }
-            let bytes = self.label_sets.bytes() + self.keys.bytes() + 32 * self.slots.len();
-            if self.sums.len() > MOST_SUMS || bytes > MOST_BYTES || self.has_long_sum {
-                std::mem::take(self).write_all(out);
-            }
+            self.shrink(out);
+        }
+    }
+
+    #[cold]
+    fn shrink(&mut self, out: &mut impl FnMut(Body<'_>)) {
+        if self.label_sets.len() > (2 * self.sets_after_folding).max(2 * EXACT_SETS) {
+            self.fold_light_sets(false, out);
+        }
+        let bytes = self.label_sets.bytes() + self.keys.bytes() + 32 * self.slots.len();
+        if self.sums.len() > MOST_SUMS || bytes > MOST_BYTES || self.has_long_sum {
+            std::mem::take(self).write_all(out);
         }
     }
 

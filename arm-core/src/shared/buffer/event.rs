@@ -4,9 +4,6 @@
 //! header  ticks  number  [parent's run, parent's number]  [time in ns]  attribute…
 //! ```
 
-use arm_log::packed::{self, CUT_KEY, Word};
-use arm_log::room::Room;
-
 use super::attribute::{Attribute, Pen};
 use crate::os::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -14,7 +11,7 @@ use crate::os::atomic::{AtomicU64, Ordering::Relaxed};
 pub(crate) const PLAIN_WORDS: usize = 3;
 
 /// The most room for one record's attributes. Escaped, they still fit a line.
-const ATTRIBUTE_WORDS: usize = (128 << 10) / 8;
+pub(crate) const ATTRIBUTE_WORDS: usize = (128 << 10) / 8;
 
 /// Memory that holds records: the live buffer, or a dead process's spool.
 pub(crate) trait Words {
@@ -66,8 +63,8 @@ impl Header {
     pub(crate) const LINK: u64 = 1 << 8;
     /// Some of the transaction's attributes or updates were shortened or left out.
     pub(crate) const CUT: u64 = 1 << 9;
-    const PARENT: u64 = 1 << 10;
-    const BACKDATED: u64 = 1 << 11;
+    pub(crate) const PARENT: u64 = 1 << 10;
+    pub(crate) const BACKDATED: u64 = 1 << 11;
 
     #[inline]
     pub(crate) const fn new(kind: Kind, length: usize, value: u32) -> Self {
@@ -102,6 +99,12 @@ impl Header {
 
     pub(crate) fn has(self, flag: u64) -> bool {
         self.0 & flag != 0
+    }
+
+    /// Whether this is a `kind` with no flags.
+    #[inline]
+    pub(crate) fn is_bare(self, kind: Kind) -> bool {
+        self.0 as u16 == kind as u16
     }
 
     /// Whether this is a `kind` with no flags and nothing after its number.
@@ -201,32 +204,9 @@ pub(crate) struct Event {
 }
 
 impl Event {
-    fn after_number(&self) -> usize {
-        self.at as usize + PLAIN_WORDS
-    }
-
-    fn after_parent(&self) -> usize {
-        self.after_number() + 2 * usize::from(self.header.has(Header::PARENT))
-    }
-
-    pub(crate) fn parent(&self, words: &(impl Words + ?Sized)) -> Option<(u64, u64)> {
-        let at = self.after_number();
-        self.header.has(Header::PARENT).then(|| (words.word(at), words.word(at + 1)))
-    }
-
-    pub(crate) fn at_ns(&self, words: &(impl Words + ?Sized)) -> Option<u64> {
-        self.header.has(Header::BACKDATED).then(|| words.word(self.after_parent()))
-    }
-
-    #[inline]
-    pub(crate) fn copy_attributes(&self, words: &(impl Words + ?Sized), out: &mut Vec<Word>) {
-        let begin = self.after_parent() + usize::from(self.header.has(Header::BACKDATED));
-        let end = self.at as usize + self.header.length().min(2 * PLAIN_WORDS + ATTRIBUTE_WORDS);
-        if begin < end {
-            out.room(end - begin).extend((begin..end).map(|at| words.word(at).to_le_bytes()));
-        }
-        if self.header.has(Header::CUT) {
-            packed::push(CUT_KEY, packed::Value::Quantity(1), out);
-        }
+    /// Its words after its number.
+    pub(crate) fn rest(&self, words: &(impl Words + ?Sized)) -> impl ExactSizeIterator<Item = u64> {
+        let at = self.at as usize;
+        (at + PLAIN_WORDS..at + self.header.length()).map(|at| words.word(at))
     }
 }

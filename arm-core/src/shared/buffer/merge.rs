@@ -64,7 +64,7 @@ impl Merge {
     /// The next record of this pass, and its source.
     pub(crate) fn next(&mut self, words: &(impl Words + ?Sized)) -> Option<(Event, &mut Source)> {
         let Turn { event, source, .. } = self.peek(words)?;
-        source.reader.pass(&event);
+        source.reader.pass(event.header.length());
         Some((event, source))
     }
 

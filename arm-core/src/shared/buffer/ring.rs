@@ -128,9 +128,7 @@ impl Reader {
         Self { at: tail as u32, thread: (tail >> 32) as u32, ..Self::default() }
     }
 
-    /// The next record before the snapshot's head. It stays next until it is [`pass`]ed.
-    ///
-    /// [`pass`]: Self::pass
+    /// The next record before the snapshot's head. It stays next until it is passed.
     #[inline]
     pub(crate) fn peek(&mut self, words: &(impl Words + ?Sized)) -> Option<Event> {
         while self.at != self.snapshot.head {
@@ -161,26 +159,21 @@ impl Reader {
         }
     }
 
+    /// The rest of the segment, whose records count up to its jump. A [resumed](Self::resume)
+    /// reader has none.
     #[inline]
-    pub(crate) fn pass(&mut self, event: &Event) {
-        self.at = self.at.wrapping_add(event.header.length() as u32);
-    }
-
-    /// The rest of the segment, cut as plain records. They count up to the first that is not one,
-    /// which comes at the segment's jump if not before. A [resumed](Self::resume) reader has none.
-    #[inline]
-    pub(crate) fn ahead<'a>(&self, words: &'a [AtomicU64]) -> &'a [[AtomicU64; PLAIN_WORDS]] {
+    pub(crate) fn ahead<'a>(&self, words: &'a [AtomicU64]) -> &'a [AtomicU64] {
         let (at, head) = (self.at as usize, self.snapshot.head as usize);
         // The next page may be a hole in a full spool, where even a read raises SIGBUS.
         let end = self.segment.map_or(0, |segment| segment.words().end);
         let end = if head < at { end } else { end.min(head) };
-        words.get(at..end).unwrap_or_default().as_chunks().0
+        words.get(at..end).unwrap_or_default()
     }
 
-    /// Passes the first `count` records of [`ahead`](Self::ahead).
+    /// Passes records of `count` words in all.
     #[inline]
-    pub(crate) fn pass_plain(&mut self, count: usize) {
-        self.at += (count * PLAIN_WORDS) as u32;
+    pub(crate) fn pass(&mut self, count: usize) {
+        self.at = self.at.wrapping_add(count as u32);
     }
 
     /// Frees what has been read. Until then a spool still holds it.

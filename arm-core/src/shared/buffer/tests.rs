@@ -1,11 +1,13 @@
 use std::collections::HashSet;
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use arm_log::limits::STRING_BYTES;
-use arm_log::packed::Attrs;
+use arm_log::packed::{self, Attrs};
 use arm_log::write::Spell;
 
 use super::attribute::Attribute;
-use super::event::{Draft, Event, Header, Kind};
+use super::event::{Draft, Header, Kind, PLAIN_WORDS};
 use super::handles::{BLOCK_SLOTS, Handle, Lease, Lessor, SLOTS, Slot};
 use super::merge::{Merge, Source};
 use super::pool::{PAGE_WORDS, Pool, Segment};
@@ -20,9 +22,11 @@ fn attribute_text(attributes: &[Attribute<'_>]) -> String {
     let mut draft = Draft { attributes, at_ns: Some(7), ..Draft::new(Kind::Stop, 0) };
     let words: Vec<AtomicU64> = zeros(draft.fit());
     draft.encode(1, 2, &words);
-    let header = Header(super::event::Words::word(&words[..], 0));
     let (mut attrs, mut text) = (Vec::new(), Vec::new());
-    Event { header, ..Event::default() }.copy_attributes(&words[..], &mut attrs);
+    attrs.extend(words[PLAIN_WORDS + 1..].iter().map(|word| word.load(Relaxed).to_le_bytes()));
+    if Header(words[0].load(Relaxed)).has(Header::CUT) {
+        packed::push(packed::CUT_KEY, packed::Value::Quantity(1), &mut attrs);
+    }
     Attrs(&attrs).spell(&mut text);
     String::from_utf8(text).unwrap()
 }

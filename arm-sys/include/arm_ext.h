@@ -6,8 +6,6 @@
 #ifndef ARM_EXT_H_INCLUDED
 #define ARM_EXT_H_INCLUDED
 
-#include <string.h>
-
 #include "arm.h"
 
 /* What a call of any of the three headers returns when it fails. */
@@ -22,14 +20,14 @@
 /* A key from arm_key, and its value. Write one with ARM_LABEL, ARM_LABEL_BYTES or ARM_QUANTITY. */
 typedef struct arm_attribute {
     arm_int32_t key;
-    arm_int32_t length; /* The label's bytes, or -1 for a quantity. */
+    arm_int32_t length; /* The label's bytes; -1 for a string, and -2 for a quantity. */
     const char *label;
     int64_t quantity;
 } arm_attribute_t;
 
-#define ARM_LABEL(key, string) ARM_LABEL_BYTES(key, string, (arm_int32_t)strlen(string))
+#define ARM_LABEL(key, string) {(key), -1, (string), 0}
 #define ARM_LABEL_BYTES(key, bytes, length) {(key), (length), (bytes), 0}
-#define ARM_QUANTITY(key, number) {(key), -1, 0, (number)}
+#define ARM_QUANTITY(key, number) {(key), -2, 0, (number)}
 
 /* In place of a parent's handle: whatever encloses the transaction on its thread, or none. */
 #define ARM_PARENT_INFERRED 0

@@ -43,7 +43,8 @@ struct Keyed {
 }
 
 impl Keyed {
-    const QUANTITY: i32 = -1;
+    const STRING: i32 = -1;
+    const QUANTITY: i32 = -2;
 
     #[inline(always)]
     fn key(self) -> Option<&'static Key> {
@@ -52,8 +53,11 @@ impl Keyed {
 
     #[inline(always)]
     fn label<'a>(self) -> Option<&'a [u8]> {
-        // SAFETY: the module's contract.
-        unsafe { self.label.bytes(self.length.try_into().ok()?) }
+        match self.length {
+            Self::STRING => self.label.get(),
+            // SAFETY: the module's contract.
+            length => unsafe { self.label.bytes(length.try_into().ok()?) },
+        }
     }
 
     /// `None` for a key that was never registered, and for a label that is NULL.
@@ -96,6 +100,7 @@ fn put_short(attributes: In<Keyed>, room: &ShortRoom) -> Option<usize> {
     // Reading it again takes less than keeping it.
     match attributes.get()? {
         Keyed { length: Keyed::QUANTITY, quantity, .. } => Some(key.quantity(quantity)),
+        Keyed { length: Keyed::STRING, label, .. } => Some(key.label(label.short::<16>()?)),
         attribute => Some(key.label(Short::new(attribute.label()?)?)),
     }
 }

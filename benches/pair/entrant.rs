@@ -67,7 +67,7 @@ impl Entrant<'_> {
                 }
                 Evidence::Report => scratch.summary().sum("count"),
                 Evidence::Labelled => {
-                    let summary = scratch.table(&["--by", "client"]);
+                    let summary = scratch.table(&["summary", "--by", "client", "arm.log"]);
                     summary.sum("count").min(summary.sum("bytes") / 4096)
                 }
                 Evidence::Text(file, text) => occurrences(&scratch.path(file), text),

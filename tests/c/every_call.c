@@ -13,6 +13,7 @@ int main(void)
 {
     arm_int32_t owner = arm_init("every call", "*", 0, 0, 0), handle, child, root;
     arm_int32_t work = arm_getid(owner, "work", 0, 0, 0, 0);
+    arm_attribute_t attribute = ARM_QUANTITY(0, 1);
     arm_user_data1_t data;
     arm_id_t app, id, metric;
     arm_app_start_handle_t instance;
@@ -34,6 +35,8 @@ int main(void)
     OK(arm_set_quantity(handle, "bytes", 1));
     OK(arm_set_label(handle, "client", "c1"));
     OK(arm_stop(handle, ARM_GOOD, 0, 0, 0));
+    attribute.key = arm_key("bytes");
+    OK(arm_stop_with(arm_start_with(work, ARM_PARENT_NONE, &attribute, 1), ARM_GOOD, &attribute, 1));
     OK(arm_flush());
     OK(arm_end(owner, 0, 0, 0));
 
@@ -60,7 +63,7 @@ int main(void)
     OK(arm_stop_application(instance, 0, 0));
     OK(arm_destroy_application(&app, 0, 0));
 
-    return !(owner > 0 && work > 0 && handle > 0 && child > 0 && root > 0
+    return !(owner > 0 && work > 0 && handle > 0 && child > 0 && root > 0 && attribute.key > 0
              && data.flags[0] == ARM_CorrReq_f && data.correlator.length == 0
              && app.id_u.uint64[0] && id.id_u.uint64[1] && metric.id_u.uint64[0]
              && instance > 0 && started > 0 && block > 0 && arrived > 0

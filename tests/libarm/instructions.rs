@@ -9,34 +9,63 @@ use crate::clocks::with_clocksource;
 
 const PAIRS: u64 = 100_000;
 
-/// Counts inside the two functions, slow paths included, and so on the calling thread alone.
-/// A figure below `expected` means that a call went uncounted, or that the range can be lowered.
-#[track_caller]
-fn assert_instructions_for_a_pair(log: &str, expected: Range<u64>) -> Scratch {
-    let scratch = Scratch::default();
-    // Valgrind emulates `rdtsc`, so the path is the same whichever clock this machine trusts.
-    let mut command = with_clocksource(&scratch, "tsc");
-    command.args(["valgrind", "--tool=callgrind", "--callgrind-out-file=counts"]);
-    command.args(["--toggle-collect=arm_start", "--toggle-collect=arm_stop"]);
-    command.arg(scratch.host("hot_path").get_program()).arg(PAIRS.to_string());
-    command.env("ARM_LOG", log).succeed();
+/// What `hot_path WAY` takes for each pair: on its own thread, with its loop, and on the writer's.
+fn count(way: &str, setting: (&str, &str)) -> (Scratch, [u64; 2]) {
+    let counts = |pairs: u64| {
+        let scratch = Scratch::default();
+        // Valgrind emulates `rdtsc`, so the path is the same whichever clock this machine trusts.
+        let mut command = with_clocksource(&scratch, "tsc");
+        command.args(["valgrind", "--tool=callgrind", "--callgrind-out-file=counts"]);
+        command.arg("--separate-threads=yes").arg(scratch.host("hot_path").get_program());
+        command.args([way, &pairs.to_string()]).envs([setting]).succeed();
+        let totals = ["counts-01", "counts-02"].map(|thread| {
+            let text = fs::read_to_string(scratch.path(thread)).unwrap_or_default();
+            let total = text.lines().find_map(|line| line.strip_prefix("totals: "));
+            total.map_or(0, |total| total.parse::<u64>().unwrap())
+        });
+        (scratch, totals)
+    };
+    let ((_, fixed), (scratch, all)) = (counts(0), counts(PAIRS));
+    (scratch, [0, 1].map(|thread| (all[thread] - fixed[thread]) / PAIRS))
+}
 
-    let counts = fs::read_to_string(scratch.path("counts")).unwrap();
-    let total = counts.lines().find_map(|line| line.strip_prefix("totals: ")).expect(&counts);
-    let each = total.parse::<u64>().unwrap() / PAIRS;
-    assert!(expected.contains(&each), "{each} instructions for a pair, not {expected:?}");
-    scratch
+/// A figure below its range means that something went uncounted, or that the range can be lowered.
+#[track_caller]
+fn assert_recorded(way: &str, slow: &str, caller: Range<u64>, writer: Range<u64>) {
+    let (scratch, each) = count(way, ("ARM_SLOW", slow));
+    let summary = scratch.summary();
+    assert_eq!((summary.cell("work", "count"), summary.lost()), (PAIRS, 0));
+    assert!(caller.contains(&each[0]) && writer.contains(&each[1]), "{each:?}");
 }
 
 #[test]
 #[ignore = "needs Valgrind and root"]
-fn a_recorded_pair_keeps_to_its_instructions() {
-    let summary = assert_instructions_for_a_pair("arm.log", 110..135).summary();
-    assert_eq!((summary.cell("work", "count"), summary.lost()), (PAIRS, 0));
+fn a_bare_pair_keeps_to_its_instructions() {
+    assert_recorded("bare", "", 130..155, 220..275);
+}
+
+#[test]
+#[ignore = "needs Valgrind and root"]
+fn a_pair_with_a_call_for_each_attribute_keeps_to_its_instructions() {
+    assert_recorded("attributes", "", 290..331, 850..1050);
+}
+
+#[test]
+#[ignore = "needs Valgrind and root"]
+fn a_thinned_pair_with_attributes_keeps_to_its_instructions() {
+    assert_recorded("attributes", "60s", 290..331, 720..900);
+}
+
+#[test]
+#[ignore = "needs Valgrind and root"]
+fn a_pair_with_registered_keys_keeps_to_its_instructions() {
+    assert_recorded("keys", "", 260..315, 750..950);
 }
 
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_pair_that_is_switched_off_keeps_to_its_instructions() {
-    assert_eq!(assert_instructions_for_a_pair("off", 10..18).list(""), ["clocksource", "counts"]);
+    let (scratch, each) = count("bare", ("ARM_LOG", "off"));
+    assert!((20..34).contains(&each[0]) && each[1] == 0, "{each:?}");
+    assert!(!scratch.path("arm.log").exists());
 }

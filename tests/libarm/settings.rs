@@ -88,11 +88,13 @@ fn a_long_flush_interval_holds_records_back_but_not_the_exit() {
 
 #[test]
 fn a_bad_value_gives_one_line_and_the_default() {
-    let bad_values: [(&str, &[&str]); 6] = [
+    let bad_values: [(&str, &[&str]); 8] = [
         ("ARM_BUFFER", &["lots", "-1", "64Q", "99999999999999999999G", "1\n2"]),
         ("ARM_OVERFLOW", &["block", "1"]),
         ("ARM_FLUSH", &["soon", "-5ms", "100", "1e999s"]),
         ("ARM_SLOW", &["slow", "10", "work=", "work=5ms,*=fast"]),
+        ("ARM_INTERVAL", &["often", "10", "0s", "25h", "never"]),
+        ("ARM_FILE_NAMES", &["fast", "2"]),
         ("ARM_LOG_MAX", &["big", "-1M"]),
         ("ARM_LOG_KEEP", &["all", "-1", "1.5"]),
     ];
@@ -117,7 +119,8 @@ fn a_spool_that_cannot_be_made_gives_one_line_and_loses_nothing() {
 
 #[test]
 fn an_empty_value_is_the_default() {
-    let names = ["LOG", "BUFFER", "OVERFLOW", "FLUSH", "SLOW", "LOG_MAX", "LOG_KEEP", "SPOOL"];
+    let names =
+        ["LOG", "BUFFER", "OVERFLOW", "FLUSH", "SLOW", "INTERVAL", "LOG_MAX", "LOG_KEEP", "SPOOL"];
     for name in names {
         let scratch = Scratch::default();
         record_with(&scratch, &[(&format!("ARM_{name}"), "")]);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use arm_tests::{Launch, Scratch, release, wait_until};
+use arm_tests::{Launch, Output, Scratch, release, wait_until};
 
 fn record(slow: &str, commands: &[&str]) -> Scratch {
     let scratch = Scratch::default();
@@ -146,4 +146,57 @@ fn a_start_is_written_once_it_has_been_open_past_its_threshold() {
     host.ask("release");
     host.succeed();
     assert_eq!(scratch.summary().cell("held", "count"), 1);
+}
+
+fn run(scenario: &str, slow: &str) -> (Scratch, Output) {
+    let scratch = Scratch::default();
+    let settings = [("ARM_SLOW", slow), ("ARM_OVERFLOW", "wait"), ("ARM_BUFFER", "1M")];
+    let output = scratch.host("thinned").arg(scenario).envs(settings).succeed();
+    (scratch, output)
+}
+
+#[test]
+fn one_slow_transaction_keeps_none_of_the_linked_ones_around_it() {
+    let (scratch, _) = run("all_linked", "slow=500ms,fast=60s");
+    assert_eq!((scratch.log().count("slow"), scratch.log().count("fast")), (1, 0));
+    assert_eq!(scratch.summary().cell("fast", "count"), 1999);
+}
+
+#[test]
+fn a_time_in_the_future_does_not_stop_the_clock_that_refills_the_budget() {
+    let log = run("after_one_from_the_future", "0ns").0.log();
+    assert_eq!(log.count("slow"), 10);
+}
+
+#[test]
+fn a_long_wait_in_a_queue_makes_a_quick_transaction_slow() {
+    let (scratch, _) = run("queued", "1900ms");
+    assert_eq!(["work", "outer", "inner"].map(|class| scratch.log().count(class)), [1, 1, 1]);
+    assert_eq!(scratch.summary().cell("work", "count"), 201);
+}
+
+#[test]
+fn unbounded_keys_and_labels_take_bounded_memory_and_change_no_count() {
+    let (scratch, output) = run("unbounded", "60s");
+    assert!(output.numbers()[0] < 25_000, "{} kB", output.stdout);
+    let table = scratch.table(&["summary", "--by", "user", "arm.log"]);
+    let figures =
+        |row: &serde_json::Value| format!("{} {} {}", row["user"], row["count"], row["bytes"]);
+    let rows: BTreeSet<_> = table.rows().iter().map(figures).collect();
+    assert_eq!(rows, [r#""ann" 200000 2000000"#.into(), r#""bob" 100000 1000000"#.into()].into());
+}
+
+#[test]
+fn totals_come_at_the_interval_that_the_log_states() {
+    let scratch = Scratch::default();
+    let settings = [("ARM_SLOW", "60s"), ("ARM_INTERVAL", "0.05s")];
+    let mut host = scratch.host("puppet").envs(settings).launch();
+    let log = || fs::read_to_string(scratch.path("arm.log")).unwrap_or_default();
+    // With the default, these would take at least 30 seconds.
+    for written in 1..=4 {
+        host.ask("pairs 1");
+        wait_until("the totals are in the log", || log().matches("\ntotals ").count() == written);
+    }
+    host.succeed();
+    assert!(log().lines().next().unwrap().ends_with(" thinned=1 interval=50ms"), "{}", log());
 }

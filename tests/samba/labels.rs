@@ -65,3 +65,49 @@ fn file_names_are_logged_on_request() {
         assert_eq!(rows.distinct(name, &["file"]), ["Büro/a b"], "{name}");
     }
 }
+
+/// Reads 3,000 files once each, and among them one file 100 times.
+fn read_many_files(settings: &[(&str, &str)]) -> Smbd {
+    let setup = settings.iter().fold(Smbd::measured(), |setup, it| setup.env(it.0, it.1));
+    let (mut server, mut commands) = (setup.start(), String::new());
+    fs::create_dir(server.scratch.path("share/docs")).unwrap();
+    for name in (0..3100).map(|at| if at % 31 == 30 { "hot".into() } else { format!("f{at}") }) {
+        fs::write(server.scratch.path(&format!("share/docs/{name}")), "text").unwrap();
+        commands += &format!("get docs/{name} /dev/null;");
+    }
+    smbclient(&server, "off", &commands);
+    server.stop();
+    server
+}
+
+#[test]
+#[ignore = "needs Samba"]
+fn a_thinned_log_with_file_names_is_smaller_than_a_full_one_and_names_the_hot_file() {
+    let [full, thinned] = ["", "smb2.change_notify=never,*=20ms"]
+        .map(|slow| read_many_files(&[("ARM_FILE_NAMES", "1"), ("ARM_SLOW", slow)]));
+    let [full_bytes, thinned_bytes] =
+        [&full, &thinned].map(|it| fs::metadata(it.scratch.path("arm.log")).unwrap().len());
+    assert!(thinned_bytes < full_bytes, "{thinned_bytes} bytes, and {full_bytes} in full");
+    let view = ["summary", "--transaction", "smb2.read", "--by", "file", "arm.log"];
+    let table = thinned.scratch.table(&view);
+    let reads_of = |is_wanted: fn(&str) -> bool| -> u64 {
+        let rows = table.rows().iter().filter(|row| row["file"].as_str().is_some_and(is_wanted));
+        rows.map(|row| row["count"].as_u64().unwrap()).sum()
+    };
+    assert_eq!(reads_of(|file| file == "docs/hot"), 100);
+    assert_eq!(reads_of(|file| file.starts_with("docs/")), 3100);
+}
+
+#[test]
+#[ignore = "needs Samba"]
+fn names_can_be_kept_to_the_trees_that_are_slow_or_failed() {
+    let setup = Smbd::measured().env("ARM_FILE_NAMES", "slow");
+    let mut server = setup.env("ARM_SLOW", "smb2.write=0ns,*=never").start();
+    smbclient(&server, "off", "put smb.conf written; mkdir unnamed");
+    server.client("smbclient").args(["-c", "get missing"]).launch().finish();
+    server.stop();
+    let log = fs::read_to_string(server.scratch.path("arm.log")).unwrap();
+    let named =
+        ["written", "missing", "unnamed"].map(|name| log.contains(&format!("file={name:?}")));
+    assert_eq!(named, [true, true, false]);
+}

@@ -4,6 +4,7 @@ mod arm2;
 mod arm4;
 mod bad_input;
 mod headers;
+mod keys;
 mod processes;
 mod switched_off;
 

@@ -46,7 +46,7 @@ fn disabled_calls_compile_to_nothing() {
         "plain.c",
         r#"arm_init("a", 0, 0, 0, 0); arm_getid(1, "b", 0, 0, 0, 0); arm_start(1, 0, 0, 0);
            arm_update(1, 0, 0, 0); arm_stop(1, ARM_GOOD, 0, 0, 0); arm_end(1, 0, 0, 0);
-           arm_start_root(1); arm_start_child(1, 1); arm_flush();
+           arm_start_root(1); arm_start_child(1, 1); arm_flush(); arm_key("f");
            arm_set_label(1, "c", "d"); arm_set_quantity(1, "e", 1);"#,
     );
     let instructions = |level: &str, source: &str| {

@@ -1,6 +1,6 @@
 use std::fs;
 
-use arm_core::{Settings, Status};
+use arm_core::{Key, Settings, Status};
 use arm_log::limits::STRING_BYTES;
 
 use crate::child::{class, hold_writes, in_child, story};
@@ -85,4 +85,26 @@ fn a_thread_that_is_under_way_records_the_same_as_at_its_first_call() {
         ]
     };
     assert_eq!(outcome.story(), [lines(1), lines(2)].concat());
+}
+
+#[test]
+fn keys_put_attributes_on_the_start_and_the_stop_themselves() {
+    const CLIENT: Key = Key::new("client");
+    const COUNT: Key = Key::new("count");
+    let outcome = in_child(|| {
+        let (work, long) = (class("work"), "x".repeat(STRING_BYTES + 1));
+        // The first call of a thread takes another path than the later ones.
+        for label in ["10.0.0.7", "a\"b", &long] {
+            let transaction = work.start_with([CLIENT.label(label)]);
+            transaction.stop_with(Status::Failed, [COUNT.quantity(-1), CLIENT.label(b"")]);
+        }
+    });
+    let cut = format!(r#""{}" arm.cut=1"#, "x".repeat(STRING_BYTES));
+    let expected = (1..).zip([r#""10.0.0.7""#, r#""a\"b""#, &cut]).flat_map(|(number, label)| {
+        [
+            format!("start {number} 1 client={label}"),
+            format!(r#"stop {number} 2 attr.count=-1 client="""#),
+        ]
+    });
+    assert_eq!(outcome.story(), expected.collect::<Vec<_>>());
 }

@@ -1,5 +1,7 @@
 //! The head of the queue: is this tree written, or folded into totals?
 
+use std::iter::successors;
+
 use super::Thinner;
 use super::held::{Fate, Held, HeldId};
 use crate::Parent;
@@ -51,7 +53,7 @@ impl Thinner {
             held.fate = Fate::Spent;
             return true;
         }
-        let overdue = must || self.now_ns - held.start_queued_ns >= HOLD_NS;
+        let waited_ns = self.now_ns - held.start_queued_ns;
         if self.survey.members.first() != Some(&(top, None)) {
             let mut members = std::mem::take(&mut self.survey.members);
             members.clear();
@@ -59,18 +61,23 @@ impl Thinner {
             self.survey = Survey { members, ..Survey::default() };
         }
         let urgent = top.order <= self.urgent_order;
-        let Some(unfinished) = self.resume_survey(overdue) else {
+        let Some(unfinished) = self.resume_survey(must) else {
             self.decide_whole_tree(top);
             return true;
         };
         let Some(unfinished) = self.held.get(unfinished).filter(|held| held.stop.is_none()) else {
-            // It only waits for late children, and not for long. That is no reason to write it.
-            return false;
+            // It only waits for late children. That is no reason to write it, unless they go on.
+            let overdue = waited_ns >= HOLD_NS + LATE_CHILD_NS;
+            if overdue {
+                self.write_early(false);
+            }
+            return overdue;
         };
         // A back-dated transaction looks slow until its stop, which may be the very next record.
         let is_slow = !unfinished.backdated && unfinished.is_slow(self.now_ns);
         let witness =
             urgent || (is_slow || self.survey.slow) && self.slow_budget.has_room(self.now_ns);
+        let overdue = must || waited_ns >= HOLD_NS;
         if witness || overdue {
             self.write_early(witness);
         }
@@ -78,12 +85,12 @@ impl Thinner {
     }
 
     /// The member that the survey has to wait for, if any.
-    fn resume_survey(&mut self, overdue: bool) -> Option<HeldId> {
+    fn resume_survey(&mut self, must: bool) -> Option<HeldId> {
         let survey = &mut self.survey;
         while let Some(&(id, _)) = survey.members.get(survey.finished) {
             if let Some(held) = self.held.get(id).filter(|held| !held.discarded) {
                 if held.stop.is_none()
-                    || held.linked && !overdue && may_get_children(held, self.now_ns)
+                    || held.linked && !must && may_get_children(held, self.now_ns)
                 {
                     return Some(id);
                 }
@@ -137,7 +144,12 @@ impl Thinner {
     /// Whether `size` transactions under `top` may be written as part of a slow tree around them.
     fn draw_on_allowance(&mut self, top: HeldId, size: usize) -> bool {
         let Some(held) = self.held.get(top) else { return false };
-        let (parent, around) = (held.parent, self.written_around(held));
+        // One that was written whole has all its children already, so it has only crossed `top`.
+        let outwards =
+            successors(self.written_around(held), |&id| self.held.get(id)?.written_outer);
+        let mut early =
+            outwards.filter(|&id| self.held.get(id).is_some_and(|it| it.fate != Fate::Whole));
+        let (parent, around) = (held.parent, early.next());
         let allowance = match (around.and_then(|id| self.held.get_mut(id)), parent) {
             (Some(around), _) => around.allowance(self.now_ns),
             (None, Parent::Local(number)) => self.written.link(number),

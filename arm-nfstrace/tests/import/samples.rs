@@ -141,3 +141,10 @@ fn why_names_a_stalled_server() {
         2
     );
 }
+
+#[test]
+fn a_quick_request_that_waited_long_for_a_thread_is_kept() {
+    let kept = ["nfsd.v3.read=5s,*=never", "nfsd.v3.read=8s,*=never"]
+        .map(|slow| import(&sample("stall.txt"), &["--slow", slow]).log().count("nfsd.v3.read"));
+    assert_eq!(kept, [1, 0]);
+}

@@ -1,5 +1,7 @@
 //! Thinning keeps logs small, keeps what matters, and changes no figure.
 
+use std::collections::BTreeMap;
+
 use arm_log::thin::Rules;
 use arm_tests::{Thinning, slow};
 
@@ -108,4 +110,53 @@ fn totals_are_written_when_their_interval_has_passed() {
     let log = log.unclosed();
     assert!(!thin(&log, "10ms", 9_999 * MS).contains("totals"));
     assert_eq!(thin(&log, "10ms", 10_000 * MS).matches("totals").count(), 2);
+}
+
+#[test]
+fn the_heaviest_files_keep_their_names_however_late_they_come_and_the_rest_their_folders() {
+    let mut log = Log::new();
+    let file = |at: u64| match at >= 8_000 && at.is_multiple_of(10) {
+        true => r#"file="b/hot""#.to_owned(),
+        false => format!(r#"file="{}/cold{at}""#, ["a", "b/c"][at as usize % 2]),
+    };
+    fast_requests(&mut log, 0, 9_000, file);
+    let (full, view) = (log.close(), ["summary", "--transaction", "request", "--by", "file"]);
+    let thinned = thin_exactly(&full, "10ms", "pid");
+    assert!(thinned.len() < full.len() / 2, "{} of {} bytes", thinned.len(), full.len());
+    let table = json(&view, &thinned);
+    let mut by_folder = BTreeMap::<_, u64>::new();
+    for row in table["rows"].as_array().unwrap() {
+        let folder = row["file"].as_str().unwrap().rsplit_once('/').unwrap().0;
+        *by_folder.entry(folder).or_default() += row["count"].as_u64().unwrap();
+    }
+    assert_eq!(by_folder, [("a", 4_400), ("b", 100), ("b/c", 4_500)].into());
+    assert!(rows(&table, &["file", "count"]).contains(&"b/hot 100".to_owned()));
+}
+
+#[test]
+fn a_label_for_kept_trees_only_is_on_those_and_in_no_totals() {
+    let mut log = Log::new();
+    fast_requests(&mut log, 0, 500, |at| format!(r#"file="fast{at}" user="ann""#));
+    log.leaf("request", 600 * MS..601 * MS, r#"file="leaf" user="ann""#);
+    log.leaf("request", 700 * MS..800 * MS, r#"file="slow" user="ann""#);
+    let thinned = thin_by(&log.close(), Rules { kept_only: Some(b"file"), ..slow("10ms") }, 0);
+    assert_eq!((thinned.matches(" file=").count(), thinned.matches("\ntotals ").count()), (1, 2));
+    assert!(thinned.contains(r#" file="slow""#));
+}
+
+#[test]
+fn intervals_follow_a_wall_clock_that_is_set() {
+    let mut thinning = Thinning::new(slow("1s"));
+    let process = |time_s: u64, unix_s: u64| {
+        format!(r#"process 7 7 {time_s}000000000 1 {:016x} {unix_s}000000000 "h" "p""#, 1)
+    };
+    let mut is_written_by = |lines: &[&str], now_s: u64| {
+        lines.iter().for_each(|line| thinning.push(line));
+        thinning.advance(now_s * 1000 * MS);
+        std::mem::take(&mut thinning.log).windows(6).any(|word| word == b"totals")
+    };
+    let first = [&process(1, 1_000), "start 7 7 2000000000 1 1", "stop 7 7 2000000001 1 0"];
+    assert!(!is_written_by(&first, 10) && is_written_by(&[], 11));
+    let second = [&process(12, 2_007), "start 7 7 13000000000 2 1", "stop 7 7 13000000001 2 0"];
+    assert!(!is_written_by(&second, 14) && is_written_by(&[], 15));
 }

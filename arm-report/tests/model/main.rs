@@ -2,6 +2,7 @@
 
 mod brute_force;
 mod scenario;
+mod thinning;
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,6 @@ use arm_report::catalog::Catalog;
 use arm_report::input::read_bytes;
 use arm_report::pairing::{Options, Paired, Pairing};
 use arm_report::stream::{Item, Measure, View};
-use arm_tests::{Thinning, slow};
 use brute_force::{Expected, Figures, Id};
 use scenario::{Mix, Scenario};
 
@@ -105,37 +105,4 @@ fn repeated_records_count_once() {
         let log = [scenario.log_of(..first), scenario.log_of(second..)].concat();
         assert_eq!(read(&log, Options::default()), scenario.expected(None), "seed {seed}");
     }
-}
-
-fn thin(scenario: &Scenario, thresholds: &str, seed: u64) -> Vec<u8> {
-    let mut thinning = Thinning::new(slow(thresholds));
-    for (at, line) in (seed..).zip(String::from_utf8(scenario.log()).unwrap().lines()) {
-        thinning.push(line);
-        if at % 17 == 0 && line.starts_with("stop") {
-            thinning.advance(0);
-        }
-    }
-    thinning.flush();
-    thinning.log
-}
-
-#[test]
-fn a_thinned_log_gives_the_full_log_s_figures() {
-    let (mut kept, mut all) = (0, 0);
-    for seed in SEEDS {
-        let scenario = Scenario::generate(seed, Mix { runs: 1, rewrites_the_past: false });
-        let expected = scenario.expected(None);
-        for thresholds in ["never", "150ns", "c1=60ns,c2=never,*=2us"] {
-            let thinned = read(&thin(&scenario, thresholds, seed), Options::default());
-            assert_eq!(thinned.summary, expected.summary, "seed {seed}, {thresholds}");
-            assert_eq!(thinned.tree, expected.tree, "seed {seed}, {thresholds}");
-            assert!(thinned.singles.iter().all(|(id, single)| expected.singles[id] == *single));
-            kept += thinned.singles.len();
-            all += expected.singles.len();
-        }
-    }
-    assert!(
-        all / 10 < kept && kept < all * 9 / 10,
-        "{kept} of {all} kept: both fates must be tried"
-    );
 }

@@ -6,15 +6,20 @@ use std::slice::SliceIndex;
 
 use fastrand::Rng;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Mix {
     pub runs: u64,
     /// Back-dated children, and discards of explicit ones.
     pub rewrites_the_past: bool,
+    /// Some transactions never stop.
+    pub forgets: bool,
+    /// What one step of the model's clock is in the log.
+    pub tick_ns: u64,
 }
 
 impl Mix {
-    pub const EVERYTHING: Self = Self { runs: 3, rewrites_the_past: true };
+    pub const EVERYTHING: Self =
+        Self { runs: 3, rewrites_the_past: true, forgets: true, tick_ns: 1 };
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +51,7 @@ pub struct Transaction {
     pub failed: bool,
     pub user: Option<String>,
     pub bytes: Option<i64>,
+    pub wait: u64,
 }
 
 #[derive(Default)]
@@ -55,12 +61,13 @@ pub struct Scenario {
     pub lines: Vec<(u64, String)>,
     open: Vec<usize>,
     now_ns: u64,
+    tick_ns: u64,
 }
 
 impl Scenario {
     pub fn generate(seed: u64, mix: Mix) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let mut scenario = Self { now_ns: 1000, ..Self::default() };
+        let mut scenario = Self { now_ns: 1000, tick_ns: mix.tick_ns, ..Self::default() };
         let (runs, threads) = (rng.u64(1..=mix.runs), rng.u32(1..=3));
         // In tidy logs most trees finish; in wild ones almost everything is entangled.
         let wildness = [2, 8, 25][rng.usize(..3)];
@@ -73,7 +80,16 @@ impl Scenario {
                 _ => scenario.end(&mut rng, run, thread, wildness, mix),
             }
         }
+        while let Some(&at) = scenario.open.last().filter(|_| !mix.forgets) {
+            let it = &scenario.transactions[at];
+            scenario.end(&mut rng, it.run, it.start.thread, 0, mix);
+        }
         scenario
+    }
+
+    /// Whether it is open, or a thinner still waits for news of its children.
+    fn is_recent(&self, it: &Transaction) -> bool {
+        it.stop.is_none_or(|stop| (self.now_ns - stop.time_ns) * self.tick_ns < 900_000_000)
     }
 
     fn point(&self, thread: u32) -> Point {
@@ -85,7 +101,8 @@ impl Scenario {
         if rng.u32(..100) < 2 * wildness {
             let can_be_named = |&at: &usize| {
                 let it: &Transaction = &self.transactions[at];
-                it.linked || it.run == run && it.stop.is_none() && !it.discarded
+                it.linked && self.is_recent(it)
+                    || it.run == run && it.stop.is_none() && !it.discarded
             };
             let recent = self.transactions.len().saturating_sub(15)..self.transactions.len();
             named = match (
@@ -101,7 +118,7 @@ impl Scenario {
         let time_ns = self.now_ns - if backdated { rng.u64(..200) } else { 0 };
         let (number, class) = (self.transactions.len() as u64 + 1, rng.u32(1..=3));
         let linked = rng.u32(..100) < wildness;
-        let mut line = format!("start 7 {thread} {time_ns} {number} {class}");
+        let mut line = format!("start 7 {thread} {} {number} {class}", time_ns * self.tick_ns);
         match named {
             Named::Nobody => Ok(()),
             Named::NoParent => write!(line, " parent=none"),
@@ -129,6 +146,7 @@ impl Scenario {
             failed: false,
             user: None,
             bytes: None,
+            wait: 0,
         });
         self.push_with_attributes(rng, self.transactions.len() - 1, line);
     }
@@ -136,7 +154,8 @@ impl Scenario {
     fn update(&mut self, rng: &mut Rng) {
         let Some(&at) = rng.choice(&self.open) else { return };
         let it = &self.transactions[at];
-        let line = format!("update 7 {} {} {}", it.start.thread, self.now_ns, it.number);
+        let line =
+            format!("update 7 {} {} {}", it.start.thread, self.now_ns * self.tick_ns, it.number);
         self.push_with_attributes(rng, at, line);
     }
 
@@ -150,11 +169,16 @@ impl Scenario {
         };
         let Some(position) = position else { return };
         let (at, stop) = (self.open.remove(position), self.point(thread));
+        let may_discard = match self.transactions[at].named {
+            Named::Parent(parent) => {
+                mix.rewrites_the_past && self.is_recent(&self.transactions[parent])
+            }
+            _ => true,
+        };
         let it = &mut self.transactions[at];
-        let head = format!("7 {thread} {} {}", stop.time_ns, it.number);
-        let may_discard = mix.rewrites_the_past || !matches!(it.named, Named::Parent(_));
+        let head = format!("7 {thread} {} {}", stop.time_ns * self.tick_ns, it.number);
         match rng.u32(..400) {
-            forgotten if forgotten < wildness => {}
+            forgotten if forgotten < wildness && mix.forgets => {}
             discarded if discarded < 2 * wildness && may_discard => {
                 it.discarded = true;
                 self.lines.push((it.run, format!("discard {head}")));
@@ -174,6 +198,10 @@ impl Scenario {
         }
         if rng.u32(..4) == 0 {
             write!(line, " bytes={}", it.bytes.insert(rng.i64(-5..5000))).unwrap();
+        }
+        if rng.u32(..40) == 0 {
+            it.wait = rng.u64(..800);
+            write!(line, " wait_ns={}", it.wait * self.tick_ns).unwrap();
         }
         self.lines.push((it.run, line));
     }

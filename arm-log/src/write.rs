@@ -145,6 +145,19 @@ fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut Vec
     out.push(b'\n');
 }
 
+/// Whether [`write_structure`] appends anything.
+#[inline(always)]
+pub fn has_structure<S, A, T>(body: &Fields<S, A, T>) -> bool {
+    match *body {
+        Fields::Start { parent, link, backdated, .. } => {
+            parent != Parent::Inferred || link || backdated
+        }
+        Fields::Update { link, .. } => link,
+        Fields::Stop { self_ns, .. } => self_ns.is_some(),
+        _ => false,
+    }
+}
+
 /// Appends the reserved keys, which come between a record's fixed fields and its attributes.
 #[inline(always)]
 pub fn write_structure<S, A, T>(body: &Fields<S, A, T>, out: &mut Vec<u8>) {

@@ -45,6 +45,13 @@ fn with_the_c_pages_server() -> Scratch {
 }
 
 #[test]
+fn the_c_pages_registered_keys_record_their_request() {
+    let scratch = with_server(&example("docs/c-api.md", "c", "arm_key"), "#include <stddef.h>");
+    shell(&scratch, "./server");
+    assert_eq!(scratch.summary().cell("request", "bytes"), 4096);
+}
+
+#[test]
 fn the_readmes_c_program_nests_a_disk_read() {
     let declarations = "#include <arm.h>\narm_int32_t appl_id, e2e, disk, t1, t2;";
     let scratch = with_server(&example("README.md", "c", "arm_start"), declarations);

@@ -4,7 +4,8 @@ use arm_log::packed::{Attr, Attrs, QUANTITY, Word};
 use arm_log::room::Room;
 use arm_log::write::Spell;
 
-use super::decimal::{append, put_number};
+use super::decimal::put_number;
+use super::text::Text;
 
 /// Room for ` key="label"`, with a key of two words and the longest label that is written here.
 const TEXT_BYTES: usize = 128;
@@ -30,14 +31,14 @@ impl Default for Speller {
 impl Speller {
     /// Appends exactly what [`Spell::spell`] does.
     #[inline(never)]
-    pub(super) fn spell(&mut self, mut attrs: Attrs<'_>, out: &mut Vec<u8>) {
+    pub(super) fn spell(&mut self, mut attrs: Attrs<'_>, out: &mut Text) {
         while let (words, Some(attr)) = (attrs.0, attrs.take_first()) {
-            if append(
-                out,
-                #[inline(always)]
-                |text| self.put_plain(attr, text),
-            )
-            .is_none()
+            if out
+                .put(
+                    #[inline(always)]
+                    |text| self.put_plain(attr, text),
+                )
+                .is_none()
             {
                 self.spell_any(&words[..words.len() - attrs.0.len()], out);
             }
@@ -66,10 +67,10 @@ impl Speller {
     }
 
     #[cold]
-    fn spell_any(&mut self, attr: &[Word], out: &mut Vec<u8>) {
+    fn spell_any(&mut self, attr: &[Word], out: &mut Text) {
         let (begin, mut alone) = (out.len(), Attrs(attr));
-        alone.spell(out.room(alone.most_bytes()));
-        let spelled = out[begin + 1..].split(|&byte| byte == b'=').next();
+        out.write(|text| alone.spell(text.room(alone.most_bytes())));
+        let spelled = out.as_bytes()[begin + 1..].split(|&byte| byte == b'=').next();
         let plain = alone.take_first().filter(|attr| spelled == Some(attr.unpack().0));
         if let Some(key) = plain.and_then(short_key) {
             self.plain_keys[place(key)] = key;
@@ -128,10 +129,10 @@ mod tests {
                 packed::push(key, Value::Label(label), &mut words);
                 packed::push(key, Value::Quantity(quantity >> shift), &mut words);
             }
-            let mut ours = Vec::new();
+            let mut ours = Text::default();
             Attrs(&words).spell(&mut expected);
             Speller::default().spell(Attrs(&words), &mut ours);
-            prop_assert_eq!(ours.escape_ascii().to_string(), expected.escape_ascii().to_string());
+            prop_assert_eq!(ours.as_bytes().escape_ascii().to_string(), expected.escape_ascii().to_string());
         }
     }
 }

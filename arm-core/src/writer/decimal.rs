@@ -1,7 +1,5 @@
 //! Decimal numbers, stored eight digits at a time.
 
-use arm_log::room::Room;
-
 pub(super) const EIGHT_DIGITS: u64 = 100_000_000;
 
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
@@ -52,17 +50,4 @@ pub(super) fn put_number(line: &mut [u8], at: usize, number: u64) -> usize {
 fn put_long(line: &mut [u8], number: u64) -> usize {
     let at = put_number(line, 0, number / EIGHT_DIGITS);
     put_eight(line, at, number % EIGHT_DIGITS)
-}
-
-/// Appends as much of `N` bytes as `put` says that it has filled. It takes one check for room.
-#[inline(always)]
-pub(super) fn append<const N: usize>(
-    out: &mut Vec<u8>,
-    put: impl FnOnce(&mut [u8; N]) -> Option<usize>,
-) -> Option<()> {
-    let begin = out.len();
-    out.room(N).extend_from_slice(&[0; N]);
-    let length = put(out.last_chunk_mut()?);
-    out.truncate(begin + length.unwrap_or(0));
-    length.map(drop)
 }

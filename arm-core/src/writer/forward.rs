@@ -62,7 +62,7 @@ impl Forward<'_> {
     #[inline(always)]
     fn push(&mut self, event: Event, time_ns: u64, rest: &[AtomicU64]) {
         let rest = rest.iter().map(|word| word.load(Relaxed));
-        self.translator.push(
+        self.translator.push_joined(
             &event,
             time_ns,
             rest,

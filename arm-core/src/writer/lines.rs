@@ -5,12 +5,12 @@ use std::io::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arm_log::packed::{Body, Record};
-use arm_log::room::Room;
-use arm_log::write::{write_record, write_structure};
+use arm_log::write::{has_structure, write_record, write_structure};
 
 use super::attributes::Speller;
-use super::decimal::{EIGHT_DIGITS, append, put_eight, put_number};
+use super::decimal::{EIGHT_DIGITS, put_eight, put_number};
 use super::stretch::{Stretch, is_plain};
+use super::text::Text;
 use crate::shared::buffer::event::{Header, Kind, PLAIN_WORDS};
 use crate::shared::buffer::merge::Turn;
 
@@ -60,24 +60,25 @@ impl Lines {
 
     /// Appends any record, as `write_record` would.
     #[inline(always)]
-    pub(super) fn push(&mut self, record: &Record<'_>, out: &mut Vec<u8>) {
+    pub(super) fn push(&mut self, record: &Record<'_>, out: &mut Text) {
         let (kind, number, value, attrs) = match record.body {
             Body::Start { number, class, attrs, .. } => (Kind::Start, number, class, attrs),
             Body::Stop { number, status, attrs, .. } => (Kind::Stop, number, status as u32, attrs),
-            _ => return write_record(record, out),
+            _ => return out.write(|text| write_record(record, text)),
         };
         let prefixes = prefixes_at(&mut self.prefixes, self.pid, record.thread, record.time_ns);
         let header = Header::new(kind, PLAIN_WORDS, value);
-        append(
-            out,
+        out.put(
             #[inline(always)]
             |line| Some(prefixes.put_fields(line, header, record.time_ns, number)),
         );
-        write_structure(&record.body, out);
+        if has_structure(&record.body) {
+            out.write(|text| write_structure(&record.body, text));
+        }
         if !attrs.0.is_empty() {
             self.speller.spell(attrs, out);
         }
-        out.room(1).push(b'\n');
+        out.extend(b"\n");
     }
 
     /// Takes records from `stretch` until their lines reach `bytes`, and at least one.
@@ -292,7 +293,7 @@ mod tests {
             let words = &words[..];
 
             let (mut merge, mut expected) = (rings(&threads, words), Vec::new());
-            let (mut lines, mut pushed) = (Lines::new(pid as u32), Vec::new());
+            let (mut lines, mut pushed) = (Lines::new(pid as u32), Text::default());
             let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
             while let Some((event, source)) = merge.next(words) {
                 source.latest_ns = source.latest_ns.max(event.ticks);
@@ -302,7 +303,7 @@ mod tests {
                 };
                 translator.push(&event, source.latest_ns, event.rest(words), &mut write);
             }
-            prop_assert_eq!(&pushed, &expected);
+            prop_assert_eq!(pushed.as_bytes(), &expected);
             let ours = text_of(rings(&threads, words), words, pid as u32, bytes);
             prop_assert_eq!(Ok(ours), String::from_utf8(expected));
         }

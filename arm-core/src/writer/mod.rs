@@ -19,5 +19,6 @@ mod rotate;
 mod spooling;
 mod stages;
 mod stretch;
+mod text;
 mod translate;
 pub(crate) mod work;

@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use arm_log::limits::LINE_BYTES;
 use arm_log::packed::{Body, Record};
-use arm_log::room::Room;
 use arm_log::shorten::{NAME_BYTES, write_shortened};
 use arm_log::write::write_record;
 
 use super::file::LogFile;
 use super::lines::Lines;
 use super::stretch::Stretch;
+use super::text::Text;
 use crate::shared::registry::Definitions;
 use crate::shared::run::Run;
 use crate::shared::trouble::{Trouble, warn_once};
@@ -28,7 +28,7 @@ const LAST_RETRY: Duration = Duration::from_secs(1);
 /// Whole lines, of which the first `sent` bytes are in the log.
 #[derive(Default)]
 struct Pending {
-    text: Vec<u8>,
+    text: Text,
     sent: usize,
 }
 
@@ -41,14 +41,11 @@ impl Pending {
             warn_once(Trouble::Name, complaint);
         }
         self.text.truncate(begin);
-        write_shortened(record, room, &mut self.text);
+        self.text.write(|text| write_shortened(record, room, text));
     }
 
     fn clear(&mut self) {
-        self.text.clear();
-        if self.text.capacity() > 2 * BATCH_BYTES {
-            self.text = Vec::new();
-        }
+        self.text.clear(2 * BATCH_BYTES);
         self.sent = 0;
     }
 }
@@ -101,7 +98,7 @@ impl Output {
     /// Comes before each record is added.
     #[inline]
     fn date_batch(&mut self, time_ns: impl FnOnce() -> u64) {
-        if self.batch.text.is_empty() {
+        if self.batch.text.len() == 0 {
             self.time_ns = time_ns();
         }
     }
@@ -129,7 +126,7 @@ impl Output {
         self.date_batch(|| stretch.first_ns());
         let room = self.batch_bytes.saturating_sub(self.batch.text.len());
         let lines = self.lines.write(stretch, room);
-        self.batch.text.room(lines.len()).extend_from_slice(lines);
+        self.batch.text.extend(lines);
     }
 
     #[inline]
@@ -139,7 +136,7 @@ impl Output {
 
     /// Returns when the batch is in the log, however long that takes.
     pub(super) fn deliver(&mut self) {
-        if self.batch.text.is_empty() {
+        if self.batch.text.len() == 0 {
             return;
         }
         let doorbell = &self.run.doorbell;
@@ -183,7 +180,7 @@ impl Output {
             for definition in Definitions::all().take(missing) {
                 let record = self.run.record(self.time_ns, definition.body());
                 let begin = self.preamble.text.len();
-                write_record(&record, &mut self.preamble.text);
+                self.preamble.text.write(|text| write_record(&record, text));
                 if self.preamble.text.len() - begin > self.line_bytes {
                     self.preamble.shorten(begin, &record, self.line_bytes);
                 }
@@ -191,7 +188,8 @@ impl Output {
         }
         for pending in [&mut self.preamble, &mut self.batch] {
             while pending.sent < pending.text.len() {
-                pending.sent += self.file.append(header, &pending.text[pending.sent..])?;
+                pending.sent +=
+                    self.file.append(header, &pending.text.as_bytes()[pending.sent..])?;
                 self.run.doorbell.report_progress();
             }
         }

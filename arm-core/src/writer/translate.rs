@@ -29,14 +29,26 @@ impl Translator {
         &mut self,
         event: &Event,
         time_ns: u64,
+        rest: impl ExactSizeIterator<Item = u64>,
+        mut out: impl FnMut(&Record<'_>),
+    ) {
+        let may_join = matches!(event.header.kind(), Kind::Attach | Kind::Update | Kind::Stop);
+        if !(may_join && self.joins(event)) {
+            self.finish(&mut out);
+        }
+        self.push_joined(event, time_ns, rest, out);
+    }
+
+    /// The same, where any attributes that are held belong to `event`.
+    #[inline(always)]
+    pub(crate) fn push_joined(
+        &mut self,
+        event: &Event,
+        time_ns: u64,
         mut rest: impl ExactSizeIterator<Item = u64>,
         mut out: impl FnMut(&Record<'_>),
     ) {
         let Event { header, number, thread, .. } = *event;
-        let may_join = matches!(header.kind(), Kind::Attach | Kind::Update | Kind::Stop);
-        if !(may_join && self.joins(event)) {
-            self.finish(&mut out);
-        }
         if self.held.take().is_none() {
             self.attrs.clear();
         }

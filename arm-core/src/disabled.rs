@@ -34,11 +34,7 @@ pub struct Class(());
 impl Class {
     inert! {
         fn start(self) -> Transaction { Transaction(()) }
-    }
-
-    #[inline(always)]
-    pub fn start_with<const N: usize>(self, _attributes: [Attribute<'_>; N]) -> Transaction {
-        Transaction(())
+        fn start_with(self, _attributes: &[Attribute<'_>]) -> Transaction { Transaction(()) }
     }
 
     #[inline(always)]
@@ -47,7 +43,7 @@ impl Class {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub struct Key(());
 
 impl Key {
@@ -91,6 +87,7 @@ impl<'a> StartBuilder<'a> {
         fn linked(self) -> Self { self }
         fn label(self, _key: &'a str, _value: &'a (impl AsRef<[u8]> + ?Sized)) -> Self { self }
         fn quantity(self, _key: &'a str, _value: i64) -> Self { self }
+        fn attribute(self, _attribute: Attribute<'a>) -> Self { self }
         fn start(self) -> Transaction { Transaction(()) }
     }
 }
@@ -106,10 +103,8 @@ impl Transaction {
         fn quantity(&self, _key: &str, _value: i64) {}
         fn label(&self, _key: &str, _value: impl AsRef<[u8]>) {}
         fn link(&self) -> Link { Link(()) }
+        fn stop_with(self, _status: Status, _attributes: &[Attribute<'_>]) {}
     }
-
-    #[inline(always)]
-    pub fn stop_with<const N: usize>(self, _status: Status, _attributes: [Attribute<'_>; N]) {}
 }
 
 /// Lints object to `drop(transaction)` without it.

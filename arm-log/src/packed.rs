@@ -29,7 +29,7 @@ pub type Body<'a> = Fields<&'a [u8], Attrs<'a>, &'a Totals<'a>>;
 pub type Record<'a> = Line<Body<'a>>;
 
 /// The fields of a packed `totals` record.
-pub type Totals<'a> = crate::totals::Sums<Attrs<'a>>;
+pub type Totals<'a> = crate::totals::TotalsFields<Attrs<'a>>;
 
 /// An attribute's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,9 +104,16 @@ impl<'a> Attrs<'a> {
         Some(Attr { key, key_bytes, value, value_bytes })
     }
 
+    /// The position of a quantity's value, given that of its attribute.
+    #[inline(always)]
+    pub(crate) fn quantity_at(self, attribute_at: usize) -> usize {
+        let key_bytes = u64::from_le_bytes(self.0[attribute_at]) as u32;
+        attribute_at + 1 + key_bytes.div_ceil(8) as usize
+    }
+
     /// The last value of `wait_ns`, if there is one.
     #[inline(always)]
-    pub fn wait_ns(mut self) -> Option<u64> {
+    pub(crate) fn wait_ns(mut self) -> Option<u64> {
         // Most have none, which shows sooner in the words than in the attributes.
         if !self.0.iter().any(|word| word.starts_with(b"wait")) {
             return None;
@@ -137,6 +144,12 @@ impl<'a> Iterator for Attrs<'a> {
     }
 }
 
+/// An attribute's first word. `value_bytes` is a label's length, or [`QUANTITY`].
+#[inline(always)]
+pub fn lengths(key_bytes: usize, value_bytes: u32) -> u64 {
+    key_bytes as u64 | u64::from(value_bytes) << 32
+}
+
 /// Appends an attribute.
 #[inline]
 pub fn push(key: &[u8], value: Value<'_>, out: &mut Vec<Word>) {
@@ -151,7 +164,7 @@ pub fn push(key: &[u8], value: Value<'_>, out: &mut Vec<Word>) {
     let (begin, key_words) = (out.len(), key.len().div_ceil(8));
     let words = 1 + key_words + value.len().div_ceil(8);
     out.room(words).resize(begin + words, [0; 8]);
-    out[begin] = (key.len() as u64 | u64::from(length) << 32).to_le_bytes();
+    out[begin] = lengths(key.len(), length).to_le_bytes();
     out[begin + 1..].as_flattened_mut()[..key.len()].copy_from_slice(key);
     out[begin + 1 + key_words..].as_flattened_mut()[..value.len()].copy_from_slice(value);
 }

@@ -25,11 +25,11 @@ pub enum Place {
 }
 
 /// A decoded totals record.
-pub type Totals<'a> = Sums<Attrs<'a>>;
+pub type Totals<'a> = TotalsFields<Attrs<'a>>;
 
 /// A totals record's fields, with either form of attributes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Sums<A> {
+pub struct TotalsFields<A> {
     /// The earliest start, on the log's clock.
     pub first_start_ns: u64,
     /// The latest stop.
@@ -125,7 +125,7 @@ impl Totals<'_> {
     }
 }
 
-impl<A: Spell> Spell for &Sums<A> {
+impl<A: Spell> Spell for &TotalsFields<A> {
     fn most_bytes(self) -> usize {
         let numbers = 10 + self.path.len() + 2 * self.tally.histogram.buckets().count();
         numbers * " 18446744073709551615".len() + self.attrs.most_bytes()

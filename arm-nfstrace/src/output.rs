@@ -15,7 +15,7 @@ pub(crate) const XID_KEY: &[u8] = b"xid";
 
 /// One moment on both clocks.
 #[derive(Clone, Copy, Debug)]
-pub struct Anchor {
+pub struct ClockPair {
     /// The trace's clock.
     pub trace_ns: u64,
     /// The wall clock.
@@ -36,19 +36,19 @@ struct Lines<W> {
     pid: u32,
     run: RunId,
     host: Vec<u8>,
-    anchor: Anchor,
+    clocks: ClockPair,
     rules: Option<Rules>,
 }
 
 impl<W: Write> Log<W> {
-    pub(crate) fn new(out: W, host: &str, anchor: Anchor, slow: Option<Thresholds>) -> Self {
+    pub(crate) fn new(out: W, host: &str, clocks: ClockPair, slow: Option<Thresholds>) -> Self {
         let (interval_ns, kept_only) = (DEFAULT_INTERVAL_NS, Some(XID_KEY));
         let rules = slow.map(|thresholds| Rules { thresholds, interval_ns, kept_only });
         let pid = std::process::id();
         let mut thinner = rules.clone().map(|it| Thinner::new(it, pid));
-        thinner.iter_mut().for_each(|it| it.set_wall_clock(anchor.trace_ns, anchor.unix_ns));
+        thinner.iter_mut().for_each(|it| it.set_wall_clock(clocks.trace_ns, clocks.unix_ns));
         let (run, host) = (RunId(fastrand::u64(..)), host.into());
-        let lines = Lines { out, buffer: Vec::new(), failure: None, pid, run, host, anchor, rules };
+        let lines = Lines { out, buffer: Vec::new(), failure: None, pid, run, host, clocks, rules };
         Self { thinner, lines }
     }
 
@@ -83,7 +83,7 @@ impl<W: Write> Log<W> {
 
 impl<W: Write> Lines<W> {
     fn process(&self, time_ns: u64) -> Record<'_> {
-        let Anchor { trace_ns, unix_ns } = self.anchor;
+        let ClockPair { trace_ns, unix_ns } = self.clocks;
         let body = Body::Process {
             run: self.run,
             unix_ns: unix_ns.saturating_add(time_ns).saturating_sub(trace_ns),

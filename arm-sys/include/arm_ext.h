@@ -20,14 +20,20 @@
 /* A key from arm_key, and its value. Write one with ARM_LABEL, ARM_LABEL_BYTES or ARM_QUANTITY. */
 typedef struct arm_attribute {
     arm_int32_t key;
-    arm_int32_t length; /* The label's bytes; -1 for a string, and -2 for a quantity. */
+    arm_int32_t kind;
     const char *label;
-    int64_t quantity;
+    int64_t number; /* The quantity, or the length of a label of bytes. */
 } arm_attribute_t;
 
-#define ARM_LABEL(key, string) {(key), -1, (string), 0}
-#define ARM_LABEL_BYTES(key, bytes, length) {(key), (length), (bytes), 0}
-#define ARM_QUANTITY(key, number) {(key), -2, 0, (number)}
+#define ARM_KIND_LABEL 1
+#define ARM_KIND_LABEL_BYTES 2
+#define ARM_KIND_QUANTITY 3
+
+/* Each is an expression, so it can initialise, be assigned or be passed. */
+#define ARM_LABEL(key, string) arm_attribute_((key), ARM_KIND_LABEL, (string), 0)
+#define ARM_LABEL_BYTES(key, bytes, length) \
+    arm_attribute_((key), ARM_KIND_LABEL_BYTES, (bytes), (int64_t)(length))
+#define ARM_QUANTITY(key, number) arm_attribute_((key), ARM_KIND_QUANTITY, 0, (int64_t)(number))
 
 /* In place of a parent's handle: whatever encloses the transaction on its thread, or none. */
 #define ARM_PARENT_INFERRED 0
@@ -61,7 +67,10 @@ ARM_API_ arm_int32_t arm_start_root(arm_int32_t tran_id)
 ARM_API_ arm_int32_t arm_key(const char *name)
     ARM_DISABLED_(return 1;)
 
-/* Like arm_start_child, with count attributes that cost no call of their own. */
+/*
+ * Like arm_start_child, with count attributes that cost no call of their own. Here a parent of 0
+ * is ARM_PARENT_INFERRED, and does not give a root: ARM_PARENT_NONE does.
+ */
 ARM_NO_PLT_ ARM_API_ arm_int32_t arm_start_with(
     arm_int32_t tran_id, int64_t parent_handle, const arm_attribute_t *attributes, arm_int32_t count)
     ARM_DISABLED_(return 1;)
@@ -74,6 +83,22 @@ ARM_NO_PLT_ ARM_API_ arm_int32_t arm_stop_with(
 /* Waits until all that was recorded before the call is written to the log. Returns 0. */
 ARM_API_ arm_int32_t arm_flush(void)
     ARM_DISABLED_(return 0;)
+
+/* C89 and C++98 have no other way to write a struct as an expression. */
+static
+#ifdef __GNUC__
+__inline__ __attribute__((__always_inline__, __unused__))
+#endif
+arm_attribute_t arm_attribute_(
+    arm_int32_t key_, arm_int32_t kind_, const char *label_, int64_t number_)
+{
+    arm_attribute_t made_;
+    made_.key = key_;
+    made_.kind = kind_;
+    made_.label = label_;
+    made_.number = number_;
+    return made_;
+}
 
 #ifdef ARM_SKIP_
 #define arm_set_quantity(handle, key, value) ARM_SKIP_(0, handle, key, value, 0, 0, 0)

@@ -24,7 +24,10 @@ pub(crate) fn explain(code: i32) -> &'static CStr {
         (Error::BadId, c"the id was never registered, or its application has ended"),
         (Error::BadHandle, c"the handle is not that of something started and not yet stopped"),
         (Error::BadArgument, c"a required argument is NULL, or a value is out of range"),
-        (Error::TooMany, c"too many definitions, open blocks or thread bindings, or no memory"),
+        (
+            Error::TooMany,
+            c"too many definitions, keys, open blocks or thread bindings, or no memory",
+        ),
         (Error::Internal, c"a fault in the ARM library"),
         (Error::BadCharset, c"the character set is not supported: use ASCII or UTF-8"),
         (Error::NotWritten, c"the log cannot be written, or its writer makes no progress"),
@@ -129,9 +132,7 @@ impl Str {
     pub(crate) unsafe fn from_address(address: usize) -> Self {
         Self(std::ptr::with_exposed_provenance(address))
     }
-}
 
-impl Str {
     /// The string, if it has 1 to `MOST` bytes.
     ///
     /// Looking at each byte in turn costs less than a call of `strlen`, and leaves the length a

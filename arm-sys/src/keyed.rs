@@ -37,14 +37,16 @@ static IDS: Mutex<BTreeMap<&[u8], u32>> = Mutex::new(BTreeMap::new());
 #[repr(C)]
 struct Keyed {
     key: i32,
-    length: i32,
+    kind: i32,
     label: Str,
-    quantity: i64,
+    /// The quantity, or the length of a label of bytes.
+    number: i64,
 }
 
 impl Keyed {
-    const STRING: i32 = -1;
-    const QUANTITY: i32 = -2;
+    const LABEL: i32 = 1;
+    const LABEL_BYTES: i32 = 2;
+    const QUANTITY: i32 = 3;
 
     #[inline(always)]
     fn key(self) -> Option<&'static Key> {
@@ -53,19 +55,20 @@ impl Keyed {
 
     #[inline(always)]
     fn label<'a>(self) -> Option<&'a [u8]> {
-        match self.length {
-            Self::STRING => self.label.get(),
+        match self.kind {
+            Self::LABEL => self.label.get(),
             // SAFETY: the module's contract.
-            length => unsafe { self.label.bytes(length.try_into().ok()?) },
+            Self::LABEL_BYTES => unsafe { self.label.bytes(self.number.try_into().ok()?) },
+            _ => None,
         }
     }
 
-    /// `None` for a key that was never registered, and for a label that is NULL.
+    /// `None` for a key that was never registered, an unknown kind, a NULL label or a negative length.
     #[inline(always)]
     fn get<'a>(self) -> Option<Attribute<'a>> {
         let key = &self.key()?.name;
-        Some(match self.length {
-            Self::QUANTITY => Attribute::Quantity(key, self.quantity),
+        Some(match self.kind {
+            Self::QUANTITY => Attribute::Quantity(key, self.number),
             _ => Attribute::Label(key, self.label()?),
         })
     }
@@ -99,8 +102,8 @@ fn put_short(attributes: In<Keyed>, room: &ShortRoom) -> Option<usize> {
     let key = ShortKey::put(room, attributes.get()?.key()?.short?);
     // Reading it again takes less than keeping it.
     match attributes.get()? {
-        Keyed { length: Keyed::QUANTITY, quantity, .. } => Some(key.quantity(quantity)),
-        Keyed { length: Keyed::STRING, label, .. } => Some(key.label(label.short::<16>()?)),
+        Keyed { kind: Keyed::QUANTITY, number, .. } => Some(key.quantity(number)),
+        Keyed { kind: Keyed::LABEL, label, .. } => Some(key.label(label.short::<16>()?)),
         attribute => Some(key.label(Short::new(attribute.label()?)?)),
     }
 }
@@ -140,11 +143,13 @@ unsafe extern "C" fn arm_start_with(
     {
         return handle.0 as isize;
     }
-    start_in_general(class, parent, attributes, count)
+    start_with_any_attributes(class, parent, attributes, count)
 }
 
+/// The second of three paths, each apart so that the one before saves no registers for it. It takes
+/// any parent and attributes, if the ring has room. `extern "C"` lets the call be a jump.
 #[inline(never)]
-extern "C" fn start_in_general(
+extern "C" fn start_with_any_attributes(
     class: i32,
     parent: i64,
     attributes: In<Keyed>,
@@ -160,6 +165,7 @@ extern "C" fn start_in_general(
     start_slowly(class, parent, attributes, count)
 }
 
+/// The path that takes every case, and reports errors.
 #[inline(never)]
 extern "C" fn start_slowly(class: i32, parent: i64, attributes: In<Keyed>, count: i32) -> isize {
     guard(|| {
@@ -193,11 +199,17 @@ unsafe extern "C" fn arm_stop_with(
     {
         return 0;
     }
-    stop_in_general(handle, code, attributes, count)
+    stop_with_any_attributes(handle, code, attributes, count)
 }
 
+/// A stop has the same three paths as a start.
 #[inline(never)]
-extern "C" fn stop_in_general(handle: i64, code: i32, attributes: In<Keyed>, count: i32) -> isize {
+extern "C" fn stop_with_any_attributes(
+    handle: i64,
+    code: i32,
+    attributes: In<Keyed>,
+    count: i32,
+) -> isize {
     let put = |pen: &mut Pen<'_>| put_all(attributes, count, pen);
     if !Instance::any() && raw::stop_with_quickly(wide_handle(handle), status(code), put).is_some()
     {

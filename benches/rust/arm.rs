@@ -36,8 +36,8 @@ pub fn with_keys() -> Contender {
     extern "C" fn pairs(count: i32) {
         let (work, (client, bytes)) = (*WORK, attributes());
         for _ in 0..count {
-            let transaction = work.start_with([CLIENT.label(client)]);
-            transaction.stop_with(Status::Good, [BYTES.quantity(bytes)]);
+            let transaction = work.start_with(&[CLIENT.label(client)]);
+            transaction.stop_with(Status::Good, &[BYTES.quantity(bytes)]);
         }
     }
     Contender { pairs, ..plain() }

@@ -35,7 +35,8 @@ int main(void)
     OK(arm_set_quantity(handle, "bytes", 1));
     OK(arm_set_label(handle, "client", "c1"));
     OK(arm_stop(handle, ARM_GOOD, 0, 0, 0));
-    attribute.key = arm_key("bytes");
+    attribute = ARM_LABEL_BYTES(arm_key("client"), "c1", sizeof "c1" - 1);
+    attribute = ARM_QUANTITY(arm_key("bytes"), sizeof data);
     OK(arm_stop_with(arm_start_with(work, ARM_PARENT_NONE, &attribute, 1), ARM_GOOD, &attribute, 1));
     OK(arm_flush());
     OK(arm_end(owner, 0, 0, 0));

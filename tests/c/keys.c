@@ -55,7 +55,7 @@ static void many(void)
     for (int i = 0; i < 100; i++) {
         char name[8];
         snprintf(name, sizeof name, "k%02d", i);
-        attributes[i] = (arm_attribute_t)ARM_QUANTITY(arm_key(name), i);
+        attributes[i] = ARM_QUANTITY(arm_key(name), i);
     }
     /* A thread's first call takes another path than the later ones. */
     join(spawn(stop_there, arm_start_with(class_named("work"), 0, attributes, 100)));
@@ -68,7 +68,9 @@ static void mistakes(void)
     CHECK(key > 0 && arm_key("user") == key && arm_key(NULL) == ARM_ERROR_BAD_ARGUMENT);
     arm_attribute_t good = ARM_LABEL(key, "ann");
     arm_attribute_t bad[] = {ARM_LABEL(key, NULL), ARM_LABEL_BYTES(key, "x", -9), ARM_QUANTITY(0, 1),
-                             ARM_QUANTITY(-3, 1), ARM_QUANTITY(key + 1, 1)};
+                             ARM_QUANTITY(-3, 1), ARM_QUANTITY(key + 1, 1),
+                             ARM_LABEL_BYTES(key, "x", -1), ARM_LABEL_BYTES(key, "x", -2),
+                             {key, 0, "x", 1}};
     for (size_t i = 0; i < LENGTH(bad); i++) {
         CHECK(arm_stop_with(arm_start_with(work, 0, bad + i, 1), ARM_GOOD, &good, 1) == 0);
         CHECK(arm_stop_with(arm_start_with(work, 0, &good, 1), ARM_GOOD, bad + i, 1) == 0);

@@ -1,6 +1,7 @@
 /* The standard's layouts on 64-bit Linux. A change here breaks programs that are already built. */
 #include <arm.h>
 #include <arm4.h>
+#include <arm_ext.h>
 #include <stddef.h>
 
 #define SIZE(type, size, align) \
@@ -125,3 +126,8 @@ FIELD(subbuffer_charset, charset, 4, 4);
 FIELD(subbuffer_charset, flags, 8, 4);
 
 SIZE(message_buffer, 766, 1);
+
+SIZE(attribute, 24, 8);
+FIELD(attribute, kind, 4, 4);
+FIELD(attribute, label, 8, 8);
+FIELD(attribute, number, 16, 8);

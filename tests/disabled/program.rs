@@ -33,7 +33,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn install() -> Result<(), SettingsError> {
-    let _ = Settings::from_env().off().slow("10ms").interval(Duration::from_secs(60)).spool("spool");
+    let _ =
+        Settings::from_env().off().slow("10ms").interval(Duration::from_secs(60)).spool("spool");
     let settings = Settings::default().log("arm.log").buffer(1 << 20).overflow(Overflow::Wait);
     settings.flush_within(Duration::from_secs(1)).rotate(1 << 20, 2).install()
 }
@@ -45,8 +46,9 @@ fn record(class: Class) -> Result<(), ParseLinkError> {
     parent.set_status(Status::Failed);
     const USER: Key = Key::new("user");
     let child = class.build().parent(parent.link().to_string().parse()?).start();
-    child.stop_with(Status::Good, [Key::new("bytes").quantity(1)]);
-    class.start_with([USER.label("ann")]).stop(Status::Good);
+    child.stop_with(Status::Good, &[Key::new("bytes").quantity(1)]);
+    class.build().attribute(USER.label("bob")).start().stop(Status::Good);
+    class.start_with(&[USER.label("ann")]).stop(Status::Good);
     Ok(())
 }
 

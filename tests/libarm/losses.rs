@@ -11,7 +11,7 @@ use std::time::Duration;
 use arm_tests::{Child, Launch, Link, Scratch, c_program, release, wait_until};
 
 use crate::assert_one_warning;
-use crate::fifo::StalledLog;
+use crate::fifo::{FlowingLog, StalledLog};
 
 #[test]
 fn a_record_just_before_exit_is_never_missing() {
@@ -285,7 +285,21 @@ fn on_a_full_disk_the_host_lives_and_the_log_resumes() {
 fn a_line_too_long_for_one_write_to_a_pipe_is_cut_and_counted() {
     let scratch = Scratch::default();
     let fifo = StalledLog::new(&scratch).resume();
+    let host = scratch.command(release("rust-puppet")).env("ARM_LOG", "fifo").launch();
+    assert_long_lines_are_cut(&scratch, host, fifo);
+}
+
+#[test]
+fn lines_are_also_cut_for_a_fifo_that_is_made_later() {
+    let scratch = Scratch::default();
     let mut host = scratch.command(release("rust-puppet")).env("ARM_LOG", "fifo").launch();
+    host.ask("pairs 1");
+    assert_eq!(host.ask("flush"), 1);
+    fs::remove_file(scratch.path("fifo")).unwrap();
+    assert_long_lines_are_cut(&scratch, host, StalledLog::new(&scratch).resume());
+}
+
+fn assert_long_lines_are_cut(scratch: &Scratch, mut host: Child, fifo: FlowingLog) {
     host.tell(&format!("reads 20 {}", "x".repeat(9000)));
     host.succeed();
     fifo.finish();

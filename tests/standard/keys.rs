@@ -30,7 +30,7 @@ fn a_call_takes_any_number_of_attributes() {
 
 #[test]
 fn a_bad_attribute_shows_as_a_cut_and_its_transaction_still_counts() {
-    let mut expected = vec![r#"arm.cut=1 user="ann""#; 10];
+    let mut expected = vec![r#"arm.cut=1 user="ann""#; 16];
     expected.push("");
     assert_eq!(attributes(&scenario("keys", "mistakes").0), expected);
 }

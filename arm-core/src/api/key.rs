@@ -2,7 +2,7 @@
 
 use super::raw;
 
-/// The name of an attribute. As a constant it is laid out for the log when the program is compiled.
+/// The name of an attribute. It can be a constant.
 ///
 /// ```no_run
 /// use arm_core::{Application, Key, Status};
@@ -11,10 +11,10 @@ use super::raw;
 /// const BYTES: Key = Key::new("bytes");
 ///
 /// let read = Application::new("file server").class("read", "");
-/// let transaction = read.start_with([CLIENT.label("10.0.0.7")]);
-/// transaction.stop_with(Status::Good, [BYTES.quantity(4096)]);
+/// let transaction = read.start_with(&[CLIENT.label("10.0.0.7")]);
+/// transaction.stop_with(Status::Good, &[BYTES.quantity(4096)]);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub struct Key(&'static str);
 
 impl Key {
@@ -38,4 +38,13 @@ impl Key {
 
 /// A [`Key`] and its value, for a start or a stop.
 #[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
 pub struct Attribute<'a>(pub(super) raw::Attribute<'a>);
+
+impl<'a> Attribute<'a> {
+    #[inline(always)]
+    pub(super) fn as_raw<'b>(all: &'b [Self]) -> &'b [raw::Attribute<'a>] {
+        // SAFETY: `Self` is a transparent wrapper of that type.
+        unsafe { std::slice::from_raw_parts(all.as_ptr().cast(), all.len()) }
+    }
+}

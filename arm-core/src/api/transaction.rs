@@ -55,9 +55,9 @@ impl Class {
 
     /// Like [`start`](Self::start), with attributes that cost no call of their own.
     #[inline(always)]
-    pub fn start_with<const N: usize>(self, attributes: [key::Attribute<'_>; N]) -> Transaction {
+    pub fn start_with(self, attributes: &[key::Attribute<'_>]) -> Transaction {
         self.start_as(&raw::Start {
-            attributes: &attributes.map(|it| it.0),
+            attributes: key::Attribute::as_raw(attributes),
             ..raw::Start::default()
         })
     }
@@ -152,6 +152,12 @@ impl<'a> StartBuilder<'a> {
         self.with(Attribute::Quantity(key.as_bytes(), value))
     }
 
+    /// Adds a label or a quantity that a [`Key`](key::Key) has made.
+    #[inline(always)]
+    pub fn attribute(self, attribute: key::Attribute<'a>) -> Self {
+        self.with(attribute.0)
+    }
+
     // Inlined, and giving out no address, so that a chain of calls copies nothing.
     #[inline(always)]
     fn with(mut self, attribute: Attribute<'a>) -> Self {
@@ -210,17 +216,18 @@ impl Transaction {
 
     /// Stops it now, with attributes that cost no call of their own.
     #[inline(always)]
-    pub fn stop_with<const N: usize>(self, status: Status, attributes: [key::Attribute<'_>; N]) {
-        let (handle, attributes) = (ManuallyDrop::new(self).handle, attributes.map(|it| it.0));
+    pub fn stop_with(self, status: Status, attributes: &[key::Attribute<'_>]) {
+        let (handle, attributes) =
+            (ManuallyDrop::new(self).handle, key::Attribute::as_raw(attributes));
         if raw::stop_with_quickly(
             handle,
             status,
             #[inline(always)]
-            |pen| put_all(&attributes, pen),
+            |pen| put_all(attributes, pen),
         )
         .is_none()
         {
-            raw::stop_with(handle, status, None, &attributes);
+            raw::stop_with(handle, status, None, attributes);
         }
     }
 

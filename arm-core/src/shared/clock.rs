@@ -48,15 +48,15 @@ impl Counter {
     }
 
     /// Reads both clocks at as nearly the same moment as three tries allow.
-    pub(crate) fn anchor(self) -> Anchor {
+    pub(crate) fn read_pair(self) -> ClockPair {
         if self == Self::Monotonic {
             let ns = self.read_ordered();
-            return Anchor { ticks: ns, ns };
+            return ClockPair { ticks: ns, ns };
         }
         let tries = [(); 3].map(|()| {
             let (before, ns, after) = (self.read_ordered(), monotonic_ns(), self.read_ordered());
             let spread = after.saturating_sub(before);
-            (spread, Anchor { ticks: after - spread / 2, ns })
+            (spread, ClockPair { ticks: after - spread / 2, ns })
         });
         tries.into_iter().fold(tries[0], |best, next| if next.0 < best.0 { next } else { best }).1
     }
@@ -74,7 +74,7 @@ fn barrier() {
 
 /// One moment on both clocks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Anchor {
+pub(crate) struct ClockPair {
     pub(crate) ticks: u64,
     pub(crate) ns: u64,
 }
@@ -84,7 +84,7 @@ pub(crate) struct Anchor {
 pub(crate) struct Rate(pub(crate) u64);
 
 impl Rate {
-    fn between(from: Anchor, to: Anchor) -> Option<Self> {
+    fn between(from: ClockPair, to: ClockPair) -> Option<Self> {
         let (ticks, ns) = (to.ticks.checked_sub(from.ticks)?, to.ns.checked_sub(from.ns)?);
         (u128::from(ns) << 48).checked_div(ticks.into())?.try_into().ok().map(Self)
     }
@@ -94,11 +94,11 @@ impl Rate {
         ((u128::from(ticks) * u128::from(self.0)) >> 48) as u64
     }
 
-    /// The time of `ticks`, before or after `anchor`.
-    pub(crate) fn extrapolate(self, anchor: Anchor, ticks: u64) -> u64 {
-        match ticks.checked_sub(anchor.ticks) {
-            Some(after) => anchor.ns.saturating_add(self.ns(after)),
-            None => anchor.ns.saturating_sub(self.ns(anchor.ticks - ticks)),
+    /// The time of `ticks`, before or after `pair`.
+    pub(crate) fn extrapolate(self, pair: ClockPair, ticks: u64) -> u64 {
+        match ticks.checked_sub(pair.ticks) {
+            Some(after) => pair.ns.saturating_add(self.ns(after)),
+            None => pair.ns.saturating_sub(self.ns(pair.ticks - ticks)),
         }
     }
 
@@ -108,14 +108,14 @@ impl Rate {
     }
 }
 
-/// Over less time than this, the error of an anchor shows in the rate.
+/// Over less time than this, the error of a clock pair shows in the rate.
 const RELIABLE_NS: u64 = 1_000_000;
 
 /// Turns ticks into nanoseconds.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timeline {
-    from: Anchor,
-    to: Anchor,
+    from: ClockPair,
+    to: ClockPair,
     /// The rate from one to the other, and the ticks that it covers: none if the counter jumped.
     slope: Rate,
     span: u64,
@@ -127,19 +127,19 @@ pub(crate) struct Timeline {
 }
 
 impl Timeline {
-    pub(crate) fn new(origin: Anchor) -> Self {
+    pub(crate) fn new(origin: ClockPair) -> Self {
         let rate = Rate::default();
         Self { from: origin, to: origin, slope: rate, span: 0, rate, measured_ns: 0, rival: None }
     }
 
-    /// The latest anchor and the usual rate.
-    pub(crate) fn latest(&self) -> (Anchor, Rate) {
+    /// The latest clock pair and the usual rate.
+    pub(crate) fn latest(&self) -> (ClockPair, Rate) {
         (self.to, self.rate)
     }
 
     /// Moves on to the interval that ends at `now`.
-    pub(crate) fn advance(&mut self, now: Anchor) {
-        (self.from, self.to) = (self.to, Anchor { ns: now.ns.max(self.to.ns), ..now });
+    pub(crate) fn advance(&mut self, now: ClockPair) {
+        (self.from, self.to) = (self.to, ClockPair { ns: now.ns.max(self.to.ns), ..now });
         self.span = 0;
         let Some(slope) = Rate::between(self.from, self.to) else { return };
         let elapsed_ns = self.to.ns - self.from.ns;
@@ -158,7 +158,7 @@ impl Timeline {
         }
     }
 
-    /// The time of `ticks`. It is never after the latest anchor.
+    /// The time of `ticks`. It is never after the latest clock pair.
     #[inline]
     pub(crate) fn ns(&self, ticks: u64) -> u64 {
         match ticks.wrapping_sub(self.from.ticks) {
@@ -171,8 +171,8 @@ impl Timeline {
     #[cold]
     fn outside(&self, ticks: u64) -> u64 {
         let nearer_to_end = ticks.abs_diff(self.to.ticks) <= ticks.abs_diff(self.from.ticks);
-        let anchor = if nearer_to_end { self.to } else { self.from };
-        self.rate.extrapolate(anchor, ticks).min(self.to.ns)
+        let pair = if nearer_to_end { self.to } else { self.from };
+        self.rate.extrapolate(pair, ticks).min(self.to.ns)
     }
 }
 
@@ -184,14 +184,14 @@ mod tests {
 
     /// A counter and a kernel clock that a test moves by hand, and the timeline that follows them.
     struct Fake {
-        now: Anchor,
+        now: ClockPair,
         ticks_per_ms: u64,
         timeline: Timeline,
     }
 
     impl Fake {
         fn new() -> Self {
-            let now = Anchor { ticks: 9_000_000_000_000, ns: 5_000 * MS };
+            let now = ClockPair { ticks: 9_000_000_000_000, ns: 5_000 * MS };
             Self { now, ticks_per_ms: 2_500_000, timeline: Timeline::new(now) }
         }
 
@@ -203,10 +203,10 @@ mod tests {
         }
 
         /// Lets time pass, and takes a timestamp, with its true time, every millisecond.
-        fn run(&mut self, ms: u64) -> Vec<Anchor> {
+        fn run(&mut self, ms: u64) -> Vec<ClockPair> {
             let step = |_| {
                 self.now =
-                    Anchor { ticks: self.now.ticks + self.ticks_per_ms, ns: self.now.ns + MS };
+                    ClockPair { ticks: self.now.ticks + self.ticks_per_ms, ns: self.now.ns + MS };
                 self.now
             };
             (0..ms).map(step).collect()
@@ -214,7 +214,7 @@ mod tests {
 
         /// Makes a pass, in which every stamp must get its true time.
         #[track_caller]
-        fn assert_converts(&mut self, stamps: &[Anchor]) {
+        fn assert_converts(&mut self, stamps: &[ClockPair]) {
             self.timeline.advance(self.now);
             for stamp in stamps {
                 let ns = self.timeline.ns(stamp.ticks);
@@ -286,7 +286,7 @@ mod tests {
         let mut fake = Fake::calibrated();
         let late = fake.run(50);
         fake.assert_converts(&[]);
-        let noisy = Anchor { ticks: fake.now.ticks + 500, ns: fake.now.ns + 260 };
+        let noisy = ClockPair { ticks: fake.now.ticks + 500, ns: fake.now.ns + 260 };
         fake.timeline.advance(noisy);
         assert!(fake.timeline.ns(late[0].ticks).abs_diff(late[0].ns) <= 100);
     }
@@ -302,9 +302,9 @@ mod tests {
     #[test]
     fn both_counters_agree_with_the_kernel() {
         for counter in [Counter::Monotonic, Counter::detect()] {
-            let mut timeline = Timeline::new(counter.anchor());
+            let mut timeline = Timeline::new(counter.read_pair());
             let (before, ticks, after) = (monotonic_ns(), counter.read_ordered(), monotonic_ns());
-            timeline.advance(counter.anchor());
+            timeline.advance(counter.read_pair());
             assert!((before - MS..after + MS).contains(&timeline.ns(ticks)));
         }
     }

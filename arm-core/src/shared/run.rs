@@ -12,7 +12,7 @@ use arm_log::packed::{Body, Record};
 use arm_log::thin::Rules;
 
 use super::buffer::handles::{Lessor, SLOTS, Slot};
-use super::clock::{Anchor, Counter};
+use super::clock::{ClockPair, Counter};
 use super::doorbell::Doorbell;
 use super::lane::{LANES, Lane};
 use super::registry::Definitions;
@@ -50,7 +50,7 @@ pub(crate) struct Run {
     pub(crate) setup: &'static Setup,
     pub(crate) id: RunId,
     pub(crate) pid: u32,
-    pub(crate) origin: Anchor,
+    pub(crate) origin: ClockPair,
     /// How many definitions were made before it began.
     pub(crate) inherited: u32,
     pub(crate) store: Store,
@@ -111,7 +111,7 @@ impl Run {
             setup,
             id: RunId(process::random()),
             pid: std::process::id(),
-            origin: setup.counter.anchor(),
+            origin: setup.counter.read_pair(),
             inherited: Definitions::made(),
             store: Store::new(setup.settings.buffer_bytes)?,
             lanes: Region::new(LANES)?,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use arm_log::duration;
 use arm_log::limits::{DEFAULT_INTERVAL_NS, INTERVALS_NS};
-use arm_log::thin::{Rules, Thresholds};
+use arm_log::thin::{FILE_KEY, Rules, Thresholds};
 
 use super::trouble;
 use crate::module::Module;
@@ -191,7 +191,7 @@ impl Settings {
     pub(crate) fn thinning(&self) -> Result<Option<Rules>, SettingsError> {
         let thresholds = self.slow.as_deref().map(str::parse::<Thresholds>).transpose();
         let thresholds = thresholds.map_err(|error| SettingsError(error.to_string()))?;
-        let kept_only = (self.file_names == FileNames::OnKeptTrees).then_some(&b"file"[..]);
+        let kept_only = (self.file_names == FileNames::OnKeptTrees).then_some(FILE_KEY);
         let interval_ns = self.interval.as_nanos() as u64;
         Ok(thresholds.map(|thresholds| Rules { thresholds, interval_ns, kept_only }))
     }

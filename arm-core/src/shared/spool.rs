@@ -140,10 +140,10 @@ impl Spool {
     }
 
     pub(crate) fn set_clock(&self, timeline: &Timeline) {
-        let (anchor, rate) = timeline.latest();
+        let (pair, rate) = timeline.latest();
         let spare = self.field(Field::ClockInUse).load(Relaxed) as usize ^ 1;
         let clock = &self.header[Field::Clocks as usize + spare % 2 * CLOCK_WORDS..];
-        for (place, value) in clock.iter().zip([anchor.ticks, anchor.ns, rate.0]) {
+        for (place, value) in clock.iter().zip([pair.ticks, pair.ns, rate.0]) {
             place.store(value, Relaxed);
         }
         self.field(Field::ClockInUse).store(spare as u64, Release);

@@ -5,7 +5,7 @@ use arm_log::room::Room;
 use arm_log::write::Spell;
 
 use super::decimal::put_number;
-use super::text::Text;
+use super::line_buffer::LineBuffer;
 
 /// Room for ` key="label"`, with a key of two words and the longest label that is written here.
 const TEXT_BYTES: usize = 128;
@@ -31,7 +31,7 @@ impl Default for Speller {
 impl Speller {
     /// Appends exactly what [`Spell::spell`] does.
     #[inline(never)]
-    pub(super) fn spell(&mut self, mut attrs: Attrs<'_>, out: &mut Text) {
+    pub(super) fn spell(&mut self, mut attrs: Attrs<'_>, out: &mut LineBuffer) {
         while let (words, Some(attr)) = (attrs.0, attrs.take_first()) {
             if out
                 .put(
@@ -67,7 +67,7 @@ impl Speller {
     }
 
     #[cold]
-    fn spell_any(&mut self, attr: &[Word], out: &mut Text) {
+    fn spell_any(&mut self, attr: &[Word], out: &mut LineBuffer) {
         let (begin, mut alone) = (out.len(), Attrs(attr));
         out.write(|text| alone.spell(text.room(alone.most_bytes())));
         let spelled = out.as_bytes()[begin + 1..].split(|&byte| byte == b'=').next();
@@ -129,7 +129,7 @@ mod tests {
                 packed::push(key, Value::Label(label), &mut words);
                 packed::push(key, Value::Quantity(quantity >> shift), &mut words);
             }
-            let mut ours = Text::default();
+            let mut ours = LineBuffer::default();
             Attrs(&words).spell(&mut expected);
             Speller::default().spell(Attrs(&words), &mut ours);
             prop_assert_eq!(ours.as_bytes().escape_ascii().to_string(), expected.escape_ascii().to_string());

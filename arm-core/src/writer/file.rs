@@ -1,6 +1,6 @@
 //! The log file, which others may rename, truncate, delete, close or fill at any time.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, IoSlice, Seek, Write};
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::time::{Duration, Instant};
@@ -12,6 +12,7 @@ use super::path::{IfMissing, LogPath};
 use super::rotate::rotate;
 use crate::os::descriptor;
 use crate::os::file_id::FileId;
+use crate::os::place::is_unread_fifo;
 use crate::os::refusal::{Cause, Refusal};
 use crate::shared::run::Run;
 use crate::shared::trouble::{Trouble, warn_once};
@@ -54,10 +55,26 @@ impl LogFile {
         }
     }
 
+    /// Opens what is at the path now, and notes its type.
+    fn follow(&mut self, if_missing: IfMissing) -> io::Result<Metadata> {
+        let found = self.path.follow(if_missing);
+        (self.is_fifo, self.is_regular) = match &found {
+            Ok(found) => (found.file_type().is_fifo(), found.is_file()),
+            Err(error) => (is_unread_fifo(error), false),
+        };
+        found
+    }
+
+    /// Looks again each time, since a FIFO may be made after recording has begun.
+    pub(super) fn is_fifo(&mut self) -> bool {
+        let _ = self.follow(IfMissing::Leave);
+        self.is_fifo
+    }
+
     /// Gets ready to append `bytes`. Returns whether the file lacks the definitions so far.
     pub(super) fn prepare(&mut self, bytes: usize) -> io::Result<bool> {
         let settings = &self.run.setup.settings;
-        let mut current = self.path.follow(IfMissing::Create)?;
+        let mut current = self.follow(IfMissing::Create)?;
         if let Some(max_bytes) = settings.log_max_bytes
             && current.is_file()
             && current.len() > 0
@@ -67,9 +84,8 @@ impl LogFile {
                 let (path, cause) = (self.path.get(), Cause(&error));
                 warn_once(Trouble::Rotate, format_args!("cannot rotate {path:?}: {cause}"));
             }
-            current = self.path.follow(IfMissing::Create)?;
+            current = self.follow(IfMissing::Create)?;
         }
-        (self.is_fifo, self.is_regular) = (current.file_type().is_fifo(), current.is_file());
         let now =
             Known { identity: FileId::of(&current), bytes: current.len(), opening: self.opening() };
         let is_new = self.known.as_ref().is_none_or(|known| {

@@ -17,7 +17,7 @@ impl Forward<'_> {
     /// Takes the first records of `stretch`, and counts those that it translated.
     #[inline(never)]
     pub(super) fn stretch(mut self, stretch: Stretch<'_>) -> u32 {
-        if self.is_direct() && is_plain(stretch.turn.event.header, stretch.classes) {
+        if self.is_direct() && is_plain(stretch.earliest.event.header, stretch.classes) {
             self.stages.output.push_plain(stretch);
             return 0;
         }

@@ -9,10 +9,10 @@ use arm_log::write::{has_structure, write_record, write_structure};
 
 use super::attributes::Speller;
 use super::decimal::{EIGHT_DIGITS, put_eight, put_number};
+use super::line_buffer::LineBuffer;
 use super::stretch::{Stretch, is_plain};
-use super::text::Text;
 use crate::shared::buffer::event::{Header, Kind, PLAIN_WORDS};
-use crate::shared::buffer::merge::Turn;
+use crate::shared::buffer::merge::EarliestSource;
 
 /// Room for `start PID THREAD ` and all of a time but its last eight digits.
 const PREFIX_BYTES: usize = 48;
@@ -60,7 +60,7 @@ impl Lines {
 
     /// Appends any record, as `write_record` would.
     #[inline(always)]
-    pub(super) fn push(&mut self, record: &Record<'_>, out: &mut Text) {
+    pub(super) fn push(&mut self, record: &Record<'_>, out: &mut LineBuffer) {
         let (kind, number, value, attrs) = match record.body {
             Body::Start { number, class, attrs, .. } => (Kind::Start, number, class, attrs),
             Body::Stop { number, status, attrs, .. } => (Kind::Stop, number, status as u32, attrs),
@@ -86,8 +86,12 @@ impl Lines {
     #[inline(never)]
     pub(super) fn write(&mut self, stretch: Stretch<'_>, bytes: usize) -> &[u8] {
         let first_ns = stretch.first_ns();
-        let Stretch { turn: Turn { event, source, last_ticks }, words, timeline, classes } =
-            stretch;
+        let Stretch {
+            earliest: EarliestSource { event, source, last_ticks },
+            words,
+            timeline,
+            classes,
+        } = stretch;
         let prefixes = prefixes_at(&mut self.prefixes, self.pid, event.thread, first_ns);
         let (mut length, mut latest_ns, mut count) = (0, first_ns, 0);
         for record in source.reader.ahead(words).as_chunks::<PLAIN_WORDS>().0 {
@@ -184,7 +188,7 @@ mod tests {
     use crate::shared::buffer::merge::{Merge, Source};
     use crate::shared::buffer::pool::{PAGE_WORDS, Pool, Segment};
     use crate::shared::buffer::ring::Ring;
-    use crate::shared::clock::{Anchor, Timeline};
+    use crate::shared::clock::{ClockPair, Timeline};
     use crate::writer::translate::Translator;
 
     const PAGES: usize = 64;
@@ -229,11 +233,11 @@ mod tests {
 
     /// All the lines of a pass, made `bytes` at a time, where a tick is a nanosecond.
     fn text_of(mut merge: Merge, words: &[AtomicU64], pid: u32, bytes: usize) -> String {
-        let mut timeline = Timeline::new(Anchor::default());
-        timeline.advance(Anchor { ticks: u64::MAX, ns: u64::MAX });
+        let mut timeline = Timeline::new(ClockPair::default());
+        timeline.advance(ClockPair { ticks: u64::MAX, ns: u64::MAX });
         let (mut lines, mut all) = (Lines::new(pid), Vec::new());
-        while let Some(turn) = merge.peek(words) {
-            let stretch = Stretch { turn, words, timeline: &timeline, classes: u32::MAX };
+        while let Some(earliest) = merge.peek(words) {
+            let stretch = Stretch { earliest, words, timeline: &timeline, classes: u32::MAX };
             let text = lines.write(stretch, bytes);
             assert!(!text.is_empty() && text.len() < bytes + LINE_BYTES);
             all.extend_from_slice(text);
@@ -293,7 +297,7 @@ mod tests {
             let words = &words[..];
 
             let (mut merge, mut expected) = (rings(&threads, words), Vec::new());
-            let (mut lines, mut pushed) = (Lines::new(pid as u32), Text::default());
+            let (mut lines, mut pushed) = (Lines::new(pid as u32), LineBuffer::default());
             let mut translator = Translator::new(pid as u32, arm_log::RunId(1));
             while let Some((event, source)) = merge.next(words) {
                 source.latest_ns = source.latest_ns.max(event.ticks);

@@ -12,9 +12,9 @@ use arm_log::shorten::{NAME_BYTES, write_shortened};
 use arm_log::write::write_record;
 
 use super::file::LogFile;
+use super::line_buffer::LineBuffer;
 use super::lines::Lines;
 use super::stretch::Stretch;
-use super::text::Text;
 use crate::shared::registry::Definitions;
 use crate::shared::run::Run;
 use crate::shared::trouble::{Trouble, warn_once};
@@ -28,14 +28,21 @@ const LAST_RETRY: Duration = Duration::from_secs(1);
 /// Whole lines, of which the first `sent` bytes are in the log.
 #[derive(Default)]
 struct Pending {
-    text: Text,
+    text: LineBuffer,
     sent: usize,
 }
 
 impl Pending {
-    /// Writes the last line again in at most `room` bytes. It is at `begin`, and is of `record`.
+    /// Writes the last line again if it is too long for `file`. It is at `begin`, is of `record`,
+    /// and is longer than `pipe_bytes`.
     #[cold]
-    fn shorten(&mut self, begin: usize, record: &Record<'_>, room: usize) {
+    fn fit(&mut self, begin: usize, record: &Record<'_>, file: &mut LogFile, pipe_bytes: usize) {
+        // Where the compiler sees this call, it makes the writer's inner loop 6% dearer.
+        let is_fifo = std::hint::black_box(LogFile::is_fifo as fn(&mut LogFile) -> bool);
+        let room = if is_fifo(file) { pipe_bytes } else { LINE_BYTES };
+        if self.text.len() - begin <= room {
+            return;
+        }
         if matches!(record.body, Body::Init { .. } | Body::GetId { .. }) {
             let complaint = format_args!("cutting a name to {NAME_BYTES} bytes, to fit the pipe");
             warn_once(Trouble::Name, complaint);
@@ -56,8 +63,8 @@ pub(super) struct Output {
     lines: Lines,
     batch: Pending,
     batch_bytes: usize,
-    /// The longest line. In a pipe, the lines of other processes could split one that takes two writes.
-    line_bytes: usize,
+    /// The longest line in a pipe, where other processes could split one that takes two writes.
+    pipe_line_bytes: usize,
     /// The time of the batch's first record.
     time_ns: u64,
     /// The definitions in all batches so far, and in those before this one.
@@ -73,17 +80,13 @@ impl Output {
     pub(super) fn new(run: &'static Run) -> Self {
         // Small batches keep a small log close to its size.
         let eighth = run.setup.settings.log_max_bytes.map_or(u64::MAX, |bytes| bytes / 8);
-        let (file, mut header) = (LogFile::new(run), Vec::new());
+        let mut header = Vec::new();
         // With the longest of times.
         write_record(&run.process_record(u64::MAX / 2), &mut header);
         Self {
             run,
-            line_bytes: if file.path.is_fifo() {
-                libc::PIPE_BUF.saturating_sub(header.len())
-            } else {
-                LINE_BYTES
-            },
-            file,
+            pipe_line_bytes: libc::PIPE_BUF.saturating_sub(header.len()),
+            file: LogFile::new(run),
             lines: Lines::new(run.pid),
             batch: Pending::default(),
             batch_bytes: eighth.min(BATCH_BYTES as u64) as usize,
@@ -109,8 +112,8 @@ impl Output {
         self.date_batch(|| record.time_ns);
         let begin = self.batch.text.len();
         self.lines.push(record, &mut self.batch.text);
-        if self.batch.text.len() - begin > self.line_bytes {
-            self.batch.shorten(begin, record, self.line_bytes);
+        if self.batch.text.len() - begin > self.pipe_line_bytes {
+            self.batch.fit(begin, record, &mut self.file, self.pipe_line_bytes);
         }
     }
 
@@ -181,8 +184,8 @@ impl Output {
                 let record = self.run.record(self.time_ns, definition.body());
                 let begin = self.preamble.text.len();
                 self.preamble.text.write(|text| write_record(&record, text));
-                if self.preamble.text.len() - begin > self.line_bytes {
-                    self.preamble.shorten(begin, &record, self.line_bytes);
+                if self.preamble.text.len() - begin > self.pipe_line_bytes {
+                    self.preamble.fit(begin, &record, &mut self.file, self.pipe_line_bytes);
                 }
             }
         }

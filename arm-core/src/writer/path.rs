@@ -5,7 +5,7 @@ use std::ffi::{CStr, OsStr};
 use std::fs::Metadata;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -74,12 +74,6 @@ impl LogPath {
     fn current(&self) -> io::Result<Metadata> {
         let file = self.run.setup.log.get();
         file.ok_or_else(|| io::Error::from_raw_os_error(libc::EBADF))?.metadata()
-    }
-
-    /// One that has no reader yet is not open.
-    pub(super) fn is_fifo(&self) -> bool {
-        let found = self.current().or_else(|_| self.visit(|place| place.metadata(0)));
-        found.is_ok_and(|found| found.file_type().is_fifo())
     }
 
     /// Whether the open file takes space on a disk, which deleting it should free.

@@ -15,7 +15,7 @@ use crate::os::descriptor::next_extent;
 use crate::shared::buffer::event::{Event, Header, Words};
 use crate::shared::buffer::merge::{Merge, Source};
 use crate::shared::buffer::ring::{Reader, Ring, Snapshot};
-use crate::shared::clock::{Anchor, Rate};
+use crate::shared::clock::{ClockPair, Rate};
 use crate::shared::lane::Lane;
 use crate::shared::spool::{CLOCK_WORDS, Field, HEADER_WORDS, MAGIC};
 
@@ -113,7 +113,7 @@ pub fn recover(spool: &[u8], out: &mut impl FnMut(&[u8])) -> Result<(), NotASpoo
     // A sound spool has each word read a few times at most.
     let words = Metered { words, reads_left: Cell::new(8 * words.len()), overrun: false.into() };
     let clock = Field::Clocks as usize + field(Field::ClockInUse) as usize % 2 * CLOCK_WORDS;
-    let anchor = Anchor { ticks: header.word(clock), ns: header.word(clock + 1) };
+    let pair = ClockPair { ticks: header.word(clock), ns: header.word(clock + 1) };
     let rate = Rate(header.word(clock + 2));
     let pid = field(Field::Pid) as u32;
 
@@ -128,12 +128,12 @@ pub fn recover(spool: &[u8], out: &mut impl FnMut(&[u8])) -> Result<(), NotASpoo
     merge.sources.extend(lanes.chunks_exact(size_of::<Lane>()).map(source));
     merge.begin(&words, u64::MAX);
     let mut translator = Translator::new(pid, RunId(field(Field::Run)));
-    let mut last_ns = anchor.ns;
+    let mut last_ns = pair.ns;
     while let Some((event, source)) = merge.next(&words) {
         if !words.holds(&event) {
             continue;
         }
-        source.latest_ns = source.latest_ns.max(rate.extrapolate(anchor, event.ticks));
+        source.latest_ns = source.latest_ns.max(rate.extrapolate(pair, event.ticks));
         last_ns = last_ns.max(source.latest_ns);
         translator.push(&event, source.latest_ns, event.rest(&words), &mut write);
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::shared::buffer::event::{Event, Header, Kind, PLAIN_WORDS};
-use crate::shared::buffer::merge::Turn;
+use crate::shared::buffer::merge::EarliestSource;
 use crate::shared::clock::Timeline;
 
 /// Whether this is a stop, or a start of one of the first `classes`, with nothing after its number.
@@ -13,9 +13,9 @@ pub(super) fn is_plain(header: Header, classes: u32) -> bool {
     header.is_plain(Kind::Stop) || header.is_plain(Kind::Start) && header.value() <= classes
 }
 
-/// The records with which a turn begins.
+/// The records of the earliest source that come before those of any other.
 pub(super) struct Stretch<'a> {
-    pub(super) turn: Turn<'a>,
+    pub(super) earliest: EarliestSource<'a>,
     pub(super) words: &'a [AtomicU64],
     pub(super) timeline: &'a Timeline,
     /// The classes that the log has defined.
@@ -25,14 +25,19 @@ pub(super) struct Stretch<'a> {
 impl Stretch<'_> {
     #[inline]
     pub(super) fn first_ns(&self) -> u64 {
-        self.turn.source.latest_ns.max(self.timeline.ns(self.turn.event.ticks))
+        self.earliest.source.latest_ns.max(self.timeline.ns(self.earliest.event.ticks))
     }
 
     /// Gives `take` the first record with its time and its words after its number. It goes on
     /// while `take` says so, and the records need no definition first.
     #[inline(always)]
     pub(super) fn read(self, mut take: impl FnMut(Event, u64, &[AtomicU64]) -> bool) {
-        let Self { turn: Turn { mut event, source, last_ticks }, words, timeline, classes } = self;
+        let Self {
+            earliest: EarliestSource { mut event, source, last_ticks },
+            words,
+            timeline,
+            classes,
+        } = self;
         let (mut ahead, mut passed) = (source.reader.ahead(words), 0);
         let (mut time_ns, mut timed_ticks) = (source.latest_ns, 0);
         loop {
@@ -49,7 +54,8 @@ impl Stretch<'_> {
             }
             let Some(next) = after.first_chunk::<PLAIN_WORDS>() else { break };
             let [header, ticks, number] = next.each_ref().map(|word| word.load(Relaxed));
-            (event, ahead) = (Event { header: Header(header), ticks, number, ..event }, after);
+            let at = event.at + length as u32;
+            (event, ahead) = (Event { header: Header(header), ticks, number, at, ..event }, after);
             let is_ordinary = match event.header.kind() {
                 Kind::Start => event.header.value() <= classes,
                 kind => matches!(kind, Kind::Stop | Kind::Update | Kind::Attach),

@@ -84,7 +84,7 @@ struct Writer {
 impl Writer {
     fn new(run: &'static Run) -> Self {
         let mut timeline = Timeline::new(run.origin);
-        timeline.advance(run.setup.counter.anchor());
+        timeline.advance(run.setup.counter.read_pair());
         run.spool.get_or_init(|| spooling::create(run, &timeline));
         if let Some(spool) = run.spool() {
             spool.copy_definitions();
@@ -168,7 +168,7 @@ impl Writer {
 
     /// Returns the cutoff for a pass, in ticks and in nanoseconds.
     fn read_clocks(&mut self) -> (u64, u64) {
-        let now = self.run.setup.counter.anchor();
+        let now = self.run.setup.counter.read_pair();
         self.timeline.advance(now);
         self.run.spool().inspect(|spool| spool.set_clock(&self.timeline));
         (now.ticks, now.ns)
@@ -187,9 +187,10 @@ impl Writer {
         }
         let active = self.merge.begin(words, cutoff);
         let mut undelivered = 0;
-        while let Some(turn) = self.merge.peek(words) {
-            let event = turn.event;
-            let stretch = Stretch { turn, words, timeline: &self.timeline, classes: self.classes };
+        while let Some(earliest) = self.merge.peek(words) {
+            let event = earliest.event;
+            let stretch =
+                Stretch { earliest, words, timeline: &self.timeline, classes: self.classes };
             let needed = self.run.inherited.max(match event.header.kind() {
                 Kind::Define => event.header.value().min(Definitions::made()),
                 Kind::Start if event.header.value() > self.classes => Definitions::made(),
@@ -220,9 +221,6 @@ impl Writer {
 
     /// Writes the definitions up to the `needed`th, or all that there are.
     fn define(&mut self, needed: u32, thread: u32, time_ns: u64) {
-        if needed <= self.defined {
-            return;
-        }
         self.finish_attributes();
         for definition in self.definitions.by_ref().take((needed - self.defined) as usize) {
             let record = Record { thread, ..self.run.record(time_ns, definition.body()) };

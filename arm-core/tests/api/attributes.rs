@@ -95,8 +95,8 @@ fn keys_put_attributes_on_the_start_and_the_stop_themselves() {
         let (work, long) = (class("work"), "x".repeat(STRING_BYTES + 1));
         // The first call of a thread takes another path than the later ones.
         for label in ["10.0.0.7", "a\"b", &long] {
-            let transaction = work.start_with([CLIENT.label(label)]);
-            transaction.stop_with(Status::Failed, [COUNT.quantity(-1), CLIENT.label(b"")]);
+            let transaction = work.start_with(&[CLIENT.label(label)]);
+            transaction.stop_with(Status::Failed, &[COUNT.quantity(-1), CLIENT.label(b"")]);
         }
     });
     let cut = format!(r#""{}" arm.cut=1"#, "x".repeat(STRING_BYTES));
@@ -107,4 +107,14 @@ fn keys_put_attributes_on_the_start_and_the_stop_themselves() {
         ]
     });
     assert_eq!(outcome.story(), expected.collect::<Vec<_>>());
+}
+
+#[test]
+fn a_builder_takes_a_key_s_attribute_and_a_stop_takes_a_list_of_any_length() {
+    let outcome = in_child(|| {
+        let start = class("work").build().root().attribute(Key::new("user").label("ann"));
+        let sizes: Vec<_> = ["a", "b"].iter().map(|name| Key::new(name).quantity(7)).collect();
+        start.quantity("n", 1).start().stop_with(Status::Good, &sizes);
+    });
+    assert_eq!(outcome.story(), [r#"start 1 1 parent=none user="ann" n=1"#, "stop 1 0 a=7 b=7"]);
 }

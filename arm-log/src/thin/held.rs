@@ -1,5 +1,6 @@
 //! Transactions that the thinner still holds, linked into trees.
 
+use super::thresholds::is_slow;
 use crate::nest::{Coverage, Forest, FrameId};
 use crate::packed::Word;
 use crate::room::Room;
@@ -77,9 +78,7 @@ pub(super) struct Held {
 impl Held {
     pub(super) fn is_slow(&self, now_ns: u64) -> bool {
         let end_ns = self.stop.map_or(now_ns, |stop| stop.0);
-        let is_past =
-            |slow_ns| end_ns.saturating_sub(self.start_ns).saturating_add(self.wait_ns) >= slow_ns;
-        !self.discarded && self.slow_ns.is_some_and(is_past)
+        !self.discarded && is_slow(end_ns.saturating_sub(self.start_ns), self.wait_ns, self.slow_ns)
     }
 
     pub(super) fn ended_badly(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The totals that are still to be written, for each interval of the wall clock.
 
-use super::sums::Sums;
+use super::sums::IntervalTotals;
 use crate::packed::Body;
 use crate::room::Room;
 
@@ -18,7 +18,7 @@ pub(super) struct Intervals {
     /// How far the wall clock was ahead when that was worked out.
     lead_ns: Option<i128>,
     /// Each with its end on the log's clock, in order.
-    held: Vec<(u64, Sums)>,
+    held: Vec<(u64, IntervalTotals)>,
 }
 
 impl Intervals {
@@ -37,8 +37,12 @@ impl Intervals {
 
     /// The totals of the interval around `time_ns`.
     #[inline(always)]
-    pub(super) fn at(&mut self, time_ns: u64, out: &mut impl FnMut(Body<'_>)) -> &mut Sums {
-        let holds = |it: &(u64, Sums)| {
+    pub(super) fn at(
+        &mut self,
+        time_ns: u64,
+        out: &mut impl FnMut(Body<'_>),
+    ) -> &mut IntervalTotals {
+        let holds = |it: &(u64, IntervalTotals)| {
             it.0.checked_sub(time_ns).is_some_and(|left| left.wrapping_sub(1) < self.length_ns)
         };
         let at = self.held.iter().rposition(holds).unwrap_or_else(|| self.add(time_ns, out));
@@ -55,7 +59,7 @@ impl Intervals {
             self.write_until(self.held[0].0, out);
         }
         let at = self.held.partition_point(|it| it.0 < end_ns);
-        self.held.room(1).insert(at, (end_ns, Sums::default()));
+        self.held.room(1).insert(at, (end_ns, IntervalTotals::default()));
         at
     }
 
@@ -69,7 +73,7 @@ impl Intervals {
         self.held.first().map(|it| it.0)
     }
 
-    pub(super) fn all(&mut self) -> impl Iterator<Item = &mut Sums> {
+    pub(super) fn all(&mut self) -> impl Iterator<Item = &mut IntervalTotals> {
         self.held.iter_mut().map(|it| &mut it.1)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Thinner;
 use super::sums::{Finished, Lineage, Spot};
+use super::thresholds::is_slow;
 use crate::packed::{Attrs, Body, Record, Word};
 use crate::room::Room;
 use crate::{Parent, Status};
@@ -68,7 +69,7 @@ impl Thinner {
         let (time_ns, class) = (start.time_ns..record.time_ns, start.class);
         let self_ns = time_ns.end.saturating_sub(time_ns.start);
         let wait_ns = attrs.wait_ns().or(Attrs(&self.leaf.attrs).wait_ns()).unwrap_or(0);
-        if self.slow_ns(class).is_some_and(|slow_ns| self_ns.saturating_add(wait_ns) >= slow_ns) {
+        if is_slow(self_ns, wait_ns, self.slow_ns(class)) {
             return false;
         }
         self.leaf.start = None;

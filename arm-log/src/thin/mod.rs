@@ -7,6 +7,7 @@
 
 mod budget;
 mod decide;
+mod folding;
 mod held;
 mod intake;
 mod interner;
@@ -28,6 +29,7 @@ use crate::nest::Nest;
 use crate::packed::{Body, Record, Word};
 use budget::Budget;
 use decide::Survey;
+pub use folding::{FILE_KEY, is_folded};
 use held::{Fate, HeldId, HeldSet, Siblings};
 use intervals::Intervals;
 use leaf::Leaf;

@@ -43,6 +43,14 @@ pub(super) struct Target {
     pub(super) slots: Vec<(u32, u32)>,
 }
 
+impl Target {
+    /// Each slot, and what `attrs` add to it.
+    #[inline(always)]
+    pub(super) fn quantities(&self, attrs: Attrs<'_>) -> impl Iterator<Item = (u32, i64)> + Clone {
+        self.slots.iter().map(move |&(at, slot)| (slot, i64::from_le_bytes(attrs.0[at as usize])))
+    }
+}
+
 #[derive(Debug)]
 struct Shape {
     head: Head,
@@ -116,9 +124,9 @@ impl Shapes {
 #[inline(always)]
 fn for_each_quantity(attrs: Attrs<'_>, mut visit: impl FnMut(usize)) {
     let mut rest = attrs;
-    while let Some(attr) = rest.take_first() {
+    while let (at, Some(attr)) = (attrs.0.len() - rest.0.len(), rest.take_first()) {
         if attr.value_bytes == QUANTITY {
-            visit(attrs.0.len() - rest.0.len() - 1);
+            visit(attrs.quantity_at(at));
         }
     }
 }

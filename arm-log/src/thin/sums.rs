@@ -4,8 +4,9 @@ use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxHashMap;
 
+use super::folding::{Folding, NAMED_FILE_SETS, WHOLE_SETS, has_many_files};
 use super::interner::Interner;
-use super::label_sets::{Detail, EXACT_SETS, FILE, Folding, LabelSet, LabelSets};
+use super::label_sets::{LabelSet, LabelSets};
 use super::shapes::{Head, Shapes, Target};
 use crate::limits::DEPTH;
 use crate::packed::{self, Attrs, Body, Settler, Totals, Value};
@@ -13,13 +14,12 @@ use crate::room::Room;
 use crate::totals::Place;
 use crate::{Status, Tally};
 
-/// Past any of these the totals so far are written early, which bounds memory and a line's length.
+/// Past either, the totals so far are written early, which bounds memory.
 const MOST_SUMS: usize = 20_000;
 const MOST_BYTES: usize = 16 << 20;
-const MOST_KEYS: usize = 1000;
 
-/// The sets that keep a file's name where naming all would take about as much as a full log.
-const NAMED_FILE_SETS: usize = 200;
+/// The quantities of one sum. With the longest of keys, so many take half a line.
+const MOST_KEYS: usize = 1000;
 
 /// Where a folded tree hangs, ordered so that all that one stop can claim lies together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,6 +49,7 @@ pub(super) struct Finished<'a> {
 
 type Row = (Spot, u32, LabelSet);
 
+/// What becomes one `totals` line.
 #[derive(Debug)]
 struct Sum {
     row: Row,
@@ -60,25 +61,25 @@ struct Sum {
 }
 
 impl Sum {
-    /// Adds them all or, if a total would overflow, none.
+    /// Adds to each slot or, if a total would overflow, to none.
     #[inline(always)]
-    fn add_quantities(&mut self, slots: &[(u32, u32)], attrs: Attrs<'_>) -> bool {
-        let value = |at: u32| i64::from_le_bytes(attrs.0[at as usize]);
-        for &(at, slot) in slots {
+    fn add_quantities(&mut self, by_slot: impl Iterator<Item = (u32, i64)> + Clone) -> bool {
+        for (slot, more) in by_slot.clone() {
             let total = self.quantities[slot as usize].1;
-            if total.is_some_and(|total| total.checked_add(value(at)).is_none()) {
+            if total.is_some_and(|total| total.checked_add(more).is_none()) {
                 return false;
             }
         }
-        for &(at, slot) in slots {
-            *self.quantities[slot as usize].1.get_or_insert(0) += value(at);
+        for (slot, more) in by_slot {
+            *self.quantities[slot as usize].1.get_or_insert(0) += more;
         }
         true
     }
 }
 
+/// All the totals of one interval, with the paths, labels and keys that they name by number.
 #[derive(Debug, Default)]
-pub(super) struct Sums {
+pub(super) struct IntervalTotals {
     /// The parent path and the last class of each path.
     paths: Vec<(Option<u32>, u32)>,
     path_ids: FxHashMap<(Option<u32>, u32), u32>,
@@ -86,10 +87,10 @@ pub(super) struct Sums {
     sets_after_folding: usize,
     keys: Interner,
     sums: Vec<Sum>,
+    /// The latest sum of each row.
     sum_ids: FxHashMap<Row, u32>,
     /// By sum and key.
     slots: FxHashMap<(u32, u32), u32>,
-    has_long_sum: bool,
     /// The sums that hang under a written transaction, sorted.
     hanging: Vec<(Spot, u32)>,
     shapes: Shapes,
@@ -98,7 +99,7 @@ pub(super) struct Sums {
     settler: Settler,
 }
 
-impl Sums {
+impl IntervalTotals {
     /// Counts `finished`.
     #[inline(always)]
     pub(super) fn add(
@@ -112,9 +113,9 @@ impl Sums {
         let shape = known.unwrap_or_else(|| self.add_shape((spot, parent, class), attrs));
         let target = self.shapes.target(shape);
         let (at, lineage) = (target.sum, target.lineage);
-        if !self.sums[at as usize].add_quantities(&target.slots, attrs) {
+        if !self.sums[at as usize].add_quantities(target.quantities(attrs)) {
             self.write_sum(at, out);
-            self.sums[at as usize].add_quantities(&self.shapes.target(shape).slots, attrs);
+            self.sums[at as usize].add_quantities(self.shapes.target(shape).quantities(attrs));
         }
         let sum = self.widen(at, &time_ns);
         sum.tally.record(time_ns.end.saturating_sub(time_ns.start), self_ns, status);
@@ -153,16 +154,13 @@ impl Sums {
         };
         let labels = own().filter(|it| matches!(it.1, Value::Label(_)));
         let labels = self.label_sets.extend(parent.labels, labels.map(|it| (it.0, it.1)));
-        let sum = self.sum_for((spot, path, labels));
         let mut slots = Vec::new();
         for (key, _, at) in own().filter(|it| matches!(it.1, Value::Quantity(_))) {
-            let key = self.keys.id(key);
-            let mut after = Attrs(&attrs.0[at..]);
-            after.next();
-            slots
-                .room(1)
-                .push(((attrs.0.len() - after.0.len() - 1) as u32, self.slot_for(sum, key)));
+            let position = attrs.quantity_at(at) as u32;
+            slots.room(1).push((position, self.keys.id(key)));
         }
+        let sum = self.sum_for((spot, path, labels), slots.iter().map(|it| it.1));
+        slots.iter_mut().for_each(|(_, key)| *key = self.slot_for(sum, *key));
         let lineage = match parent.depth < DEPTH {
             true => Lineage { path: Some(path), depth: parent.depth + 1, labels: Some(labels) },
             false => Lineage { labels: Some(labels), ..parent },
@@ -171,20 +169,24 @@ impl Sums {
         self.shapes.add(Head::new(spot, parent, class), attrs, Target { sum, lineage, slots })
     }
 
-    fn sum_for(&mut self, row: Row) -> u32 {
-        *self.sum_ids.room(1).entry(row).or_insert_with(|| {
-            let (tally, quantities) = Default::default();
-            let sum = Sum { row, first_start_ns: 0, last_stop_ns: 0, tally, quantities };
-            self.sums.room(1).push(sum);
-            self.sums.len() as u32 - 1
-        })
+    /// The row's latest sum, or a new one if that one's line has no room for `keys`.
+    fn sum_for(&mut self, row: Row, keys: impl Iterator<Item = u32>) -> u32 {
+        if let Some(&at) = self.sum_ids.get(&row) {
+            let more = keys.filter(|&key| !self.slots.contains_key(&(at, key))).count();
+            if more == 0 || self.sums[at as usize].quantities.len() + more <= MOST_KEYS {
+                return at;
+            }
+        }
+        let (at, (tally, quantities)) = (self.sums.len() as u32, Default::default());
+        self.sums.room(1).push(Sum { row, first_start_ns: 0, last_stop_ns: 0, tally, quantities });
+        self.sum_ids.room(1).insert(row, at);
+        at
     }
 
     fn slot_for(&mut self, sum: u32, key: u32) -> u32 {
         *self.slots.room(1).entry((sum, key)).or_insert_with(|| {
             let quantities = &mut self.sums[sum as usize].quantities;
             quantities.room(1).push((key, None));
-            self.has_long_sum |= quantities.len() > MOST_KEYS;
             quantities.len() as u32 - 1
         })
     }
@@ -199,53 +201,36 @@ impl Sums {
 
     #[cold]
     fn shrink(&mut self, out: &mut impl FnMut(Body<'_>)) {
-        if self.label_sets.len() > (2 * self.sets_after_folding).max(2 * EXACT_SETS) {
-            self.fold_light_sets(false, out);
+        if self.label_sets.len() > (2 * self.sets_after_folding).max(2 * WHOLE_SETS) {
+            self.fold(Folding::fold_any_keys, false, out);
         }
         let bytes = self.label_sets.bytes() + self.keys.bytes() + 32 * self.slots.len();
-        if self.sums.len() > MOST_SUMS || bytes > MOST_BYTES || self.has_long_sum {
+        if self.sums.len() > MOST_SUMS || bytes > MOST_BYTES {
             std::mem::take(self).write_all(out);
         }
     }
 
-    fn fold_light_sets(&mut self, is_final: bool, out: &mut impl FnMut(Body<'_>)) {
-        let many = self.label_sets.keys_with_many_values();
-        let is_folded = &|key: &[u8]| many.contains(key);
-        let whole = Folding { detail: Detail::Whole, heaviest: EXACT_SETS, is_folded, is_final };
-        self.fold(&whole, out);
-        if self.label_sets.variety_after_folding() > EXACT_SETS {
-            self.fold(
-                &Folding { detail: Detail::SomeKeysFolded, is_folded: &|_| true, ..whole },
-                out,
-            );
-        }
-        self.sets_after_folding = self.label_sets.len();
-    }
-
-    fn fold(&mut self, folding: &Folding<'_>, out: &mut impl FnMut(Body<'_>)) {
+    /// Lets `how` fold the sets of labels, and merges the sums that then have the same row.
+    fn fold(&mut self, how: fn(&mut Folding), is_final: bool, out: &mut impl FnMut(Body<'_>)) {
         let mut weights = Vec::new();
         weights.room(self.label_sets.len()).resize(self.label_sets.len(), 0);
         self.sums.iter().for_each(|sum| weights[sum.row.2 as usize] += sum.tally.count);
-        let renamed = self.label_sets.fold(folding, &weights);
+        let mut folding = Folding::new(std::mem::take(&mut self.label_sets), weights, is_final);
+        how(&mut folding);
+        (self.sets_after_folding, self.label_sets) = (folding.sets.len(), folding.sets);
         (self.sum_ids, self.slots, self.hanging, self.shapes) = Default::default();
+        let mut by_slot = Vec::new();
         for old in std::mem::take(&mut self.sums).iter().filter(|old| old.tally.count > 0) {
-            let at = self.sum_for((old.row.0, old.row.1, renamed[old.row.2 as usize]));
-            let quantities =
-                || old.quantities.iter().filter_map(|&(key, total)| Some((key, total?)));
-            let mut overflows = false;
-            for (key, more) in quantities() {
-                let slot = self.slot_for(at, key) as usize;
-                let total = self.sums[at as usize].quantities[slot].1;
-                overflows |= total.is_some_and(|total| total.checked_add(more).is_none());
-            }
-            if overflows {
+            let row = (old.row.0, old.row.1, folding.renamed[old.row.2 as usize]);
+            let totals = old.quantities.iter().filter_map(|&(key, total)| Some((key, total?)));
+            let at = self.sum_for(row, totals.clone().map(|it| it.0));
+            by_slot.clear();
+            totals.for_each(|(key, total)| by_slot.room(1).push((self.slot_for(at, key), total)));
+            if !self.sums[at as usize].add_quantities(by_slot.iter().copied()) {
                 self.write_sum(at, out);
+                self.sums[at as usize].add_quantities(by_slot.iter().copied());
             }
             self.widen(at, &(old.first_start_ns..old.last_stop_ns)).tally.merge(&old.tally);
-            for (key, more) in quantities() {
-                let slot = self.slot_for(at, key) as usize;
-                *self.sums[at as usize].quantities[slot].1.get_or_insert(0) += more;
-            }
         }
     }
 
@@ -262,19 +247,15 @@ impl Sums {
     }
 
     pub(super) fn write_all(mut self, out: &mut impl FnMut(Body<'_>)) {
-        if self.label_sets.len() > EXACT_SETS {
-            self.fold_light_sets(true, out);
+        if self.label_sets.len() > WHOLE_SETS {
+            self.fold(Folding::fold_any_keys, true, out);
         }
         let transactions: u64 = self.sums.iter().map(|sum| sum.tally.count).sum();
         if self.label_sets.len() > NAMED_FILE_SETS
             && 2 * self.sums.len() as u64 > transactions
-            && self.label_sets.keys_with_many_values().contains(FILE)
+            && has_many_files(&self.label_sets)
         {
-            let (detail, is_folded) = (Detail::Whole, &|key: &[u8]| key == FILE);
-            self.fold(
-                &Folding { detail, heaviest: NAMED_FILE_SETS, is_folded, is_final: true },
-                out,
-            );
+            self.fold(Folding::fold_files, true, out);
         }
         self.sums.sort_unstable_by_key(|sum| sum.row);
         (0..self.sums.len() as u32).for_each(|at| self.write_sum(at, out));

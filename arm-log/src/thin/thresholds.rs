@@ -62,6 +62,12 @@ fn parse_rule(item: &str) -> Option<Rule> {
     Some(Rule { name: prefix.unwrap_or(name).into(), is_prefix: prefix.is_some(), slow_ns })
 }
 
+/// A transaction is judged by its wait plus its duration. With no threshold it is never slow.
+#[inline(always)]
+pub(super) fn is_slow(duration_ns: u64, wait_ns: u64, slow_ns: Option<u64>) -> bool {
+    slow_ns.is_some_and(|slow_ns| duration_ns.saturating_add(wait_ns) >= slow_ns)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

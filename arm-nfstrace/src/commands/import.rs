@@ -14,7 +14,7 @@ use clap::Args;
 
 use super::choices::Choices;
 use super::{say, this_host};
-use crate::pairing::{Anchor, Options, Pairing};
+use crate::pairing::{ClockPair, Options, Pairing};
 use crate::text::{self, Survey};
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -52,7 +52,7 @@ pub(super) fn import(args: &ImportArgs) -> anyhow::Result<ExitCode> {
         selection: args.choices.selection(),
         slow: args.choices.slow.clone(),
         host: args.host.clone().unwrap_or_else(this_host),
-        anchor: Anchor { trace_ns: survey.last_ns.unwrap_or(0), unix_ns },
+        clocks: ClockPair { trace_ns: survey.last_ns.unwrap_or(0), unix_ns },
     };
 
     let mut pairing = Pairing::new(options, &mut log);

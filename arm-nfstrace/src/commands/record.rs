@@ -18,7 +18,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::choices::Choices;
 use super::{say, this_host};
 use crate::capture::{Capture, Plan, Tracefs, Wishes, now_ns};
-use crate::pairing::{Anchor, Options, Pairing};
+use crate::pairing::{ClockPair, Options, Pairing};
 
 /// How often the kernel's buffers are emptied.
 const ROUND: Duration = Duration::from_millis(50);
@@ -69,7 +69,7 @@ pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
     };
     let plan = Plan::new(&wishes, &tracefs, &say)?;
     let log = open_log(&args.output)?;
-    let anchor = Anchor {
+    let clocks = ClockPair {
         trace_ns: now_ns(),
         unix_ns: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64),
     };
@@ -78,7 +78,7 @@ pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
         selection: wishes.selection,
         slow: args.choices.slow.clone(),
         host: this_host(),
-        anchor,
+        clocks,
     };
     let mut pairing = Pairing::new(options, log);
     let failed = || format!("recording to {} stopped", args.output.display());

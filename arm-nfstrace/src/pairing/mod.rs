@@ -20,7 +20,7 @@ use std::io::{self, Write};
 use arm_log::thin::Thresholds;
 
 use crate::event::{Event, What};
-pub use crate::output::Anchor;
+pub use crate::output::ClockPair;
 use crate::output::Log;
 use calls::Calls;
 use ledger::Ledger;
@@ -50,7 +50,7 @@ pub struct Options {
     /// The traced machine.
     pub host: String,
     /// Ties the trace's clock to the wall clock.
-    pub anchor: Anchor,
+    pub clocks: ClockPair,
 }
 
 /// Takes events, and writes a log.
@@ -68,13 +68,13 @@ pub struct Pairing<W> {
 impl<W: Write> Pairing<W> {
     /// Each write to `out` is whole lines and begins with the `process` line, so it needs no buffer.
     pub fn new(options: Options, out: W) -> Self {
-        let Options { selection, slow, host, anchor } = options;
+        let Options { selection, slow, host, clocks } = options;
         Self {
             calls: Calls::default(),
             rpcs: Rpcs::default(),
             server: Server::default(),
             ledger: Ledger::new(selection, slow.clone()),
-            transcript: Transcript::new(Log::new(out, &host, anchor, slow), anchor.trace_ns),
+            transcript: Transcript::new(Log::new(out, &host, clocks, slow), clocks.trace_ns),
             outcome: Outcome::default(),
             gap_until_ns: 0,
         }

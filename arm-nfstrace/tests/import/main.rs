@@ -14,7 +14,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::process::Command;
 
-use arm_nfstrace::pairing::{Anchor, Options, Pairing, Selection};
+use arm_nfstrace::pairing::{ClockPair, Options, Pairing, Selection};
 use arm_tests::{Launch, Scratch};
 use flate2::read::GzDecoder;
 
@@ -39,9 +39,9 @@ fn import(trace: &str, flags: &[&str]) -> Scratch {
 
 /// The pairing alone, of everything.
 fn pairing<W: Write>(slow: Option<&str>, log: W) -> Pairing<W> {
-    let (selection, anchor) = (Selection::default(), Anchor { trace_ns: 0, unix_ns: 0 });
+    let (selection, clocks) = (Selection::default(), ClockPair { trace_ns: 0, unix_ns: 0 });
     let slow = slow.map(|thresholds| thresholds.parse().unwrap());
-    Pairing::new(Options { selection, slow, host: "h".into(), anchor }, log)
+    Pairing::new(Options { selection, slow, host: "h".into(), clocks }, log)
 }
 
 /// These columns of a view, a sorted line for each row, with `-` for nothing.

@@ -8,6 +8,7 @@ mod html;
 mod intervals;
 mod limits;
 mod log;
+mod many_labels;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod slowest;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use arm_log::thin::Rules;
+use arm_log::thin::{FILE_KEY, Rules};
 use arm_tests::{Thinning, slow};
 
 use crate::log::Log;
@@ -22,7 +22,7 @@ pub fn thin_by(log: &str, rules: Rules, now_ns: u64) -> String {
     String::from_utf8(thinning.log).unwrap()
 }
 
-fn thin_exactly(log: &str, thresholds: &str, by: &str) -> String {
+pub fn thin_exactly(log: &str, thresholds: &str, by: &str) -> String {
     let thinned = thin(log, thresholds, 0);
     for view in ["summary", "tree"] {
         let [full, thinned] = [log, &thinned].map(|log| json(&[view, "--by", by], log));
@@ -36,7 +36,7 @@ fn starts(log: &str) -> usize {
 }
 
 /// Requests of 50 µs, one each millisecond from `from_ms` on.
-fn fast_requests(log: &mut Log, from_ms: u64, count: u64, attrs: impl Fn(u64) -> String) {
+pub fn fast_requests(log: &mut Log, from_ms: u64, count: u64, attrs: impl Fn(u64) -> String) {
     for at in from_ms..from_ms + count {
         log.span("request", at * MS..at * MS + 50_000, &attrs(at), |log| {
             log.leaf("disk", at * MS + 100..at * MS + 200 + at % 9_000, "bytes=4096");
@@ -139,7 +139,7 @@ fn a_label_for_kept_trees_only_is_on_those_and_in_no_totals() {
     fast_requests(&mut log, 0, 500, |at| format!(r#"file="fast{at}" user="ann""#));
     log.leaf("request", 600 * MS..601 * MS, r#"file="leaf" user="ann""#);
     log.leaf("request", 700 * MS..800 * MS, r#"file="slow" user="ann""#);
-    let thinned = thin_by(&log.close(), Rules { kept_only: Some(b"file"), ..slow("10ms") }, 0);
+    let thinned = thin_by(&log.close(), Rules { kept_only: Some(FILE_KEY), ..slow("10ms") }, 0);
     assert_eq!((thinned.matches(" file=").count(), thinned.matches("\ntotals ").count()), (1, 2));
     assert!(thinned.contains(r#" file="slow""#));
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use arm_log::limits::{KEY_BYTES, STRING_BYTES};
-use arm_log::packed::QUANTITY;
+use arm_log::packed::{QUANTITY, lengths};
 
 use crate::os::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -77,11 +77,6 @@ impl<'a> ShortKey<'a> {
         self.room[0].store(lengths(self.length, value.length.get() as u32), Relaxed);
         self.value_at + value.store(&self.room[self.value_at..])
     }
-}
-
-#[inline(always)]
-fn lengths(key: usize, value: u32) -> u64 {
-    key as u64 | u64::from(value) << 32
 }
 
 /// A key and its value.

@@ -30,7 +30,7 @@ impl Source {
 }
 
 /// The source whose record is the earliest.
-pub(crate) struct Turn<'a> {
+pub(crate) struct EarliestSource<'a> {
     pub(crate) event: Event,
     pub(crate) source: &'a mut Source,
     /// Its further records come next too, while their timestamps are at most this.
@@ -63,14 +63,14 @@ impl Merge {
 
     /// The next record of this pass, and its source.
     pub(crate) fn next(&mut self, words: &(impl Words + ?Sized)) -> Option<(Event, &mut Source)> {
-        let Turn { event, source, .. } = self.peek(words)?;
+        let EarliestSource { event, source, .. } = self.peek(words)?;
         source.reader.pass(event.header.length());
         Some((event, source))
     }
 
     /// Like [`next`](Self::next), but the record stays next until its reader passes it.
     #[inline]
-    pub(crate) fn peek(&mut self, words: &(impl Words + ?Sized)) -> Option<Turn<'_>> {
+    pub(crate) fn peek(&mut self, words: &(impl Words + ?Sized)) -> Option<EarliestSource<'_>> {
         loop {
             let (index, turn) = match self.current {
                 Some(current) => current,
@@ -84,7 +84,11 @@ impl Merge {
                 }
                 Some(event) => {
                     let last_ticks = turn.min(source.cutoff);
-                    return Some(Turn { event, source: &mut self.sources[index], last_ticks });
+                    return Some(EarliestSource {
+                        event,
+                        source: &mut self.sources[index],
+                        last_ticks,
+                    });
                 }
                 None => {}
             }

@@ -75,7 +75,7 @@ impl Mark {
     /// Whether it is what totals call the values that they merged.
     pub(super) fn is_folded(&self, catalog: &Catalog) -> bool {
         let Self::Label(key, value) = self else { return false };
-        &**value == "other" || value.ends_with("/other") && catalog.key(*key).name == "file"
+        arm_log::thin::is_folded(catalog.key(*key).name.as_bytes(), value.as_bytes())
     }
 
     /// Its key and value.

@@ -2,8 +2,10 @@
 
 use arm_log::room::Room;
 
+/// Lines on their way to the log. A `Vec` would have to zero the room for each line before the line
+/// could be stored in it a word at a time.
 #[derive(Default)]
-pub(super) struct Text {
+pub(super) struct LineBuffer {
     /// Those past `length` mean nothing.
     bytes: Vec<u8>,
     length: usize,
@@ -11,7 +13,7 @@ pub(super) struct Text {
     spare: Vec<u8>,
 }
 
-impl Text {
+impl LineBuffer {
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.length

@@ -21,7 +21,7 @@ pub fn compare() {
     let scratch = Scratch::default();
     let events = write_trace(&scratch);
     let run = |command: &[&OsStr]| {
-        let ([seconds, peak_mb], printed) = measure(&scratch, command, "trace.txt");
+        let ([seconds, peak_mb], printed) = measure(&scratch, command, &["trace.txt"]);
         ([events as f64 / seconds / 1e6, peak_mb], printed)
     };
     let counts = |command: &[&str], wanted: u64| {

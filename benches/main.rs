@@ -4,6 +4,7 @@
 
 mod contest;
 mod import;
+mod office_log;
 mod pair;
 mod report;
 mod samba;

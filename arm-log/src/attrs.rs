@@ -98,6 +98,13 @@ fn is_reserved(key: &[u8]) -> bool {
     matches!(key, b"parent" | b"link" | b"backdated" | b"self" | b"within")
 }
 
+/// Whether `key` stands in reports as it does in the log.
+pub fn is_plain_key(key: &[u8]) -> bool {
+    let mut name = Vec::new();
+    push_key(key, &mut name);
+    name == key
+}
+
 /// Whether `key` would be mistaken for one of a report's own columns.
 fn is_column(key: &[u8]) -> bool {
     matches!(

@@ -24,6 +24,6 @@ pub mod write;
 
 pub use attrs::{Attrs, Value};
 pub use parse::{ParseError, parse_line};
-pub use record::{Body, Fields, Parent, Record, RunId, Status, Thinning};
+pub use record::{Body, Fields, Line, Parent, Record, RunId, Status, Thinning};
 pub use tally::Tally;
 pub use text::Text;

@@ -157,6 +157,48 @@ pub enum Fields<S, A, T> {
     Exit,
 }
 
+impl<S, A, T> Line<Fields<S, A, T>> {
+    /// The same record, with other forms of its strings, attributes and totals.
+    #[inline(always)]
+    pub fn map<S2, A2, T2>(
+        self,
+        text: impl Fn(S) -> S2,
+        attributes: impl Fn(A) -> A2,
+        totals: impl Fn(T) -> T2,
+    ) -> Line<Fields<S2, A2, T2>> {
+        let body = match self.body {
+            Fields::Process { run, unix_ns, host, program, thinning } => {
+                let thinning = thinning.map(|Thinning { interval_ns, kept_only }| Thinning {
+                    interval_ns,
+                    kept_only: kept_only.map(&text),
+                });
+                Fields::Process { run, unix_ns, host: text(host), program: text(program), thinning }
+            }
+            Fields::Init { application, name, user } => {
+                Fields::Init { application, name: text(name), user: text(user) }
+            }
+            Fields::GetId { class, application, name, detail } => {
+                Fields::GetId { class, application, name: text(name), detail: text(detail) }
+            }
+            Fields::Start { number, class, parent, link, backdated, attrs } => {
+                Fields::Start { number, class, parent, link, backdated, attrs: attributes(attrs) }
+            }
+            Fields::Update { number, link, attrs } => {
+                Fields::Update { number, link, attrs: attributes(attrs) }
+            }
+            Fields::Stop { number, status, self_ns, attrs } => {
+                Fields::Stop { number, status, self_ns, attrs: attributes(attrs) }
+            }
+            Fields::Discard { number } => Fields::Discard { number },
+            Fields::Lost { count } => Fields::Lost { count },
+            Fields::Totals(fields) => Fields::Totals(totals(fields)),
+            Fields::End { application } => Fields::End { application },
+            Fields::Exit => Fields::Exit,
+        };
+        Line { pid: self.pid, thread: self.thread, time_ns: self.time_ns, body }
+    }
+}
+
 impl<S, A, T> Fields<S, A, T> {
     /// The attributes of a record about a transaction.
     pub fn attrs_mut(&mut self) -> Option<&mut A> {

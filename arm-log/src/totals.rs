@@ -171,7 +171,8 @@ fn scan_histogram(word: &[u8], mut on_bucket: impl FnMut(u16, u64)) -> Option<u6
     Some(sum)
 }
 
-fn contradiction(tally: &Tally, in_histogram: u64) -> Option<&'static str> {
+/// Why no transactions can have these figures, where their histogram counts `in_histogram`.
+pub fn contradiction(tally: &Tally, in_histogram: u64) -> Option<&'static str> {
     let not_good = u128::from(tally.failed) + u128::from(tally.aborted);
     let checks = [
         (tally.count == 0, "the count is 0"),

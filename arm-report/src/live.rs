@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use crate::input::follow::{Begin, Follower, Progress};
-use crate::pairing::{Options, Pairing};
+use arm_read::filter::Selected;
+use arm_read::input::follow::{Begin, Follower, Progress};
+use arm_read::pairing::{Options, Pairing};
+use arm_read::stream::View;
+
 use crate::render::notes;
+use crate::selection::Selection;
 use crate::selection::names::{check_class, check_glob, check_label};
-use crate::selection::{Selected, Selection};
-use crate::stream::View;
 
 const SECOND_NS: u64 = 1_000_000_000;
 
@@ -40,7 +42,7 @@ impl<V: View> Live<V> {
         Ok(Self {
             roots: options.roots.clone(),
             pairing: Pairing::new(options, selection.apply(view)?),
-            follower: Follower::new(logs, begin)?,
+            follower: Follower::new(logs, begin, &Default::default())?,
             selection: selection.clone(),
             has_caught_up: false,
             swept_ns: now_ns,

@@ -29,5 +29,5 @@ SELECT trim(any_value(name), '"'), count(duration), sum(duration) FROM pairs GRO
 
 connection = duckdb.connect()
 connection.execute("SET enable_progress_bar = false")
-for row in connection.execute(QUERY, [sys.argv[1]]).fetchall():
+for row in connection.execute(QUERY, [sys.argv[1:]]).fetchall():
     print(*row)

@@ -4,7 +4,7 @@
 
 use std::io::Write;
 
-use arm_report::input::follow::{Begin, Progress};
+use arm_read::input::follow::{Begin, Progress};
 use arm_report::top::{Monitor, Screen};
 
 const NOW_NS: i64 = 1_798_195_200_000_000_000;

@@ -2,26 +2,19 @@
 
 #![no_main]
 
-use arm_log::parse::QuickParser;
 use arm_log::write::write_record;
 use arm_log::{Attrs, Body, Record, Value, parse_line};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    // The quick parser declines lines near the end of its buffer.
-    let padded = [data, &[b'\n'; 128]].concat();
-    let mut quick = QuickParser::default();
-    let mut at = 0;
+    arm_read::input::for_each_record(data, |line, record| {
+        assert_eq!(Ok(Some(record)), parse_line(line));
+    });
     for line in data.split(|&byte| byte == b'\n') {
-        let parsed = parse_line(line);
-        if let Some((record, length)) = quick.parse(&padded[at..]) {
-            assert_eq!((Ok(Some(record)), length), (parsed, line.len() + 1));
-        }
-        match parsed {
+        match parse_line(line) {
             Ok(Some(record)) => check(&record),
             Ok(None) => {}
             Err(error) => assert!(!error.to_string().contains(char::is_control)),
         }
-        at += line.len() + 1;
     }
 });
 

@@ -4,16 +4,16 @@
 
 use std::collections::HashSet;
 
+use arm_read::catalog::Catalog;
+use arm_read::input;
+use arm_read::pairing::{Options, Pairing};
+use arm_read::stream::{Item, Measure, TransactionId, View};
 use arm_report::analysis::groups::Groups;
 use arm_report::analysis::summary::Summary;
 use arm_report::analysis::tree::Tree;
-use arm_report::catalog::Catalog;
 use arm_report::export::folded;
 use arm_report::export::otlp::OtlpExport;
 use arm_report::export::perfetto::PerfettoExport;
-use arm_report::input;
-use arm_report::pairing::{Options, Pairing};
-use arm_report::stream::{Item, Measure, TransactionId, View};
 
 /// Checks what the stream promises to every view.
 #[derive(Default)]

@@ -4,8 +4,8 @@
 
 use std::collections::HashSet;
 
-use arm_report::input::read_bytes;
-use arm_report::pairing::{Options, Pairing};
+use arm_read::input::read_bytes;
+use arm_read::pairing::{Options, Pairing};
 use arm_report::serve::Figures;
 use arm_report::serve::listener::Protocol;
 use arm_report::serve::metrics::Metrics;
@@ -14,8 +14,8 @@ use arm_report::serve::metrics::http::Http;
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let metrics = Metrics::new(&["user".into(), "le".into()], 3).unwrap();
     let figures = Figures { metrics: Some(metrics), ..Figures::default() };
-    let _ = Http.final_silence(input);
-    assert!(Http.reply(input, Some(&figures)).starts_with(b"HTTP/1.1 "));
+    let _ = Http::default().final_silence(input);
+    assert!(Http::default().reply(input, Some(&figures)).head.starts_with("HTTP/1.1 "));
 
     let mut pairing = Pairing::new(Options::default(), figures);
     let _ = read_bytes(input, &mut pairing);

@@ -2,7 +2,8 @@
 
 #![no_main]
 
-use arm_report::selection::{Condition, Moment};
+use arm_cli::Moment;
+use arm_read::filter::Condition;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     assert_eq!(text.parse::<Condition>().is_ok(), text.contains('='));

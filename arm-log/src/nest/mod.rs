@@ -121,22 +121,12 @@ impl<T: Default> Nest<T> {
         frame
     }
 
-    /// Takes an adoptable transaction that started and stopped on `thread` with nothing between.
+    /// Notes a record on `thread` of a transaction that needs no frame.
     #[inline(always)]
-    pub fn leaf(
-        &mut self,
-        thread: u32,
-        stop_ns: u64,
-        finished: Bundle<T>,
-        forest: &mut impl Forest<Trees = T>,
-    ) {
+    pub fn note_time(&mut self, thread: u32, time_ns: u64) {
         let thread = self.thread(thread);
         let thread = &mut self.threads[thread as usize];
-        thread.latest_ns = thread.latest_ns.max(stop_ns);
-        match thread.innermost {
-            Some(outer) => self.deposit(outer, finished, forest),
-            None => forest.roots(finished.trees),
-        }
+        thread.latest_ns = thread.latest_ns.max(time_ns);
     }
 
     #[inline(always)]

@@ -131,12 +131,12 @@ fn is_blank(byte: u8) -> bool {
 }
 
 #[inline]
-pub(super) fn begins_key(byte: u8) -> bool {
+fn begins_key(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
 
 #[inline]
-pub(super) fn is_key_byte(byte: u8) -> bool {
+fn is_key_byte(byte: u8) -> bool {
     static KEY_BYTES: [bool; 256] = {
         let mut table = [false; 256];
         let mut byte = 0u8;

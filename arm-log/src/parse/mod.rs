@@ -2,11 +2,9 @@
 
 mod cursor;
 mod error;
-mod quick;
 
 pub(crate) use cursor::{Cursor, decimal};
 pub use error::{Excerpt, Fault, ParseError};
-pub use quick::QuickParser;
 
 use crate::limits::{DEFAULT_INTERVAL_NS, INTERVALS_NS};
 use crate::record::VERSION;
@@ -43,6 +41,11 @@ pub fn parse_line(line: &[u8]) -> Result<Option<Record<'_>>, ParseError> {
     // Any kind may gain keys.
     cursor.attributes(|_, _| Ok(false))?;
     Ok(Some(Record { pid, thread, time_ns, body }))
+}
+
+/// The string in double quotes that `text` begins with, if it is a good one.
+pub fn leading_string(text: &[u8]) -> Option<Text<'_>> {
+    Cursor::new(text.trim_ascii_end()).string("label").ok()
 }
 
 fn trim(mut line: &[u8]) -> &[u8] {

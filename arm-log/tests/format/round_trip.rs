@@ -1,5 +1,4 @@
 use arm_log::attrs::{push_key, push_label, push_quantity};
-use arm_log::parse::QuickParser;
 use arm_log::text::escape;
 use arm_log::totals::{Place, Totals};
 use arm_log::write::write_record;
@@ -72,18 +71,19 @@ fn status() -> impl Strategy<Value = Status> {
     select(vec![Status::Good, Status::Aborted, Status::Failed, Status::Unknown])
 }
 
-/// Checks both parsers, and says whether the quick one took the line.
-fn survives(record: Record<'_>) -> bool {
+/// Checks the general parser, and the reader's quick one.
+fn survives(record: Record<'_>) {
     let mut line = Vec::new();
     write_record(&record, &mut line);
     let text = str::from_utf8(&line).expect("a log is UTF-8");
     assert_eq!(text.find(char::is_control), Some(text.len() - 1), "{text}");
     assert_eq!(parse_line(&line), Ok(Some(record)), "{text}");
-    let lines = [&line[..], &line, &[b'\n'; 128]].concat();
-    let mut quick = QuickParser::default();
-    let results = [quick.parse(&lines), quick.parse(&lines[line.len()..])];
-    assert!(results == [None; 2] || results == [Some((record, line.len())); 2], "{text}");
-    results[0].is_some()
+    let mut seen = 0;
+    arm_read::input::for_each_record(&line.repeat(2), |_, decoded| {
+        assert_eq!(decoded, record, "{text}");
+        seen += 1;
+    });
+    assert_eq!(seen, 2, "{text}");
 }
 
 proptest! {
@@ -119,26 +119,6 @@ proptest! {
             Body::Exit,
         ] {
             survives(Record { pid, thread, time_ns, body });
-        }
-    }
-
-    #[test]
-    fn the_quick_parser_takes_the_usual_lines(
-        (pid, thread) in (1..1u32 << 22, 1..1u32 << 22),
-        (time_ns, number, class, status) in (number(), number(), id(), status()),
-        parent in select(vec![Parent::Inferred, Parent::None, Parent::Local(170)]),
-        text in select(vec!["", " bytes=4096", " user=\"a name of some length\" offset=-1"]),
-        link: bool,
-    ) {
-        let (time_ns, number) = (time_ns / 2, number / 2 + 1);
-        let attrs = Attrs::from_text(text.as_bytes());
-        for body in [
-            Body::Start { number, class, parent, link, backdated: false, attrs },
-            Body::Update { number, link, attrs },
-            Body::Stop { number, status, self_ns: None, attrs },
-        ] {
-            let record = Record { pid, thread, time_ns, body };
-            prop_assert!(survives(record));
         }
     }
 

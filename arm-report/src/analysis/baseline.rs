@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, bail, ensure};
 use arm_log::Tally;
+use arm_read::catalog::{Catalog, Class};
 use clap::ValueEnum;
 use serde_json::Value;
 
 use super::stat::Stat;
 use super::summary::Summary;
-use crate::catalog::{Catalog, Class};
 
 /// A class, and the values of the `--by` keys.
 pub type Subject = (Class, Vec<Option<String>>);

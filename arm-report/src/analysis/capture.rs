@@ -1,11 +1,10 @@
 //! Keeps chosen transactions with their descendants, each tree in bounded memory.
 
 use arm_log::Status;
+use arm_read::catalog::{Catalog, PathId};
+use arm_read::stream::{Item, Labels, Measure, Origin, TransactionId};
 use rustc_hash::FxHashMap;
 use slab::Slab;
-
-use crate::catalog::{Catalog, PathId};
-use crate::stream::{Item, Labels, Measure, Origin, TransactionId};
 
 /// A tree's first so many transactions are kept one by one.
 pub const SINGLE_SPANS: usize = 48;

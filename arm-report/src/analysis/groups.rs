@@ -1,69 +1,19 @@
 //! `--by`: which group an item belongs to.
 
-use std::fmt::Write;
-
+use arm_read::catalog::Catalog;
+use arm_read::dimension::Dimension;
+use arm_read::stream::Item;
 use rustc_hash::FxHashMap;
-
-use crate::catalog::{Catalog, KeyId};
-use crate::stream::{Item, Measure};
 
 /// The most groups that are told apart. Further ones are all called `other`.
 pub const GROUPS: usize = 100_000;
 
-/// What can be grouped by, besides labels.
-pub const BUILT_IN_KEYS: [&str; 7] =
-    ["application", "host", "pid", "run", "status", "thread", "transaction"];
+/// For so many sets of labels, the group is remembered.
+const LABEL_SETS: usize = 16_384;
 
 /// One combination of values of the `--by` keys. With no keys, all items are in group 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupId(pub u32);
-
-/// Something that an item may have a value for: a label, or a built-in key.
-#[derive(Clone, Debug)]
-pub struct Dimension {
-    name: String,
-    /// A label's key has no id until the first record that uses it.
-    key: Option<KeyId>,
-}
-
-impl Dimension {
-    /// The label or built-in key called `name`.
-    pub fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), key: None }
-    }
-
-    /// As the user gave it.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Whether it needs [`Item::labels`].
-    pub fn is_label(&self) -> bool {
-        !BUILT_IN_KEYS.contains(&self.name.as_str())
-    }
-
-    /// Appends the value of `item` to `out`. False where it has none.
-    pub fn write_value(&mut self, item: &Item<'_>, catalog: &Catalog, out: &mut String) -> bool {
-        match self.name.as_str() {
-            "host" => out.write_str(catalog.host(item.origin.host)).is_ok(),
-            "pid" => write!(out, "{}", item.origin.pid).is_ok(),
-            "thread" => item.origin.thread.is_some_and(|thread| write!(out, "{thread}").is_ok()),
-            "run" => write!(out, "{}", item.id.run).is_ok(),
-            "application" => out.write_str(&catalog.class(item.class).application).is_ok(),
-            "transaction" => out.write_str(&catalog.class(item.class).name).is_ok(),
-            "status" => match item.measure {
-                Measure::Finished(finished) => out.write_str(finished.status.name()).is_ok(),
-                Measure::Unfinished { .. } => out.write_str("unfinished").is_ok(),
-                Measure::Thinned { .. } => false,
-            },
-            name => {
-                self.key = self.key.or_else(|| catalog.find_key(name));
-                let label = self.key.and_then(|key| item.labels.get(key));
-                label.is_some_and(|label| out.write_str(label).is_ok())
-            }
-        }
-    }
-}
 
 /// The groups seen so far.
 #[derive(Clone, Debug, Default)]
@@ -76,6 +26,8 @@ pub struct Groups {
     /// The current item's values in a row, and where each that is present ends.
     current: (String, Vec<Option<usize>>),
     overflow: Option<GroupId>,
+    /// The groups of the latest sets of labels, each at its id. Empty unless labels alone decide.
+    by_labels: Vec<Option<(u64, GroupId)>>,
 }
 
 impl Groups {
@@ -84,7 +36,9 @@ impl Groups {
         let dimensions: Vec<_> = keys.iter().map(|key| Dimension::new(key)).collect();
         let values = if keys.is_empty() { vec![Vec::new()] } else { Vec::new() };
         let wants_labels = dimensions.iter().any(Dimension::is_label);
-        Self { dimensions, wants_labels, limit, values, ..Self::default() }
+        let labels_decide = wants_labels && dimensions.iter().all(Dimension::is_label);
+        let by_labels = vec![None; if labels_decide { LABEL_SETS } else { 0 }];
+        Self { dimensions, wants_labels, limit, values, by_labels, ..Self::default() }
     }
 
     /// The keys, in the order given.
@@ -111,7 +65,17 @@ impl Groups {
     /// The group of `item`.
     #[inline]
     pub fn of(&mut self, item: &Item<'_>, catalog: &Catalog) -> GroupId {
-        if self.dimensions.is_empty() { GroupId(0) } else { self.look_up(item, catalog) }
+        let (labels, place) = (item.labels.id(), item.labels.id() as usize % LABEL_SETS);
+        match self.by_labels.get(place) {
+            None if self.dimensions.is_empty() => GroupId(0),
+            None => self.look_up(item, catalog),
+            Some(&Some((known, group))) if known == labels => group,
+            Some(_) => {
+                let group = self.look_up(item, catalog);
+                self.by_labels[place] = Some((labels, group));
+                group
+            }
+        }
     }
 
     fn look_up(&mut self, item: &Item<'_>, catalog: &Catalog) -> GroupId {

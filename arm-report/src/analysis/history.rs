@@ -1,15 +1,15 @@
 //! The figures of each class in each interval of wall time.
 
 use anyhow::ensure;
+use arm_read::catalog::{Catalog, ClassId};
+use arm_read::intervals::{Intervals, common_multiple, round_down};
+use arm_read::stream::{Item, Measure, View};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rustc_hash::FxHashMap;
 
 use super::groups::{GroupId, Groups};
 use super::summary::Figures;
-use crate::catalog::{Catalog, ClassId};
-use crate::intervals::{Intervals, common_multiple, round_down};
-use crate::stream::{Item, Measure, View};
 
 /// The most combinations of class, group and interval.
 pub const CELLS: usize = 100_000;

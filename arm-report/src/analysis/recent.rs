@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use arm_log::{RunId, Status, Tally};
+use arm_read::catalog::{Catalog, ClassId, HostId, PathId};
+use arm_read::intervals::{DEFAULT_NS, round_down, round_up};
+use arm_read::stream::{Event, Finished, Item, Labels, Measure, Origin, TransactionId, View};
 use rustc_hash::FxHashMap;
 
 use super::groups::{GroupId, Groups};
-use crate::catalog::{Catalog, ClassId, HostId, PathId};
-use crate::intervals::{DEFAULT_NS, round_down, round_up};
-use crate::stream::{Event, Finished, Item, Labels, Measure, Origin, TransactionId, View};
 
 /// The shortest slot.
 pub const SECOND_NS: i64 = 1_000_000_000;
@@ -249,7 +249,7 @@ impl Combination {
     fn keep_only(&mut self, keys: &[String], catalog: &Catalog) {
         let has = |name: &str| keys.iter().any(|key| key == name);
         let labels = self.labels.as_slice().iter().filter(|it| has(&catalog.key(it.0).name));
-        self.labels = Labels::default().with(&mut labels.cloned().collect());
+        self.labels = Labels::new(labels.cloned().collect());
         self.thread = self.thread.filter(|_| has("thread"));
         if !has("pid") && !has("run") {
             self.process = (RunId(0), 0);

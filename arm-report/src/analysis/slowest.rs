@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, Measure, TransactionId, View};
+
 use super::capture::{Capture, Captures, Descent, Span, wait_ns};
-use crate::catalog::Catalog;
-use crate::stream::{Item, Measure, TransactionId, View};
 
 /// Lower is slower. The earlier of two equals comes first.
 type Rank = (Reverse<u64>, i64, TransactionId);

@@ -1,11 +1,11 @@
 //! The figures of each class.
 
 use arm_log::Tally;
+use arm_read::catalog::{Catalog, ClassId, KeyId};
+use arm_read::stream::{Item, Measure, View};
 
 use super::groups::{GroupId, Groups};
 use super::positions::Positions;
-use crate::catalog::{Catalog, ClassId, KeyId};
-use crate::stream::{Item, Measure, View};
 
 /// The figures of any set of items.
 #[derive(Clone, Debug, Default)]

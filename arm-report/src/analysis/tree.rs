@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
+use arm_read::catalog::{Catalog, PathId};
+use arm_read::stream::{Item, Measure, View};
+
 use super::groups::{GroupId, Groups};
 use super::positions::Positions;
-use crate::catalog::{Catalog, PathId};
-use crate::stream::{Item, Measure, View};
 
 /// The sums over the stopped transactions of one path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

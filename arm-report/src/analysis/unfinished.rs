@@ -1,8 +1,9 @@
 //! The transactions that never stopped.
 
+use arm_read::catalog::{Catalog, ClassId};
+use arm_read::stream::{Item, Labels, Measure, Origin, TransactionId, View};
+
 use super::groups::{GroupId, Groups};
-use crate::catalog::{Catalog, ClassId};
-use crate::stream::{Item, Labels, Measure, Origin, TransactionId, View};
 
 /// One start with no stop.
 #[derive(Clone, Debug)]

@@ -2,18 +2,19 @@
 
 use std::process::ExitCode;
 
+use arm_read::filter::is_match;
+use arm_read::pairing::Paired;
 use clap::Args;
 
 use super::tables::TableArgs;
 use crate::analysis::budget::{Budget, Figure};
 use crate::analysis::summary::{Row, Summary};
-use crate::pairing::Paired;
 use crate::render::columns::{class_columns, group_columns};
 use crate::render::report::Verdict;
 use crate::render::table::{Cell, Column, Table};
 use crate::render::text::printable;
 use crate::render::units::counted;
-use crate::selection::names::{check_glob, is_match};
+use crate::selection::names::check_glob;
 
 #[derive(Debug, Args)]
 pub(super) struct CheckArgs {

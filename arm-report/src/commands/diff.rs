@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
+use arm_cli::Moment;
+use arm_read::pairing::Paired;
 use clap::Args;
 
 use super::reading::{Logs, Reading};
@@ -14,11 +16,10 @@ use crate::analysis::budget::parse_percent;
 use crate::analysis::diff::{Row, Trend, compare};
 use crate::analysis::stat::Stat;
 use crate::analysis::summary::Summary;
-use crate::pairing::Paired;
 use crate::render::report::Verdict;
 use crate::render::{self, notes, units};
 use crate::selection::names::check_glob_among;
-use crate::selection::{Moment, Selection};
+use crate::selection::{Selection, conclude, conclude_one};
 
 #[derive(Debug, Args)]
 pub(super) struct DiffArgs {
@@ -103,9 +104,9 @@ impl DiffArgs {
                 later.logs.read((before, after))?;
             let mut earlier = health.clone();
             let baseline =
-                Baseline::of_summary(&before.conclude(&catalog, &mut earlier)?, &catalog, 0);
+                Baseline::of_summary(&conclude_one(before, &catalog, &mut earlier)?, &catalog, 0);
             let remarks = earlier.remarks.split_off(health.remarks.len());
-            return Ok((baseline, remarks, Paired { view: after, catalog, health }.conclude()?));
+            return Ok((baseline, remarks, conclude(Paired { view: after, catalog, health })?));
         };
         ensure!(self.earlier != *"-" || *later_path != *"-", "stdin can only be one of the sides");
         if saved_summary(later_path).is_ok_and(|saved| saved.is_some()) {
@@ -125,7 +126,7 @@ impl DiffArgs {
             }
             None => {
                 let Paired { view, catalog, health } =
-                    self.side(&self.earlier).logs.read(before)?.conclude()?;
+                    conclude(self.side(&self.earlier).logs.read(before)?)?;
                 // As a failed `summary > baseline.json` leaves it. Every gate would pass.
                 ensure!(health.runs > 0, "{file} is empty, so there is nothing to compare with");
                 ensure!(
@@ -138,18 +139,19 @@ impl DiffArgs {
                 (Baseline::of_summary(&view, &catalog, health.lost), notes)
             }
         };
-        Ok((baseline, notes, later.logs.read(after)?.conclude()?))
+        Ok((baseline, notes, conclude(later.logs.read(after)?)?))
     }
 }
 
 pub(super) fn diff(args: &DiffArgs) -> anyhow::Result<ExitCode> {
     let later = args.side(args.later.as_ref().unwrap_or(&args.earlier));
     let (mut baseline, earlier_notes, paired) = args.read(&later)?;
-    let (mut after, selection) = (tallies(&paired.view, &paired.catalog), &args.reading.selection);
+    let (mut after, filter) =
+        (tallies(&paired.view, &paired.catalog), args.reading.selection.filter());
     let names = baseline.subjects.keys().chain(after.keys()).map(|it| it.0.name.as_str());
-    selection.globs.iter().try_for_each(|glob| check_glob_among(glob, names.clone()))?;
-    baseline.subjects.retain(|subject, _| selection.has_class(&subject.0.name));
-    after.retain(|subject, _| selection.has_class(&subject.0.name));
+    filter.globs.iter().try_for_each(|glob| check_glob_among(glob, names.clone()))?;
+    baseline.subjects.retain(|subject, _| filter.has_class(&subject.0.name));
+    after.retain(|subject, _| filter.has_class(&subject.0.name));
     let mut stats = args.stat.clone();
     stats.sort_by_key(|&stat| stat as u8);
     stats.dedup();

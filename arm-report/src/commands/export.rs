@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use anyhow::{bail, ensure};
 use arm_cli::Destination;
+use arm_read::pairing::Paired;
 use clap::{Args, ValueEnum};
 
 use super::length_ns;
@@ -19,7 +20,6 @@ use crate::analysis::groups::Groups;
 use crate::analysis::tree::Tree;
 use crate::export::csv::CsvExport;
 use crate::export::folded;
-use crate::pairing::Paired;
 use crate::render::{notes, report};
 
 #[derive(Debug, Args)]

@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
+use arm_read::pairing::Paired;
 use clap::Args;
 
 use super::length_ns;
 use super::tables::TableArgs;
 use crate::analysis::history::{History, Interval};
-use crate::pairing::Paired;
 use crate::render::history::{shows_idle_intervals, sparklines, table};
 use crate::render::notes;
 

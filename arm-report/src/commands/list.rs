@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use arm_cli::Destination;
+use arm_read::pairing::Paired;
 use clap::Args;
 
 use super::reading::Logs;
-use crate::pairing::Paired;
 use crate::render::list::Listing;
 use crate::render::{notes, report};
 
@@ -17,7 +17,8 @@ pub(super) struct ListArgs {
 }
 
 pub(super) fn list(args: &ListArgs) -> anyhow::Result<ExitCode> {
-    let listing = Listing::new(Destination::open(None)?, !args.logs.reading.selection.is_all());
+    let listing =
+        Listing::new(Destination::open(None)?, !args.logs.reading.selection.filter().is_all());
     let Paired { view, catalog, health } = args.logs.read(listing)?;
     view.finish()?.finish()?;
     report::print_notes(&notes::for_single_transactions(&health, &catalog));

@@ -13,6 +13,7 @@ mod serve;
 mod slowest;
 mod stat;
 mod tables;
+mod teller;
 mod top;
 mod why;
 
@@ -27,7 +28,7 @@ use crate::render::text::printable;
 use tables::TableArgs;
 
 /// The exit status for wrong usage and bad input. 1 is kept for a failed check.
-const TROUBLE: u8 = 2;
+pub const TROUBLE: u8 = 2;
 
 /// Says where the time went, from ARM transaction logs.
 ///

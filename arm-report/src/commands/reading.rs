@@ -1,22 +1,26 @@
 //! What all commands that read logs share: their flags, the pass itself, and what follows it.
 
+use std::env;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::bail;
+use arm_read::input;
+use arm_read::pairing::{self, Health, Paired, Pairing};
+use arm_read::stream::View;
 use clap::Args;
 
 use super::TROUBLE;
-use crate::input;
-use crate::pairing::{self, Health, Paired, Pairing};
-use crate::selection::Selection;
+use super::teller::Teller;
+use crate::render::notes;
 use crate::selection::names::check_class;
-use crate::stream::View;
+use crate::selection::{Selection, conclude};
 
 /// The logs, and how to read them.
 #[derive(Clone, Debug, Args)]
 pub(super) struct Logs {
-    /// Log files or folders of them: plain, gzip or zstd; `-` is standard input
+    /// Log files or folders of them: plain, gzip, zstd, xz or bzip2; `-` is standard input
     #[arg(required = true, value_name = "LOG")]
     pub(super) paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -43,18 +47,30 @@ impl Reading {
     }
 }
 
+/// Where the XDG Base Directory Specification puts it, which has no use for relative paths.
+fn cache_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    Some(chosen.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("arm-report"))
+}
+
 impl Logs {
     /// Feeds `view` with all that the logs hold and the filters select.
     pub(super) fn read<V: View>(&self, view: V) -> anyhow::Result<Paired<V>> {
         let options = self.reading.pairing();
+        let mut teller = Teller::new(!(view.prints_as_it_goes() && io::stdout().is_terminal()));
         let mut pairing = Pairing::new(options, self.reading.selection.apply(view)?);
-        let outcome = input::read(&self.paths, &mut pairing)?;
+        let options = input::Options { cache: cache_folder(), ..Default::default() };
+        input::read(&self.paths, &options, &mut pairing, &mut teller)?;
+        let skipped_lines = teller.finish();
         let mut paired = pairing.finish()?;
-        paired.health.skipped_lines = outcome.skipped_lines;
+        paired.health.skipped_lines = skipped_lines;
+        if let Some(cause) = notes::on_disorder(&paired.health) {
+            bail!(cause);
+        }
         for root in &self.reading.roots {
             check_class(root, &paired.catalog)?;
         }
-        paired.conclude()
+        conclude(paired)
     }
 
     /// Fails if writing `output` would replace a log.

@@ -8,12 +8,12 @@ use std::thread::{self, JoinHandle};
 use std::{io, panic};
 
 use anyhow::{Context, ensure};
+use arm_read::input::follow::Begin;
+use arm_read::pairing::Health;
 use clap::Args;
 
 use super::reading::Logs;
-use crate::input::follow::Begin;
 use crate::live::{Live, now_ns};
-use crate::pairing::Health;
 use crate::serve::access::entry::{Entry, parse_list};
 use crate::serve::access::{Gate, Resolver};
 use crate::serve::board::Board;
@@ -140,7 +140,7 @@ impl MetricsArgs {
         };
         let networks = parse_list(networks)?;
         let gate = gate(networks.iter().chain(allowed).map(|entry| ("--allow", entry)));
-        let (protocol, board) = (Box::new(Http), Arc::clone(board));
+        let (protocol, board) = (Box::new(Http::default()), Arc::clone(board));
         let service = Service { protocol, gate, board, limits: Limits::default() };
         let news = format!("/metrics listening on {address} for {clients}");
         Ok((Listener::new(socket, service)?, news))

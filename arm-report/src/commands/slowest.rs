@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::process::ExitCode;
 
+use arm_read::pairing::Paired;
 use clap::{Args, value_parser};
 
 use super::reading::Logs;
 use crate::analysis::slowest::Slowest;
-use crate::pairing::Paired;
 use crate::render::report::{Format, Report};
 use crate::render::{notes, slowest, units};
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::ensure;
+use arm_read::pairing::Paired;
 use clap::Args;
 
 use super::reading::Logs;
@@ -11,7 +12,6 @@ use crate::analysis::groups::{GROUPS, Groups};
 use crate::analysis::summary::Summary;
 use crate::analysis::tree::Tree;
 use crate::analysis::unfinished::Unfinished;
-use crate::pairing::Paired;
 use crate::render::report::{Format, Report};
 use crate::render::summary::Detail;
 use crate::render::table::Table;

@@ -4,13 +4,13 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use arm_read::input::follow::Begin;
+use arm_read::pairing::Health;
 use clap::Args;
 
 use super::reading::Logs;
 use super::tables::by_key;
-use crate::input::follow::Begin;
 use crate::live::now_ns;
-use crate::pairing::Health;
 use crate::top::{Monitor, terminal};
 
 #[derive(Clone, Debug, Args)]

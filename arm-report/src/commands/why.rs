@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
+use arm_read::pairing::Paired;
 use clap::Args;
 
 use super::reading::Logs;
 use crate::analysis::why::{Findings, Why};
-use crate::pairing::Paired;
 use crate::render::report::{Format, Report};
 use crate::render::{notes, why};
 use crate::selection::names::check_class;

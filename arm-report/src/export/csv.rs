@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{Seek, Write};
 
 use anyhow::Context;
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, Measure, View};
 use csv::ByteRecord;
 
 use super::row::{COLUMNS, Cell, cells};
-use crate::catalog::Catalog;
 use crate::render::text::spreadsheet_safe;
-use crate::stream::{Item, Measure, View};
 
 /// The header names every attribute, so rows wait in a temporary file until the last is known.
 #[derive(Debug)]

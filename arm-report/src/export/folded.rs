@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use arm_log::text::escape_hex;
+use arm_read::catalog::Catalog;
 
 use crate::analysis::tree::Tree;
-use crate::catalog::Catalog;
 use crate::render::text::printable;
 use crate::render::units::count;
 

@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 
 use arm_log::RunId;
-
-use crate::catalog::Catalog;
-use crate::stream::{Item, Measure};
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, Measure};
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

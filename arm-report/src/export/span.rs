@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, Measure};
+
 use super::row::status;
-use crate::catalog::Catalog;
 use crate::render::text::printable;
-use crate::stream::{Item, Measure};
 
 /// An attribute's value.
 pub(super) enum Value<'a> {

@@ -1,5 +1,7 @@
 //! What the page shows of a class once it is chosen.
 
+use arm_read::catalog::{Catalog, ClassId};
+use arm_read::pairing::Paired;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -8,8 +10,6 @@ use super::{Views, plots};
 use crate::analysis::summary;
 use crate::analysis::tree::Tree;
 use crate::analysis::why::{Cause, Findings};
-use crate::catalog::{Catalog, ClassId};
-use crate::pairing::Paired;
 use crate::render::table::Cell;
 use crate::render::units::duration;
 use crate::render::why;

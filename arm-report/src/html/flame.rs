@@ -1,10 +1,10 @@
 //! The frames of the flame graph.
 
+use arm_read::catalog::Catalog;
 use serde_json::{Value, json};
 
 use super::document::name;
 use crate::analysis::tree::Tree;
-use crate::catalog::Catalog;
 use crate::render;
 use crate::render::units::count;
 

@@ -9,6 +9,7 @@ mod waterfalls;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use arm_read::pairing::{Health, Paired};
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
@@ -17,7 +18,6 @@ use crate::analysis::history::{History, Interval};
 use crate::analysis::summary::{Row, Summary};
 use crate::analysis::tree::Tree;
 use crate::analysis::why::Why;
-use crate::pairing::{Health, Paired};
 use crate::render::summary::Detail;
 use crate::render::table::{Cell, Table};
 use crate::render::units::{count, duration, intervals, wall_time};

@@ -1,13 +1,13 @@
 //! The data of the plots: one timeline, and each class's figures along it.
 
 use arm_log::{Tally, histogram};
+use arm_read::catalog::Catalog;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::analysis::history::{History, Series};
 use crate::analysis::summary::Figures;
-use crate::catalog::Catalog;
 
 const HEAT_ROWS: u16 = 36;
 

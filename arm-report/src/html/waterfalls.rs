@@ -2,16 +2,16 @@
 
 use std::cmp::Reverse;
 
+use arm_read::catalog::{Catalog, ClassId, PathId};
+use arm_read::stream::{Item, View};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::document::{fitting, name, sentence};
 use crate::analysis::capture::{Capture, Kind};
 use crate::analysis::slowest::Slowest;
-use crate::catalog::{Catalog, ClassId, PathId};
 use crate::render::slowest::{Line, heading, lines, remarks};
 use crate::render::units::count;
-use crate::stream::{Item, View};
 
 const TREES: usize = 5;
 const TREE_BYTES: usize = 40_000;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use arm_read::catalog::{Catalog, Class};
+use arm_read::dimension::BUILT_IN_KEYS;
+use arm_read::stream::Labels;
+
 use super::table::{Cell, Column, Table};
-use crate::analysis::groups::BUILT_IN_KEYS;
-use crate::catalog::{Catalog, Class};
-use crate::stream::Labels;
 
 /// Adds `application` and `transaction`. People see the first only where it tells rows apart.
 pub fn class_columns<'a, R>(table: &mut Table, rows: &'a [R], class: impl Fn(&'a R) -> &'a Class) {

@@ -1,12 +1,13 @@
 //! The columns and sparklines of `history`.
 
+use arm_read::catalog::Catalog;
+
 use super::columns::{class_columns, group_columns};
 use super::summary::{Detail, figure_columns};
 use super::table::{Cell, Column, Table};
 use super::units::{sparkline, wall_time};
 use crate::analysis::history::{CELLS, History, Series};
 use crate::analysis::summary::Figures;
-use crate::catalog::Catalog;
 
 /// A sparkline of more intervals shows the highest of each few.
 const SPARK_WIDTH: u64 = 40;

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use arm_log::{RunId, Status, Text};
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Event, Item, Measure, View};
 use rustc_hash::FxHashMap;
 
 use super::text::printable;
-use crate::catalog::Catalog;
-use crate::stream::{Event, Item, Measure, View};
 
 /// Writes the listing as the log is read.
 #[derive(Debug)]
@@ -74,7 +74,9 @@ impl<W: Write> Listing<W> {
 }
 
 impl<W: Write> View for Listing<W> {
-    const WANTS_STOPS: bool = true;
+    fn wants_stops(&self) -> bool {
+        self.filtered.is_none()
+    }
 
     fn prints_as_it_goes(&self) -> bool {
         true
@@ -113,10 +115,10 @@ impl<W: Write> View for Listing<W> {
                     filtered.titles.insert((run, class), title(name, detail));
                 }
             }
-            (Event::Stop { class, name, detail, duration_ns, status }, None) => {
+            (Event::Stop { class, name, detail, duration_ns, status }, _) => {
                 writeln!(out, "{}", stop_line(&title(name, detail), class, duration_ns, status))?;
             }
-            (Event::Stop { .. }, Some(_)) | (Event::Thinned { .. }, _) => {}
+            (Event::Thinned { .. }, _) => {}
             (Event::End { application }, None) => writeln!(out, "end {}", ordinal(application))?,
             (Event::End { application }, Some(filtered)) => filtered.ends.push(application),
         }

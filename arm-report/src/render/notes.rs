@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use arm_log::limits::DEPTH;
+use arm_read::catalog::{Catalog, KEYS, PATHS};
+use arm_read::intervals::{DEFAULT_NS, Intervals};
+use arm_read::pairing::{Health, REMEMBERED_PARENTS, REMEMBERED_RUNS};
 use serde_json::{Map, Value, json};
 
 use super::text::printable;
 use super::units::{count, counted, intervals, length};
-use crate::catalog::{Catalog, KEYS, PATHS};
-use crate::intervals::{DEFAULT_NS, Intervals};
-use crate::pairing::{Health, REMEMBERED_PARENTS, REMEMBERED_RUNS};
 
 /// For a view that selects or groups by `keys`: a sentence for what a thinned log lacks of them,
 /// unless it is among the remarks already.
@@ -47,6 +47,17 @@ pub fn on_uneven_totals(totals: Intervals) -> String {
     )
 }
 
+/// Why the figures are wrong, if files were read out of order.
+pub fn on_disorder(health: &Health) -> Option<String> {
+    let count = counted(health.starts_after_stop, "transaction");
+    (health.starts_after_stop > 0).then(|| {
+        format!(
+            "{count} stopped before starting, so files were joined out of order; \
+             name the files or their folder, or join the oldest first"
+        )
+    })
+}
+
 /// A sentence for each thing that there is to say.
 pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
     let crossing = health.crossing_class.map(|class| printable(&catalog.class(class).name));
@@ -77,6 +88,7 @@ pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
     let mut sentences = health.remarks.clone();
     sentences
         .extend(counts.map(|(number, noun, rest)| format!("{} {rest}", counted(number, noun))));
+    sentences.extend(on_disorder(health).map(|cause| cause + "."));
     if let Some(ns) = health.unwritten_totals_ns.filter(|&ns| ns > DEFAULT_NS) {
         sentences.push(format!(
             "A thinned run with no clean end lacks the totals of up to {}, so rates may be too low.",

@@ -1,6 +1,7 @@
 //! The slowest trees, as waterfalls and as rows.
 
 use arm_log::Status;
+use arm_read::catalog::Catalog;
 
 use super::columns::label_columns;
 use super::table::{Cell, Column, Table};
@@ -8,7 +9,6 @@ use super::text::printable;
 use super::tree::branches;
 use super::units::{count, counted, duration, wall_time};
 use crate::analysis::capture::{Capture, Kind, SINGLE_SPANS, SPANS, Span};
-use crate::catalog::Catalog;
 
 const BAR_WIDTH: usize = 32;
 

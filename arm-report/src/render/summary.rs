@@ -1,9 +1,10 @@
 //! The summary's columns.
 
+use arm_read::catalog::Catalog;
+
 use super::columns::{class_columns, group_columns};
 use super::table::{Cell, Column, Table};
 use crate::analysis::summary::{Figures, Summary};
-use crate::catalog::Catalog;
 
 /// How many columns people get. Programs always get all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,11 @@
 //! The tree's columns.
 
+use arm_read::catalog::Catalog;
+
 use super::columns::group_columns;
 use super::table::{Cell, Column, Table};
 use super::units::{count, counted};
 use crate::analysis::tree::{PathFigures, Row, Tree};
-use crate::catalog::Catalog;
 
 /// The most paths that people get a line for.
 const LINES: usize = 1000;

@@ -1,9 +1,10 @@
 //! The columns of `unfinished`.
 
+use arm_read::catalog::Catalog;
+
 use super::columns::{class_columns, group_columns, label_columns};
 use super::table::{Cell, Column, Table};
 use crate::analysis::unfinished::Unfinished;
-use crate::catalog::Catalog;
 
 /// The table of `unfinished`.
 pub fn table(unfinished: &Unfinished, catalog: &Catalog) -> Table {

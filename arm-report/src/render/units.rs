@@ -1,9 +1,8 @@
 //! Numbers as people read them: three digits and a unit, or a bar.
 
+use arm_read::intervals::Intervals;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-
-use crate::intervals::Intervals;
 
 /// `1234567` as `1,234,567`.
 pub fn count(number: impl Into<i128>) -> String {

@@ -1,10 +1,11 @@
 //! The findings of `why`, as sentences and as tables.
 
+use arm_read::intervals::DEFAULT_NS;
+
 use super::table::{Cell, Column, Table};
 use super::text::printable;
 use super::units::{count, counted, duration, length, rate, share, wall_time};
 use crate::analysis::why::{Cause, FEWEST, Findings, Neighbour, Part, Tail};
-use crate::intervals::DEFAULT_NS;
 
 /// The whole answer, verdict first.
 pub fn sentences(findings: &Findings) -> Vec<String> {

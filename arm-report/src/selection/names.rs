@@ -1,10 +1,9 @@
 //! Names that the user gave, checked against those in the logs.
 
 use anyhow::{anyhow, bail};
-use wildmatch::WildMatch;
-
-use crate::analysis::groups::BUILT_IN_KEYS;
-use crate::catalog::Catalog;
+use arm_read::catalog::Catalog;
+use arm_read::dimension::BUILT_IN_KEYS;
+use arm_read::filter::is_match;
 
 /// Fails, with the near matches, unless some class is called `name`.
 pub fn check_class(name: &str, catalog: &Catalog) -> anyhow::Result<()> {
@@ -36,11 +35,6 @@ fn class_names(catalog: &Catalog) -> impl Iterator<Item = &str> + Clone {
 
 fn unknown_class<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> anyhow::Error {
     anyhow!("no transaction is called \"{name}\"{}", near_matches(name, known))
-}
-
-/// Whether `name` matches `glob`, in which `*` and `?` are wildcards.
-pub fn is_match(glob: &str, name: &str) -> bool {
-    WildMatch::new(glob).matches(name)
 }
 
 /// Fails, with the near matches, unless `key` is a label or a built-in key.

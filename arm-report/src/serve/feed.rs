@@ -3,15 +3,15 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use arm_read::input::follow::{Begin, Progress};
+use arm_read::stream::View;
 use jiff::Timestamp;
 
 use super::board::Board;
 use super::metrics::Metrics;
 use super::{Figures, tell};
-use crate::input::follow::{Begin, Progress};
 use crate::live::{Live, now_ns};
 use crate::render::units::counted;
-use crate::stream::View;
 
 /// A pipe does not say where its backlog ends. It is taken to end at a silence this long…
 const PIPE_SILENCE: Duration = Duration::from_millis(500);

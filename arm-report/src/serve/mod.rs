@@ -15,9 +15,10 @@ pub mod stat;
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use crate::catalog::Catalog;
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, View};
+
 use crate::render::text::printable;
-use crate::stream::{Item, View};
 
 /// Why a client gets no figures, in either protocol.
 const STILL_READING: &str = "the logs are still being read; ask again later";

@@ -3,6 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use arm_read::catalog::Catalog;
+use arm_read::filter::Selected;
+use arm_read::input::follow::{Begin, Progress};
+use arm_read::intervals::{DEFAULT_NS, Intervals};
+use arm_read::pairing::{Health, Options};
 use rustc_hash::FxHashMap;
 
 use super::snapshot::{Open, Row, Snapshot};
@@ -10,13 +15,9 @@ use super::window::{Extent, Situation, Window};
 use crate::analysis::groups::{GROUPS, Groups};
 use crate::analysis::recent::{COMBINATIONS, Recent, SECOND_NS, Timeline, WINDOW_NS};
 use crate::analysis::unfinished::{self, Unfinished};
-use crate::catalog::Catalog;
-use crate::input::follow::{Begin, Progress};
-use crate::intervals::{DEFAULT_NS, Intervals};
 use crate::live::Live;
-use crate::pairing::{Health, Options};
 use crate::render::{notes, units};
-use crate::selection::{Selected, Selection};
+use crate::selection::Selection;
 
 /// After so long without a record, a log is quiet, and a process may have been killed.
 const QUIET_NS: i64 = DEFAULT_NS + SECOND_NS;

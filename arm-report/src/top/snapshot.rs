@@ -1,7 +1,8 @@
 //! All that one frame shows, apart from the logs so that it can be paused.
 
+use arm_read::catalog::Class;
+
 use crate::analysis::recent;
-use crate::catalog::Class;
 
 /// The logs at one moment. Users' text in it is as they wrote it.
 #[derive(Clone, Debug, Default)]

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use anyhow::{Context, bail};
+use arm_read::input::follow::Progress;
 use ratatui::crossterm::event::{self, Event};
 use ratatui::crossterm::{cursor, execute};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::{Monitor, Reaction, Screen};
-use crate::input::follow::Progress;
 use crate::live::now_ns;
 
 const REFRESH: Duration = Duration::from_secs(1);

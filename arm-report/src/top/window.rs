@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use arm_read::intervals::{DEFAULT_NS, round_down, round_up};
+use arm_read::pairing::live::PATIENCE_NS;
+
 use crate::analysis::recent::{SECOND_NS, Timeline, WINDOW_NS};
-use crate::intervals::{DEFAULT_NS, round_down, round_up};
-use crate::pairing::live::PATIENCE_NS;
 
 /// The recorder and the reader take the wall clock at different times, and may differ by this.
 const CLOCK_NOISE_NS: i64 = 1_000_000;

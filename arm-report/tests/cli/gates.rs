@@ -1,10 +1,10 @@
 //! `diff` and `check`.
 
 use arm_log::{Status, Tally};
+use arm_read::catalog::Class;
 use arm_report::analysis::baseline::{Baseline, Saved};
 use arm_report::analysis::diff::compare;
 use arm_report::analysis::stat::Stat;
-use arm_report::catalog::Class;
 use arm_report::render::diff::regressions;
 use fastrand::Rng;
 

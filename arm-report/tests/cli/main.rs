@@ -11,6 +11,7 @@ mod log;
 mod many_labels;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod reading;
 mod slowest;
 mod text;
 mod thinned;

@@ -7,8 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use arm_log::{Body, Record, RunId};
-use arm_report::input::follow::{Begin, Follower, Progress};
-use arm_report::input::{RecordSink, Refusal};
+use arm_read::input::follow::{Begin, Follower, Progress};
+use arm_read::input::{RecordSink, Refusal};
 
 use super::{append, header, reads};
 
@@ -57,7 +57,7 @@ impl Folder {
     }
 
     fn follow(&self, name: &str, begin: Begin) -> Follower {
-        Follower::new(&[self.path(name)], begin).unwrap()
+        Follower::new(&[self.path(name)], begin, &Default::default()).unwrap()
     }
 
     fn append(&self, name: &str, text: impl AsRef<[u8]>) {
@@ -140,7 +140,9 @@ fn earlier_rotations_are_read_for_a_folder_but_not_for_a_file() {
     folder.append("notes.txt", "no log\n");
     expect(&mut folder.follow("", Begin::AtStart), 1..5);
     expect(&mut folder.follow("arm.log", Begin::AtStart), 3..5);
-    let refusal = Follower::new(&[folder.path("notes.txt")], Begin::AtStart).err().unwrap();
+    let refusal = Follower::new(&[folder.path("notes.txt")], Begin::AtStart, &Default::default())
+        .err()
+        .unwrap();
     assert!(refusal.to_string().contains("notes.txt: not an ARM log"), "{refusal}");
 }
 
@@ -292,7 +294,8 @@ fn rotation_that_leaves_no_known_file_gets_a_warning() {
     let folder = tempfile::tempdir().unwrap();
     let [log, first, second] =
         ["arm.log", "arm.log.1", "arm.log.2"].map(|it| folder.path().join(it));
-    let mut follower = Follower::new(std::slice::from_ref(&log), Begin::AtStart).unwrap();
+    let mut follower =
+        Follower::new(std::slice::from_ref(&log), Begin::AtStart, &Default::default()).unwrap();
     let (mut seen, mut files) = (Seen::default(), 0);
     let mut warnings_after = |rotations: u64| {
         for _ in 0..rotations {
@@ -341,4 +344,12 @@ fn a_log_that_is_first_seen_without_its_beginning_is_a_gap() {
         _ => header(1) + header(1).split_inclusive('\n').next().unwrap() + &reads(n..n + 1),
     };
     assert_eq!([gaps_after([3], as_recorded), gaps_after([4], as_recorded)], [[0], [1]]);
+}
+
+#[test]
+fn notes_above_the_first_record_hide_no_log() {
+    let folder = Folder::new();
+    fs::write(folder.path("arm.log"), "# a note\n".repeat(90) + &log(1..4)).unwrap();
+    let mut follower = folder.follow("arm.log", Begin::AtStart);
+    assert_eq!((poll(&mut follower).stops, follower.warnings().skipped_lines), (vec![1, 2, 3], 90));
 }

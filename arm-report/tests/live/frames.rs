@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::process::Command;
 
-use arm_report::input::follow::{Begin, Progress};
+use arm_read::input::follow::{Begin, Progress};
 use arm_report::selection::Selection;
 use arm_report::top::{Monitor, Reaction, Screen};
 use ratatui::Terminal;

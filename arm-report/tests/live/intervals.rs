@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use arm_cli::Moment;
 use arm_log::thin::Rules;
-use arm_report::input::follow::{Begin, Progress};
-use arm_report::selection::{Moment, Selection};
+use arm_read::input::follow::{Begin, Progress};
+use arm_report::selection::Selection;
 use arm_report::top::{Monitor, Screen};
 use arm_tests::{Thinning, slow};
 use tempfile::NamedTempFile;

@@ -1,9 +1,9 @@
 //! Provisional roots, and what is open.
 
-use arm_report::catalog::Catalog;
-use arm_report::input::read_bytes;
-use arm_report::pairing::{Options, Pairing};
-use arm_report::stream::{Item, Measure, View};
+use arm_read::catalog::Catalog;
+use arm_read::input::read_bytes;
+use arm_read::pairing::{Options, Pairing};
+use arm_read::stream::{Item, Measure, View};
 
 use super::{MS, at, header, reads, start, stop};
 

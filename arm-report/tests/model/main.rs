@@ -6,13 +6,13 @@ mod thinning;
 
 use std::collections::BTreeMap;
 
+use arm_read::catalog::Catalog;
+use arm_read::input::read_bytes;
+use arm_read::pairing::{Options, Paired, Pairing};
+use arm_read::stream::{Item, Measure, View};
 use arm_report::analysis::groups::{GROUPS, Groups};
 use arm_report::analysis::summary::Summary;
 use arm_report::analysis::tree::Tree;
-use arm_report::catalog::Catalog;
-use arm_report::input::read_bytes;
-use arm_report::pairing::{Options, Paired, Pairing};
-use arm_report::stream::{Item, Measure, View};
 use brute_force::{Expected, Figures, Id};
 use scenario::{Mix, Scenario};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use arm_report::pairing::Options;
+use arm_read::pairing::Options;
 use arm_tests::{Thinning, slow};
 
 use crate::brute_force::Expected;

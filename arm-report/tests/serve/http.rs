@@ -2,8 +2,11 @@
 
 use std::io::Write;
 use std::net::Shutdown;
+use std::sync::Arc;
 
+use arm_report::serve::Figures;
 use arm_report::serve::listener::Protocol;
+use arm_report::serve::metrics::Metrics;
 use arm_report::serve::metrics::http::Http;
 
 use crate::scrape::serve;
@@ -44,14 +47,26 @@ fn each_request_gets_its_status() {
 #[test]
 fn a_request_ends_only_with_its_head() {
     let request = with_cookie(5);
-    let ends = |length: &usize| Http.final_silence(&request.as_bytes()[..*length]).is_some();
+    let ends =
+        |length: &usize| Http::default().final_silence(&request.as_bytes()[..*length]).is_some();
     assert_eq!((0..=request.len()).find(ends), Some(request.len()));
 }
 
 #[test]
 fn a_backlog_that_is_still_being_read_gives_no_figures() {
-    let reply = String::from_utf8(Http.reply(with_cookie(5).as_bytes(), None)).unwrap();
+    let reply = Http::default().reply(with_cookie(5).as_bytes(), None).head;
     assert!(status(&reply) == "503" && !reply.contains("arm_"), "{reply}");
+}
+
+#[test]
+fn slow_clients_hold_two_pages_between_them_and_a_later_one_gets_its_own() {
+    let metrics = Some(Metrics::new(&[], 10).unwrap());
+    let (mut http, figures) = (Http::default(), Figures { metrics, ..Figures::default() });
+    let mut ask = || http.reply(with_cookie(5).as_bytes(), Some(&figures)).body;
+    let mut held: Vec<_> = (0..30).map(|_| ask()).collect();
+    assert_eq!((Arc::strong_count(&held[0]), Arc::strong_count(&held[1])), (1, 29));
+    held.remove(0);
+    assert_eq!(Arc::strong_count(&ask()), 1);
 }
 
 #[test]

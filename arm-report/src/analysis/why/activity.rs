@@ -3,13 +3,13 @@
 //! Activity is work done, not time spent: each root counts once, spread evenly over its duration.
 //! So a flood shows, and so does one long job, but fellow victims who merely wait do not.
 
+use arm_read::catalog::{Catalog, KeyId};
+use arm_read::stream::{Item, Measure};
 use rustc_hash::FxHashMap;
 
 use super::clusters::{LEAST_SHARE, SHOWN};
 use super::evidence::{Contrast, Mark, is_significant};
 use crate::analysis::capture::Span;
-use crate::catalog::{Catalog, KeyId};
-use crate::stream::{Item, Measure};
 
 /// Past this many cells, the bins of time double in width.
 const CELLS: usize = 220_000;

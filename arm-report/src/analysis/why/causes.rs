@@ -10,12 +10,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use arm_read::catalog::{Catalog, PathId};
 use rustc_hash::FxHashMap;
 
 use super::sample::Sample;
 use super::tail::Tail;
 use crate::analysis::capture::{Capture, Captures, Span};
-use crate::catalog::{Catalog, PathId};
 
 /// A cause is listed from this fraction of the extra time on, and stands out from that one.
 const LISTED: f64 = 0.01;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use arm_read::catalog::Catalog;
+use arm_read::intervals::{DEFAULT_NS, round_down};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evidence::{Contrast, Mark, is_significant};
 use crate::analysis::capture::Span;
-use crate::catalog::Catalog;
-use crate::intervals::{DEFAULT_NS, round_down};
 
 /// The most findings of each kind.
 pub(super) const SHOWN: usize = 3;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use arm_read::catalog::{Catalog, ClassId, HostId, KeyId};
+
 use crate::analysis::capture::Span;
 use crate::analysis::likelihood::{divergence, divergence_between};
-use crate::catalog::{Catalog, ClassId, HostId, KeyId};
 
 /// The accepted chance of a false finding, for each kind of finding.
 const FALSE_ALARMS: f64 = 0.001;

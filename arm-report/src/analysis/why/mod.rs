@@ -10,10 +10,11 @@ mod tail;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use arm_read::catalog::{Catalog, PathId};
+use arm_read::intervals::DEFAULT_NS;
+use arm_read::stream::{Item, Measure, View};
+
 use super::capture::{Captures, Descent, Span};
-use crate::catalog::{Catalog, PathId};
-use crate::intervals::DEFAULT_NS;
-use crate::stream::{Item, Measure, View};
 use activity::Activity;
 pub use activity::Neighbour;
 pub use causes::{Cause, Part};
@@ -195,6 +196,11 @@ impl Why {
 }
 
 impl View for Why {
+    /// What else was running is evidence, and what is usual is judged by the whole log.
+    fn wants_context(&self) -> bool {
+        true
+    }
+
     fn wants_labels(&self) -> bool {
         true
     }

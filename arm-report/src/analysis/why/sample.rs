@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use arm_log::Tally;
 use arm_log::histogram::{Histogram, bucket_of, middle};
+use arm_read::catalog::{Catalog, PathId};
+use arm_read::stream::Item;
 use fastrand::Rng;
 
 use super::tail::Tail;
 use crate::analysis::capture::{Capture, Captures, Kind, Span, wait_ns};
-use crate::catalog::{Catalog, PathId};
-use crate::stream::Item;
 
 /// A band is 16 buckets of the histogram: a quarter of a power of two.
 const BAND_BITS: u32 = 4;

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use arm_cli::Destination;
+use arm_read::pairing::Paired;
 
 use super::ExportArgs;
 use crate::export::otlp::endpoint::Endpoint;
 use crate::export::otlp::{OtlpExport, file_warning};
-use crate::pairing::Paired;
 use crate::render::notes;
 use crate::render::report::print_notes;
 

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use arm_cli::Destination;
+use arm_read::pairing::{Health, Paired};
 
 use super::ExportArgs;
 use crate::commands::reading::Logs;
 use crate::export::parquet::{ParquetFile, ParquetFolder};
-use crate::pairing::{Health, Paired};
 use crate::render::units::counted;
 use crate::render::{notes, report};
 

@@ -1,6 +1,6 @@
 //! Trace and span ids. They depend on the log alone, and users keep them: do not change them.
 
-use crate::stream::TransactionId;
+use arm_read::stream::TransactionId;
 
 /// Within a run this is a permutation of the numbers, and only 0, which none has, gives 0.
 pub(super) fn span_id(id: TransactionId) -> [u8; 8] {

@@ -7,14 +7,14 @@ pub mod reply;
 pub mod request;
 
 use arm_log::{RunId, Status};
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, Measure, TransactionId, View};
 use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::span::{self, Time, Value};
-use crate::catalog::Catalog;
 use crate::render::text::printable;
 use crate::render::units::{bytes, count};
-use crate::stream::{Item, Measure, TransactionId, View};
 use messages::{
     AnyValue, InstrumentationScope, KeyValue, Resource, ResourceSpans, SPAN_KIND_INTERNAL,
     STATUS_CODE_ERROR, STATUS_CODE_OK, ScopeSpans, Span, SpanStatus, TracesData,

@@ -4,14 +4,14 @@ use std::sync::{Arc, LazyLock};
 
 use arm_log::histogram::middle;
 use arm_log::{Status, Tally};
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, Measure};
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::TypePtr;
 use serde::{Deserialize, Serialize};
 
 use super::column::Column;
-use crate::catalog::Catalog;
 use crate::export::row::{COLUMNS, Cell, Kind, cells};
-use crate::stream::{Item, Measure};
 
 /// About the most memory in rows that wait to be written. It makes a row group of 100,000 or so.
 pub(super) const BATCH_BYTES: usize = 32 << 20;

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::ensure;
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, View};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -13,8 +15,6 @@ use parquet::file::writer::SerializedFileWriter;
 
 use super::batch::{BATCH_BYTES, Batch, SCHEMA};
 use super::column::Column;
-use crate::catalog::Catalog;
-use crate::stream::{Item, View};
 
 /// Few enough that rows with the longest labels still fit in memory.
 const ROWS_IN_A_READ: usize = 2048;

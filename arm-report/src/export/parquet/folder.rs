@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use arm_cli::{draft_of, is_draft};
 use arm_core::raw::Pinned;
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, View};
 use rustix::fs::{Mode, OFlags};
 
 use super::file::{self, ParquetFile};
 use super::merge::Merge;
 use super::staging::{Chunk, Staging};
-use crate::catalog::Catalog;
-use crate::stream::{Item, View};
 
 const DATA: &str = "transactions.parquet";
 /// Engines pass over names that begin with a dot.

@@ -3,11 +3,10 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use arm_read::catalog::{Catalog, HostId};
+use arm_read::stream::Item;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
-
-use crate::catalog::{Catalog, HostId};
-use crate::stream::Item;
 
 const DAY_SECONDS: i64 = 24 * 60 * 60;
 

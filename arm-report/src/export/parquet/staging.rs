@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use arm_read::catalog::Catalog;
+use arm_read::stream::Item;
 use rustc_hash::FxHashMap;
 
 use super::batch::{BATCH_BYTES, Batch};
 use super::partition::Partition;
-use crate::catalog::Catalog;
-use crate::stream::Item;
 
 /// What a batch takes with next to nothing in it.
 const EMPTY_BATCH_BYTES: usize = 2 * size_of::<Batch>();

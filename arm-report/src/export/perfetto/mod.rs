@@ -9,13 +9,13 @@ mod tracks;
 use std::io::{self, Write};
 
 use arm_log::limits::DEPTH;
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, TransactionId, View};
 use prost::Message;
 
 use super::span::{self, Time, Value};
-use crate::catalog::Catalog;
 use crate::render::text::printable;
 use crate::render::units::bytes;
-use crate::stream::{Item, TransactionId, View};
 use messages::{DebugAnnotation, SLICE_BEGIN, SLICE_END, Trace, TracePacket, TrackEvent};
 use tracks::Tracks;
 

@@ -6,13 +6,13 @@
 use std::collections::BTreeSet;
 
 use arm_log::RunId;
+use arm_read::catalog::Catalog;
+use arm_read::stream::Item;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::messages::{ProcessDescriptor, TrackDescriptor};
-use crate::catalog::Catalog;
 use crate::export::span::Time;
 use crate::render::text::printable;
-use crate::stream::Item;
 
 /// Past this many tracks, those so far are not used again.
 const REMEMBERED_TRACKS: usize = 200_000;

@@ -8,10 +8,10 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use arm_read::filter::is_match;
 use ipnet::IpNet;
 use rustc_hash::FxHashMap;
 
-use crate::selection::names::is_match;
 use entry::Entry;
 
 /// Addresses that are looked up at once, each on a thread. Further ones wait for their turn.

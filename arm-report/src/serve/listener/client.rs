@@ -1,12 +1,12 @@
 //! One connection, from the check of its address to its close. Nothing here blocks.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::net::{IpAddr, Shutdown, TcpStream};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
 
-use super::{Limits, Service};
+use super::{Limits, Reply, Service};
 
 const READ_BYTES: usize = 8192;
 
@@ -25,7 +25,7 @@ enum Stage {
         asked_at: Instant,
     },
     Writing {
-        reply: Vec<u8>,
+        reply: Reply,
         sent: usize,
     },
     /// Closing with unread bytes, such as a late line end, would reset the connection, and the
@@ -122,8 +122,11 @@ impl Client {
                 }
             },
             Stage::Writing { reply, sent } => {
-                *sent += unless_blocked(self.socket.write(&reply[*sent..]))?.unwrap_or(0);
-                if *sent < reply.len() {
+                let mut parts = [&reply.head, &*reply.body].map(|it| IoSlice::new(it.as_bytes()));
+                let mut unsent = &mut parts[..];
+                IoSlice::advance_slices(&mut unsent, *sent);
+                *sent += unless_blocked(self.socket.write_vectored(unsent))?.unwrap_or(0);
+                if *sent < reply.head.len() + reply.body.len() {
                     return Ok(Step::Stay);
                 }
                 self.socket.shutdown(Shutdown::Write)?;

@@ -28,13 +28,22 @@ const TOLD_ADDRESSES: usize = 100;
 /// How often clients' deadlines, and what they wait for from other threads, are looked at.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
 
+/// What one client is sent.
+#[derive(Debug, Default)]
+pub struct Reply {
+    /// Its own part, which comes first.
+    pub head: String,
+    /// The part that other clients may be sent too.
+    pub body: Arc<String>,
+}
+
 /// What is said on a port.
 pub trait Protocol: Send {
     /// How long a silence after `received` ends the request. `None` if more must come.
     fn final_silence(&self, received: &[u8]) -> Option<Duration>;
 
     /// The reply to `request`. There are no `figures` if the logs could not be read in time.
-    fn reply(&self, request: &[u8], figures: Option<&Figures>) -> Vec<u8>;
+    fn reply(&mut self, request: &[u8], figures: Option<&Figures>) -> Reply;
 
     /// A client that sends more is closed.
     fn request_bytes(&self) -> usize {

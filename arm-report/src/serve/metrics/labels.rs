@@ -2,11 +2,11 @@
 
 use anyhow::{bail, ensure};
 use arm_log::limits::KEY_BYTES;
+use arm_read::catalog::Catalog;
+use arm_read::dimension::Dimension;
+use arm_read::stream::Item;
 
-use crate::analysis::groups::Dimension;
-use crate::catalog::Catalog;
 use crate::render::text::printable;
-use crate::stream::Item;
 
 /// Longer values are cut: each is repeated on some thirty lines of every scrape. A quantity's
 /// key is a value too, and two of those must not be cut to the same.

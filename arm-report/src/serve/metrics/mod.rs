@@ -7,10 +7,11 @@ mod series;
 mod status;
 mod text;
 
-use crate::catalog::Catalog;
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, View};
+
 use crate::live::Live;
 use crate::serve::Figures;
-use crate::stream::{Item, View};
 use series::{InFlight, Open, Table};
 use status::LogStatus;
 

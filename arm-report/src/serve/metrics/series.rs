@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arm_log::histogram::middle;
 use arm_log::{Status, Tally};
+use arm_read::catalog::{Catalog, KeyId};
+use arm_read::stream::{Item, Measure, View};
 use rustc_hash::FxHashMap;
 
 use super::labels::{Detail, Labeller};
-use crate::catalog::{Catalog, KeyId};
-use crate::stream::{Item, Measure, View};
 
 /// The buckets' upper bounds: 1, 2.5 and 5 times each power of ten, from 1 µs to 100 s.
 pub(super) const BOUNDS_NS: [u64; 25] = {

@@ -1,7 +1,7 @@
 //! What is known of the logs themselves: how fresh they are, and what they lack.
 
-use crate::input::follow::{Follower, Gaps};
-use crate::pairing::Health;
+use arm_read::input::follow::{Follower, Gaps};
+use arm_read::pairing::Health;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct LogStatus {

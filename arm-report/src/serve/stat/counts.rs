@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::catalog::Catalog;
-use crate::stream::{Item, Measure, View};
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, Measure, View};
 
 /// A version of NFS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -8,7 +8,7 @@ pub mod request;
 
 use std::time::Duration;
 
-use super::listener::Protocol;
+use super::listener::{Protocol, Reply};
 use super::{Figures, STILL_READING};
 pub use counts::{Requests, Version};
 use reply::Order;
@@ -28,12 +28,12 @@ impl Protocol for Exporter {
         request::final_silence(received)
     }
 
-    fn reply(&self, request: &[u8], figures: Option<&Figures>) -> Vec<u8> {
+    fn reply(&mut self, request: &[u8], figures: Option<&Figures>) -> Reply {
         let line = match (Request::parse(request), figures) {
             (Ok(request), Some(figures)) => reply::write(request, &figures.requests, self.order),
             (Ok(_), None) => reply::error(STILL_READING),
             (Err(cause), _) => reply::error(cause),
         };
-        line.into_bytes()
+        Reply { head: line, ..Reply::default() }
     }
 }

@@ -8,9 +8,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use arm_read::filter::is_match;
 use rustc_hash::FxHashSet;
 
-use crate::selection::names::is_match;
 use crate::serve::access::entry::Entry;
 use syntax::{Block, Statement};
 

@@ -1,0 +1,13 @@
+//! From logs to one stream of paired transactions. It prints nothing.
+//!
+//! This library serves the `arm-report` command. Its API is internal and may change in any release.
+
+#![forbid(unsafe_code)]
+
+pub mod catalog;
+pub mod dimension;
+pub mod filter;
+pub mod input;
+pub mod intervals;
+pub mod pairing;
+pub mod stream;

@@ -1,0 +1,164 @@
+//! What is known of one run while its records are read.
+
+use std::collections::VecDeque;
+
+use arm_log::attrs::Tidier;
+use arm_log::nest::{FrameId, Nest};
+use arm_log::{Parent, RunId};
+use rustc_hash::FxHashMap;
+
+use super::classes::Classes;
+use super::ended::Ended;
+use super::nodes::{Facts, List, NodeId};
+use super::repeats::{LossesRead, TotalsRead};
+use crate::catalog::{ClassId, HostId};
+use crate::stream::Origin;
+
+/// Each `process` line reads two clocks, one after the other. A smaller change in their distance
+/// is that reading's noise, and following it would push children out of their parents.
+const CLOCK_STEP_NS: u64 = 1_000_000;
+
+/// How many of a run's stops without a start are remembered, in case their files are out of order.
+const EARLY_STOPS: usize = 1024;
+
+/// How many different sets of classes a run's are compared with.
+const USUAL_CLASS_SETS: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Open {
+    pub(super) node: NodeId,
+    pub(super) frame: FrameId,
+    pub(super) parent: Parent,
+    pub(super) linked: bool,
+    /// Its stop was in a file that has been read already.
+    pub(super) follows_its_stop: bool,
+    pub(super) tidier: Tidier,
+}
+
+#[derive(Debug)]
+pub(super) struct Run {
+    pub(super) id: RunId,
+    pub(super) host: HostId,
+    pub(super) pid: u32,
+    /// The wall clock minus the log's clock.
+    unix_offset_ns: Option<i64>,
+    pub(super) latest_ns: u64,
+    pub(super) exited: bool,
+    /// That of its totals, if it is thinned.
+    pub(super) interval_ns: Option<i64>,
+    /// Whether they leave out a label.
+    pub(super) has_kept_only: bool,
+    /// Rises whenever the log turns to a run.
+    pub(super) last_heard: u64,
+    /// Each application's name, still escaped.
+    pub(super) applications: FxHashMap<u32, Box<[u8]>>,
+    pub(super) classes: Classes,
+    pub(super) open: FxHashMap<u64, Open>,
+    /// No number above this has been in `open`.
+    pub(super) highest_opened: u64,
+    pub(super) nest: Nest<List>,
+    pub(super) ended: Ended,
+    pub(super) losses_read: LossesRead,
+    pub(super) totals_read: TotalsRead,
+    /// Rises with each file after its first.
+    file: u32,
+    /// The numbers that stopped without a start, and the file in which each did.
+    early_stops: FxHashMap<u64, u32>,
+}
+
+impl Run {
+    pub(super) fn new(id: RunId, host: HostId, pid: u32) -> Self {
+        Self {
+            id,
+            host,
+            pid,
+            unix_offset_ns: None,
+            latest_ns: 0,
+            exited: false,
+            interval_ns: None,
+            has_kept_only: false,
+            last_heard: 0,
+            applications: FxHashMap::default(),
+            classes: Classes::default(),
+            open: FxHashMap::default(),
+            highest_opened: 0,
+            nest: Nest::default(),
+            ended: Ended::default(),
+            losses_read: LossesRead::default(),
+            totals_read: TotalsRead::default(),
+            file: 0,
+            early_stops: FxHashMap::default(),
+        }
+    }
+
+    /// What a start says about its transaction.
+    #[inline(always)]
+    pub(super) fn facts(
+        &self,
+        thread: u32,
+        number: u64,
+        class: (u32, ClassId),
+        start_ns: u64,
+    ) -> Facts {
+        Facts {
+            run: self.id.0,
+            number,
+            origin: Origin { host: self.host, pid: self.pid, thread: Some(thread) },
+            class: class.1,
+            class_in_run: class.0,
+            start_ns,
+            start_unix_ns: self.unix_ns(start_ns),
+            ..Facts::default()
+        }
+    }
+
+    /// Whether `number` has had no start or stop before.
+    #[inline(always)]
+    pub(super) fn is_unused(&self, number: u64) -> bool {
+        !self.ended.contains(number)
+            && (number > self.highest_opened || !self.open.contains_key(&number))
+    }
+
+    /// Frees what a run that may never be heard of again does not need. `usual` holds the classes
+    /// of the runs before it.
+    pub(super) fn shrink(&mut self, usual: &mut VecDeque<Classes>) {
+        if let Some(same) = usual.iter().position(|classes| *classes == self.classes) {
+            self.classes = usual.remove(same).unwrap_or_default();
+        }
+        usual.truncate(USUAL_CLASS_SETS - 1);
+        usual.push_front(self.classes.clone());
+        if self.open.is_empty() {
+            (self.open, self.nest) = Default::default();
+        }
+    }
+
+    pub(super) fn set_clock(&mut self, time_ns: u64, unix_ns: u64) {
+        let offset_ns = unix_ns.wrapping_sub(time_ns) as i64;
+        if self.unix_offset_ns.is_none_or(|known| known.abs_diff(offset_ns) >= CLOCK_STEP_NS) {
+            self.unix_offset_ns = Some(offset_ns);
+        }
+    }
+
+    #[inline]
+    pub(super) fn unix_ns(&self, time_ns: u64) -> i64 {
+        self.unix_offset_ns.unwrap_or(0).wrapping_add_unsigned(time_ns)
+    }
+
+    /// Notes that its definitions are being repeated.
+    pub(super) fn begin_file(&mut self) {
+        self.file = self.file.wrapping_add(1);
+        self.totals_read.begin_file();
+    }
+
+    pub(super) fn note_stop_without_start(&mut self, number: u64) {
+        self.ended.insert(number);
+        if self.early_stops.len() < EARLY_STOPS {
+            self.early_stops.insert(number, self.file);
+        }
+    }
+
+    /// Whether a start of `number` is the first, and its stop was in another file.
+    pub(super) fn take_early_stop(&mut self, number: u64) -> bool {
+        self.early_stops.remove(&number).is_some_and(|file| file != self.file)
+    }
+}

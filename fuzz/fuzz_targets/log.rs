@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use arm_read::catalog::Catalog;
 use arm_read::input;
@@ -32,7 +32,41 @@ impl View for Promises {
     }
 }
 
+#[derive(Default)]
+struct Items {
+    lines: Vec<String>,
+    /// Makes each record take the general rules.
+    one_by_one: bool,
+}
+
+impl View for Items {
+    fn wants_stops(&self) -> bool {
+        self.one_by_one
+    }
+
+    fn wants_labels(&self) -> bool {
+        true
+    }
+
+    fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
+        let Item { id, parent, start_unix_ns, measure, .. } = item;
+        let labels = item.labels.as_slice().iter().map(|it| (&catalog.key(it.0).name, &it.1));
+        let (path, labels) = (catalog.path_text(item.path), BTreeMap::from_iter(labels));
+        self.lines.push(format!("{id:?} {parent:?} {path} {start_unix_ns} {measure:?} {labels:?}"));
+        Ok(())
+    }
+}
+
+fn items(log: &[u8], one_by_one: bool) -> Option<Vec<String>> {
+    let mut pairing = Pairing::new(Options::default(), Items { one_by_one, ..Items::default() });
+    input::read_bytes(log, &mut pairing).ok()?;
+    let mut lines = pairing.finish().ok()?.view.lines;
+    lines.sort();
+    Some(lines)
+}
+
 libfuzzer_sys::fuzz_target!(|log: &[u8]| {
+    assert_eq!(items(log, false), items(log, true));
     let groups = || Groups::new(&["user".into()], 100);
     let traces = (PerfettoExport::new(std::io::sink()), OtlpExport::new(|_: &[u8], _| Ok(())));
     let views = ((Promises::default(), traces), (Summary::new(groups()), Tree::new(groups())));

@@ -162,7 +162,9 @@ fn transaction_number(cursor: &mut Cursor<'_>) -> Result<u64, ParseError> {
     cursor.field("transaction number", "a number above 0", |word| decimal(word).filter(|&n| n > 0))
 }
 
-fn run_id(word: &[u8]) -> Option<RunId> {
+/// The run that 16 hex digits spell.
+#[inline]
+pub fn run_id(word: &[u8]) -> Option<RunId> {
     let digits: &[u8; 16] = word.try_into().ok()?;
     let push = |run: u64, &digit| Some(run << 4 | u64::from(char::from(digit).to_digit(16)?));
     digits.iter().try_fold(0, push).map(RunId)

@@ -21,8 +21,8 @@ const GRACE_LINES: u64 = 64;
 const GRACE_NS: i64 = 100_000_000;
 
 /// All that the lines of any log act on.
-pub(super) struct Output<'a, S> {
-    pub(super) sink: &'a mut S,
+pub(super) struct Output<'a> {
+    pub(super) sink: &'a mut dyn RecordSink,
     pub(super) listener: &'a mut dyn Listener,
     pub(super) runs: &'a mut Runs,
 }
@@ -123,7 +123,7 @@ impl Cursor {
         &mut self,
         chunk: &mut Chunk,
         position: &mut Position,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Option<Pause>> {
         while position.step < chunk.steps.len() {
             let next_group = chunk.groups().get(position.group).map(|it| it.steps.start as usize);
@@ -149,7 +149,7 @@ impl Cursor {
         &mut self,
         chunk: &Chunk,
         offset: u64,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Position> {
         let later_bytes = chunk.lines.end_offset.saturating_sub(offset);
         let end = (chunk.lines.text().len() as u64).saturating_sub(later_bytes);
@@ -176,7 +176,7 @@ impl Cursor {
         &mut self,
         chunk: &Chunk,
         position: &mut Position,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<bool> {
         let group = &chunk.groups()[position.group - 1];
         let Some(binding) = self.binding(group.pid) else { return Ok(false) };
@@ -204,7 +204,7 @@ impl Cursor {
         &mut self,
         chunk: &Chunk,
         step: usize,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Option<Pause>> {
         let Content::Record(record) = chunk.steps[step].content else {
             return self.rare_step(chunk.steps[step].content, chunk.text_of(step..step + 1), out);
@@ -221,7 +221,7 @@ impl Cursor {
         &mut self,
         content: Content,
         text: &[u8],
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Option<Pause>> {
         let is_whole = text.ends_with(b"\n");
         let line = text.strip_suffix(b"\n").or(text.strip_suffix(b"\0")).unwrap_or(text);
@@ -247,7 +247,7 @@ impl Cursor {
         &mut self,
         line: &[u8],
         is_whole: bool,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Option<Pause>> {
         let excerpt = Excerpt::new(line);
         match parse_line(line) {
@@ -288,7 +288,7 @@ impl Cursor {
     fn record(
         &mut self,
         record: &Record<'_>,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Option<Pause>> {
         let pid = record.pid;
         let binding = if let Some(binding) = Binding::of(record) {
@@ -321,7 +321,7 @@ impl Cursor {
         &self,
         binding: Binding,
         record: &Record<'_>,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<()> {
         match out.sink.record(binding.run, record) {
             Ok(()) => {}
@@ -355,11 +355,7 @@ impl Cursor {
     /// The run of a pid whose `process` line was cut off: the one that it had at the end of an
     /// earlier log of this host, or else the one that it has further on in this log.
     #[cold]
-    fn adopt(
-        &mut self,
-        pid: u32,
-        out: &mut Output<'_, impl RecordSink>,
-    ) -> anyhow::Result<Option<Binding>> {
+    fn adopt(&mut self, pid: u32, out: &mut Output<'_>) -> anyhow::Result<Option<Binding>> {
         let same_host = |binding: &Binding| self.host.is_none_or(|host| host == binding.host);
         let mut binding = out.runs.bequeathed.get(pid).filter(same_host);
         let mut late = self.late_process_lines.iter().filter_map(|line| parse_line(line).ok()?);

@@ -60,7 +60,7 @@ struct Merge<'a> {
 pub(super) fn merge(
     found: Found,
     options: &Options,
-    sink: &mut impl RecordSink,
+    sink: &mut dyn RecordSink,
     listener: &mut dyn Listener,
 ) -> anyhow::Result<()> {
     let logs = found.into_logs(listener)?;
@@ -127,11 +127,7 @@ impl<'a> Merge<'a> {
         Some(index)
     }
 
-    fn give_turn(
-        &mut self,
-        index: usize,
-        out: &mut Output<'_, impl RecordSink>,
-    ) -> anyhow::Result<()> {
+    fn give_turn(&mut self, index: usize, out: &mut Output<'_>) -> anyhow::Result<()> {
         let mut source = match std::mem::replace(&mut self.entries[index].stage, Stage::Ended) {
             Stage::Unopened(log) => {
                 let name = log.name.clone();
@@ -183,7 +179,7 @@ impl<'a> Merge<'a> {
         &mut self,
         index: usize,
         mut log: Log,
-        sink: &impl RecordSink,
+        sink: &dyn RecordSink,
     ) -> anyhow::Result<Source> {
         self.open_logs += 1;
         let Stored::File(stored) = &mut log.stored else {

@@ -58,14 +58,14 @@ impl Default for Options {
 pub fn read(
     logs: &[PathBuf],
     options: &Options,
-    sink: &mut impl RecordSink,
+    sink: &mut dyn RecordSink,
     listener: &mut dyn Listener,
 ) -> anyhow::Result<()> {
     merge::merge(discover::find(logs)?, options, sink, listener)
 }
 
 /// Reads one log from memory, on the calling thread.
-pub fn read_bytes(log: &[u8], sink: &mut impl RecordSink) -> anyhow::Result<ReadOutcome> {
+pub fn read_bytes(log: &[u8], sink: &mut dyn RecordSink) -> anyhow::Result<ReadOutcome> {
     let (mut found, mut outcome) = (Found::default(), ReadOutcome::default());
     found.add_stream("log".into(), io::Cursor::new(log.to_vec()))?;
     let options = Options { threads: 1, chunk_bytes: 16 << 10, cache: None };

@@ -5,7 +5,6 @@ use anyhow::{Context, bail};
 use super::cursor::{Cursor, Output, Pause, Position};
 use super::discover::{Log, Stored, StoredFile};
 use super::index::Indexing;
-use super::sink::RecordSink;
 use super::text::{Cutter, Ending, NO_TEMPORARY_FILE, RepackedLogs};
 use super::workers::{Chunks, Decoded, Supply, Workers};
 
@@ -63,7 +62,7 @@ impl Source {
         &mut self,
         ahead: ReadAhead,
         workers: &mut Workers,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Advance> {
         let (mut decoded, mut position) = match self.current.take() {
             Some(current) => current,
@@ -103,7 +102,7 @@ impl Source {
         &mut self,
         ahead: ReadAhead,
         workers: &mut Workers,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Decoded> {
         if let (Some(indexing), Some(file)) = (&mut self.indexing, &self.file)
             && !indexing.still_holds(self.offset, self.index, out)

@@ -2,9 +2,16 @@
 
 use std::sync::Arc;
 
+use arm_log::Text;
 use rustc_hash::FxHashMap;
 
-use crate::catalog::ClassId;
+use crate::catalog::{Catalog, ClassId};
+
+/// Past this much text, the definitions are forgotten: a detail may differ in every run.
+const KNOWN_BYTES: usize = 1 << 20;
+
+/// An id may skip so many others, and still need no hashing.
+const LARGEST_GAP: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Definition {
@@ -16,41 +23,77 @@ pub(super) struct Definition {
     pub(super) detail: Box<[u8]>,
 }
 
+/// The definitions of all runs, each made once.
+#[derive(Debug, Default)]
+pub(super) struct Definitions {
+    known: FxHashMap<Box<[u8]>, Arc<Definition>>,
+    known_bytes: usize,
+    key: Vec<u8>,
+}
+
+impl Definitions {
+    /// Takes the application's name, the class's name and its detail.
+    pub(super) fn find(
+        &mut self,
+        texts @ [application, name, detail]: [Text<'_>; 3],
+        roots: &[String],
+        catalog: &mut Catalog,
+    ) -> Arc<Definition> {
+        self.key.clear();
+        for text in texts {
+            self.key.extend_from_slice(text.escaped());
+            self.key.push(0);
+        }
+        if let Some(known) = self.known.get(&self.key[..]) {
+            return Arc::clone(known);
+        }
+        if self.known_bytes > KNOWN_BYTES {
+            (self.known, self.known_bytes) = Default::default();
+        }
+        self.known_bytes += self.key.len() + size_of::<Definition>();
+        let class = catalog.intern_class(application, name);
+        let is_root = roots.contains(&catalog.class(class).name);
+        let (name, detail) = (name.escaped().into(), detail.escaped().into());
+        let definition = Arc::new(Definition { class, is_root, name, detail });
+        self.known.insert(self.key[..].into(), Arc::clone(&definition));
+        definition
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Classes(Arc<Table>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Table {
-    /// Those that were defined in order from 1, as a recorder's are.
-    counted: Vec<Definition>,
-    others: FxHashMap<u32, Definition>,
+    by_id: Vec<Option<Arc<Definition>>>,
+    others: FxHashMap<u32, Arc<Definition>>,
 }
 
 impl Classes {
     #[inline]
-    pub(super) fn get(&self, class: u32) -> Option<&Definition> {
-        self.0.counted.get(position(class)).or_else(|| self.0.others.get(&class))
+    pub(super) fn get(&self, class: u32) -> Option<&Arc<Definition>> {
+        match self.0.by_id.get(class as usize) {
+            Some(Some(definition)) => Some(definition),
+            _ => self.0.others.get(&class),
+        }
     }
 
     /// True if there was no class with this id.
-    pub(super) fn define(&mut self, class: u32, definition: Definition) -> bool {
+    pub(super) fn define(&mut self, class: u32, definition: Arc<Definition>) -> bool {
         let is_new = match self.get(class) {
             Some(known) if *known == definition => return false,
             known => known.is_none(),
         };
-        let Table { counted, others } = Arc::make_mut(&mut self.0);
-        match position(class) {
-            at if at < counted.len() => counted[at] = definition,
-            at if at == counted.len() && is_new => counted.push(definition),
-            _ => drop(others.insert(class, definition)),
+        let Table { by_id, others } = Arc::make_mut(&mut self.0);
+        let at = class as usize;
+        if at <= by_id.len() + LARGEST_GAP {
+            by_id.resize(by_id.len().max(at + 1), None);
+            by_id[at] = Some(definition);
+        } else {
+            others.insert(class, definition);
         }
         is_new
     }
-}
-
-#[inline]
-fn position(class: u32) -> usize {
-    class.wrapping_sub(1) as usize
 }
 
 #[cfg(test)]
@@ -62,7 +105,8 @@ mod tests {
         let mut classes = Classes::default();
         let steps = [2, 1, 2, 0, u32::MAX, 3, 1].into_iter().zip(0..).map(|(id, step)| {
             let (name, detail) = Default::default();
-            classes.define(id, Definition { class: ClassId(step), is_root: false, name, detail })
+            let definition = Definition { class: ClassId(step), is_root: false, name, detail };
+            classes.define(id, Arc::new(definition))
         });
         assert!(steps.eq([true, true, false, true, true, true, false]));
         let found = [0, 1, 2, 3, 4, u32::MAX].map(|id| classes.get(id).map(|it| it.class.0));

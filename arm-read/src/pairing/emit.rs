@@ -96,7 +96,7 @@ impl Trees {
         &mut self,
         trees: List,
         parent: Option<Lineage>,
-        view: &mut impl View,
+        view: &mut dyn View,
     ) -> anyhow::Result<()> {
         let mut ancestors = std::mem::take(&mut self.ancestors);
         let mut next = trees.first();
@@ -138,7 +138,7 @@ impl Trees {
         id: NodeId,
         parent: Option<&Lineage>,
         own_lineage: &mut Option<Lineage>,
-        view: &mut impl View,
+        view: &mut dyn View,
     ) -> anyhow::Result<()> {
         if self.nodes[id].facts.is_named {
             self.parents.seal(id, &mut self.nodes, &mut self.health);

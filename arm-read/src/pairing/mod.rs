@@ -31,7 +31,7 @@ use crate::catalog::Catalog;
 use crate::input::{RecordSink, Refusal, SkippedTrees, WholeTrees};
 use crate::intervals::Intervals;
 use crate::stream::{Event, View, Window};
-use classes::{Classes, Definition};
+use classes::{Classes, Definitions};
 use clocks::HostClocks;
 pub use health::Health;
 pub use parents::REMEMBERED_PARENTS;
@@ -76,9 +76,8 @@ pub struct Paired<V> {
 }
 
 /// Pairs the records that it is given, and feeds `V`.
-pub struct Pairing<V> {
+pub struct Pairing<V: ?Sized> {
     options: Options,
-    view: V,
     trees: Trees,
     runs: Slab<Run>,
     run_slots: FxHashMap<RunId, usize>,
@@ -86,11 +85,13 @@ pub struct Pairing<V> {
     latest_run: Option<(RunId, usize)>,
     exited: VecDeque<RunId>,
     young: VecDeque<RunId>,
+    definitions: Definitions,
     usual_classes: VecDeque<Classes>,
     clocks: HostClocks,
     switches: u64,
     relieve_at_bytes: usize,
     swept: live::Swept,
+    view: V,
 }
 
 impl<V: View> Pairing<V> {
@@ -106,6 +107,7 @@ impl<V: View> Pairing<V> {
             latest_run: None,
             exited: VecDeque::new(),
             young: VecDeque::new(),
+            definitions: Definitions::default(),
             usual_classes: VecDeque::new(),
             clocks: HostClocks::default(),
             switches: 0,
@@ -121,12 +123,19 @@ impl<V: View> Pairing<V> {
             self.clocks.note(&self.runs[self.run_slots[run]]);
         }
         for run in runs {
-            self.close_run(run)?;
+            self.erased().close_run(run)?;
         }
         self.trees.finish(&mut self.view)?;
         Ok(Paired { view: self.view, catalog: self.trees.catalog, health: self.trees.health })
     }
 
+    /// So that the work is compiled once, and not for each view.
+    fn erased(&mut self) -> &mut Pairing<dyn View + '_> {
+        self
+    }
+}
+
+impl Pairing<dyn View + '_> {
     fn close_run(&mut self, run: RunId) -> anyhow::Result<()> {
         let Some(slot) = self.run_slots.remove(&run) else { return Ok(()) };
         self.latest_run = None;
@@ -169,6 +178,37 @@ impl<V: View> Pairing<V> {
         Ok(slot)
     }
 
+    fn take(&mut self, run: RunId, record: &Record<'_>) -> Result<(), Refusal> {
+        let slot = match self.latest_run {
+            Some((latest, slot)) if latest == run => slot,
+            _ => self.switch_run(run, record).map_err(Refusal::Fatal)?,
+        };
+        let mut pairer =
+            Pairer { run: &mut self.runs[slot], trees: &mut self.trees, view: &mut self.view };
+        match record.body {
+            Body::Start { number, class, parent, link, backdated, attrs } => {
+                let start = Start { number, class, parent, link, backdated, attrs };
+                if let Some(parent) = pairer.start(record, start)? {
+                    let run = self.run_slots.get(&parent.run).map(|&slot| &self.runs[slot]);
+                    self.trees.name_parent(parent, run, None);
+                }
+            }
+            Body::Stop { number, status, self_ns, attrs } => {
+                pairer.stop(record, number, status, self_ns, attrs).map_err(Refusal::Fatal)?;
+            }
+            Body::Update { number, link, attrs } => pairer.update(number, link, attrs),
+            Body::Discard { number } => pairer.discard(number).map_err(Refusal::Fatal)?,
+            Body::Totals(text) => pairer.totals(record.time_ns, text)?,
+            // A definition that a new file repeats may carry a time from long before that file.
+            Body::Init { .. } | Body::GetId { .. } => return self.take_other(slot, record),
+            _ => self.take_other(slot, record)?,
+        }
+        let run = &mut self.runs[slot];
+        run.latest_ns = run.latest_ns.max(record.time_ns);
+        self.trees.health.widen_span(run.unix_ns(record.time_ns));
+        self.settle().map_err(Refusal::Fatal)
+    }
+
     /// The records that are not about a transaction.
     fn take_other(&mut self, slot: usize, record: &Record<'_>) -> Result<(), Refusal> {
         let (run, health) = (&mut self.runs[slot], &mut self.trees.health);
@@ -199,22 +239,9 @@ impl<V: View> Pairing<V> {
                     let cause = format!("application {application} has no init record before it");
                     return Err(Refusal::BadLine(cause));
                 };
-                let is_known = |known: &Definition| {
-                    (&*known.name, &*known.detail) == (name.escaped(), detail.escaped())
-                        && self.trees.catalog.class(known.class).application.as_bytes()
-                            == &**application_name
-                };
-                if run.classes.get(class).is_some_and(is_known) {
-                    return Ok(());
-                }
-                let id =
-                    self.trees.catalog.intern_class(Text::from_escaped(application_name), name);
-                let definition = Definition {
-                    class: id,
-                    is_root: self.options.roots.contains(&self.trees.catalog.class(id).name),
-                    name: name.escaped().into(),
-                    detail: detail.escaped().into(),
-                };
+                let texts = [Text::from_escaped(application_name), name, detail];
+                let definition =
+                    self.definitions.find(texts, &self.options.roots, &mut self.trees.catalog);
                 let is_new = run.classes.define(class, definition);
                 is_new.then_some(Event::GetId { run: run.id, class, application, name, detail })
             }
@@ -267,7 +294,6 @@ impl<V: View> Pairing<V> {
 }
 
 impl<V: View> RecordSink for Pairing<V> {
-    #[inline]
     fn whole_trees(&mut self, run: RunId, trees: &mut WholeTrees<'_>) -> anyhow::Result<bool> {
         let known = self.latest_run.filter(|latest| latest.0 == run).map(|latest| latest.1);
         match known.or_else(|| self.run_slots.get(&run).copied()) {
@@ -305,35 +331,7 @@ impl<V: View> RecordSink for Pairing<V> {
         self.trees.health.repeated_records
     }
 
-    #[inline]
     fn record(&mut self, run: RunId, record: &Record<'_>) -> Result<(), Refusal> {
-        let slot = match self.latest_run {
-            Some((latest, slot)) if latest == run => slot,
-            _ => self.switch_run(run, record).map_err(Refusal::Fatal)?,
-        };
-        let mut pairer =
-            Pairer { run: &mut self.runs[slot], trees: &mut self.trees, view: &mut self.view };
-        match record.body {
-            Body::Start { number, class, parent, link, backdated, attrs } => {
-                let start = Start { number, class, parent, link, backdated, attrs };
-                if let Some(parent) = pairer.start(record, start)? {
-                    let run = self.run_slots.get(&parent.run).map(|&slot| &self.runs[slot]);
-                    self.trees.name_parent(parent, run, None);
-                }
-            }
-            Body::Stop { number, status, self_ns, attrs } => {
-                pairer.stop(record, number, status, self_ns, attrs).map_err(Refusal::Fatal)?;
-            }
-            Body::Update { number, link, attrs } => pairer.update(number, link, attrs),
-            Body::Discard { number } => pairer.discard(number).map_err(Refusal::Fatal)?,
-            Body::Totals(text) => pairer.totals(record.time_ns, text)?,
-            // A definition that a new file repeats may carry a time from long before that file.
-            Body::Init { .. } | Body::GetId { .. } => return self.take_other(slot, record),
-            _ => self.take_other(slot, record)?,
-        }
-        let run = &mut self.runs[slot];
-        run.latest_ns = run.latest_ns.max(record.time_ns);
-        self.trees.health.widen_span(run.unix_ns(record.time_ns));
-        self.settle().map_err(Refusal::Fatal)
+        self.erased().take(run, record)
     }
 }

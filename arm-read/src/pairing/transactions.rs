@@ -25,10 +25,10 @@ pub(super) struct Start<'a> {
 }
 
 /// One run, with all that its records act on.
-pub(super) struct Pairer<'a, V> {
+pub(super) struct Pairer<'a> {
     pub(super) run: &'a mut Run,
     pub(super) trees: &'a mut Trees,
-    pub(super) view: &'a mut V,
+    pub(super) view: &'a mut dyn View,
 }
 
 #[cold]
@@ -36,7 +36,7 @@ fn undefined_class(class: u32) -> Refusal {
     Refusal::BadLine(format!("class {class} has no getid record before it"))
 }
 
-impl<V: View> Pairer<'_, V> {
+impl Pairer<'_> {
     fn id(&self, number: u64) -> TransactionId {
         TransactionId { run: self.run.id, number }
     }
@@ -57,8 +57,8 @@ impl<V: View> Pairer<'_, V> {
         start: Start<'_>,
     ) -> Result<Option<TransactionId>, Refusal> {
         let Start { number, class, link, attrs, .. } = start;
-        let &Definition { class: class_id, is_root, .. } =
-            self.run.classes.get(class).ok_or_else(|| undefined_class(class))?;
+        let Definition { class: class_id, is_root, .. } =
+            **self.run.classes.get(class).ok_or_else(|| undefined_class(class))?;
         let parent = match start.parent {
             Parent::Inferred if is_root => Parent::None,
             Parent::Remote(run, parent) if run == self.run.id => Parent::Local(parent),

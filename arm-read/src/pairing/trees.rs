@@ -36,7 +36,7 @@ pub(super) struct Trees {
 impl Trees {
     /// Releases the trees that have been found to be roots.
     #[inline(always)]
-    pub(super) fn release_roots(&mut self, view: &mut impl View) -> anyhow::Result<()> {
+    pub(super) fn release_roots(&mut self, view: &mut dyn View) -> anyhow::Result<()> {
         if self.nodes.roots.first().is_none() {
             return Ok(());
         }
@@ -50,7 +50,7 @@ impl Trees {
         &mut self,
         trees: List,
         parent: Option<Lineage>,
-        view: &mut impl View,
+        view: &mut dyn View,
     ) -> anyhow::Result<()> {
         if !trees.expects_children() {
             return self.emit(trees, parent, view);
@@ -67,7 +67,7 @@ impl Trees {
     pub(super) fn emit_held_while(
         &mut self,
         wanted: impl Fn(&Self) -> bool,
-        view: &mut impl View,
+        view: &mut dyn View,
     ) -> anyhow::Result<()> {
         while wanted(self)
             && let Some((trees, parent)) = self.held.pop_front()
@@ -109,7 +109,7 @@ impl Trees {
     }
 
     /// At the end of the input, gives out all that is left.
-    pub(super) fn finish(&mut self, view: &mut impl View) -> anyhow::Result<()> {
+    pub(super) fn finish(&mut self, view: &mut dyn View) -> anyhow::Result<()> {
         self.parents.give_up_all(&mut self.nodes, &mut self.health);
         self.release_roots(view)?;
         self.emit_held_while(|_| true, view)?;

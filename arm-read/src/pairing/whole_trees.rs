@@ -30,12 +30,11 @@ impl WholeTrees<'_> {
 impl Trees {
     /// Gives the view what the lines of `trees` would, one by one. If there is any doubt of that,
     /// it does nothing and says false.
-    #[inline]
     pub(super) fn take_whole(
         &mut self,
         run: &mut Run,
         trees: &mut WholeTrees<'_>,
-        view: &mut impl View,
+        view: &mut dyn View,
     ) -> anyhow::Result<bool> {
         if !trees.find_keys(&self.catalog) || !self.are_independent(run, trees) {
             return Ok(false);
@@ -75,9 +74,9 @@ impl Trees {
         &mut self,
         run: &mut Run,
         trees: &mut WholeTrees<'_>,
-        view: &mut impl View,
+        view: &mut dyn View,
     ) -> anyhow::Result<()> {
-        let run_id = run.id;
+        let (run_id, wants_labels) = (run.id, view.wants_labels());
         let id = |number| TransactionId { run: run_id, number };
         for member in trees.members {
             let Some(class) = run.classes.get(member.class).map(|it| it.class) else { continue };
@@ -88,7 +87,7 @@ impl Trees {
             self.lineage.push((member.number, path));
             let (duration_ns, self_ns, status) =
                 (member.duration_ns, member.self_ns, member.status);
-            let labels = self.read_whole(member.attributes, trees, view.wants_labels());
+            let labels = self.read_whole(member.attributes, trees, wants_labels);
             let item = Item {
                 id: id(member.number),
                 origin: Origin { host: run.host, pid: run.pid, thread: Some(member.thread) },
@@ -114,7 +113,7 @@ impl Trees {
         &mut self,
         run: &mut Run,
         trees: &mut WholeTrees<'_>,
-        view: &mut impl View,
+        view: &mut dyn View,
     ) -> anyhow::Result<()> {
         for (totals, attributes) in trees.totals {
             let (tally, first_ns, last_ns) =

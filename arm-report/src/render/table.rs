@@ -1,6 +1,7 @@
 //! One table, as aligned text, CSV or JSON.
 
 use std::io::{self, Write};
+use std::iter::repeat_n;
 
 use anstyle::{AnsiColor, Style};
 use serde::{Serialize, Serializer};
@@ -242,13 +243,12 @@ impl Table {
 
     /// Aligned text, with styles for `out` to pass on or strip.
     pub fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
-        let shown: Vec<_> = self.shown().map(|it| (it, Alignment::of(it.0, it.1))).collect();
-        let mut write = |cells: Vec<String>| writeln!(out, "{}", cells.join("  ").trim_end());
-        let bold = Style::new().bold();
-        write(shown.iter().map(|((heading, _), it)| it.pad(&printable(heading), bold)).collect())?;
-        (0..self.len()).try_for_each(|row| {
-            let cells = shown.iter().map(|((_, cells), it)| (&cells[row], it));
-            write(cells.map(|(cell, it)| it.pad(&cell.for_people(), cell.style())).collect())
+        let columns: Vec<_> = self.shown().map(|it| TextColumn::of(it.0, it.1)).collect();
+        let mut line = String::new();
+        (0..=self.len()).try_for_each(|row| {
+            line.clear();
+            columns.iter().for_each(|column| column.push_padded(row, &mut line));
+            writeln!(out, "{}", line.trim_end())
         })
     }
 }
@@ -262,27 +262,39 @@ impl Serialize for Table {
     }
 }
 
-/// How a column is padded to one width: text to the left, numbers to the right.
-struct Alignment {
+/// A column's heading and cells, padded to one width: text to the left, numbers to the right.
+struct TextColumn {
+    /// Each with its width.
+    texts: Vec<(String, usize, Style)>,
     width: usize,
     is_text: bool,
 }
 
-impl Alignment {
+impl TextColumn {
     fn of(heading: &str, cells: &[Cell]) -> Self {
-        let widths = cells.iter().map(|cell| cell.for_people().width());
-        let widths = widths.chain([printable(heading).width()]);
-        Self {
-            width: widths.filter(|&width| width <= ALIGNED_WIDTH).max().unwrap_or(0),
-            is_text: cells.iter().any(|cell| matches!(cell, Cell::Text(_) | Cell::WallTime(_))),
-        }
+        let heading = (printable(heading).into_owned(), Style::new().bold());
+        let texts =
+            [heading].into_iter().chain(cells.iter().map(|it| (it.for_people(), it.style())));
+        let measured = |(text, style): (String, Style)| {
+            let width = text.width();
+            (text, width, style)
+        };
+        let texts: Vec<_> = texts.map(measured).collect();
+        let width = texts.iter().map(|it| it.1).filter(|&width| width <= ALIGNED_WIDTH).max();
+        let is_text = cells.iter().any(|cell| matches!(cell, Cell::Text(_) | Cell::WallTime(_)));
+        Self { texts, width: width.unwrap_or(0), is_text }
     }
 
-    fn pad(&self, text: &str, style: Style) -> String {
-        let padding = " ".repeat(self.width.saturating_sub(text.width()));
-        match self.is_text {
-            true => format!("{style}{text}{style:#}{padding}"),
-            false => format!("{padding}{style}{text}{style:#}"),
+    /// Row 0 is the heading.
+    fn push_padded(&self, row: usize, line: &mut String) {
+        let (text, width, style) = &self.texts[row];
+        let padding = self.width.saturating_sub(*width);
+        let (before, after) = if self.is_text { (0, padding) } else { (padding, 0) };
+        line.extend(repeat_n(' ', before));
+        match style.is_plain() {
+            true => line.push_str(text),
+            false => line.push_str(&format!("{style}{text}{style:#}")),
         }
+        line.extend(repeat_n(' ', after + 2));
     }
 }

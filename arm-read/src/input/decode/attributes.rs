@@ -185,7 +185,7 @@ impl Attributes {
         let spelling = u128::from(high) << 64 | u128::from(low);
         let place = ((low ^ high).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 59) as usize;
         // Two places each, so that two keys that are both in use hardly ever drive each other out.
-        for known in [place, place ^ 1].map(|place| &self.known_keys[place]) {
+        for known in [&self.known_keys[place], &self.known_keys[place ^ 1]] {
             if known.spelling == spelling {
                 return Some((known.id, at + length as usize));
             }
@@ -227,7 +227,7 @@ fn equal(word: u64, byte: u8) -> u64 {
 
 /// The position after the closing quote of the label whose text begins at `begin`.
 #[inline(always)]
-fn after_label(text: &[u8], begin: usize) -> Option<usize> {
+pub(super) fn after_label(text: &[u8], begin: usize) -> Option<usize> {
     let mut at = begin;
     loop {
         let word = u64::from_le_bytes(*text[at..].first_chunk()?);

@@ -13,7 +13,7 @@ pub(super) fn digits(bytes: &[u8], at: usize) -> Option<(u64, usize)> {
     const POWERS: [u64; 8] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
     let (first, count) = eight(bytes, at)?;
     if count < 8 {
-        return (count > 0).then(|| (value(first, count), at + count));
+        return (count > 0).then_some((value(first, count), at + count));
     }
     let (second, count) = eight(bytes, at + 8)?;
     if count < 8 {
@@ -21,7 +21,11 @@ pub(super) fn digits(bytes: &[u8], at: usize) -> Option<(u64, usize)> {
     }
     let (third, count) = eight(bytes, at + 16)?;
     let high = value(first, 8) * 100_000_000 + value(second, 8);
-    (count < 4).then(|| (high * POWERS[count] + value(third, count), at + 16 + count))
+    if count < 4 {
+        Some((high * POWERS[count] + value(third, count), at + 16 + count))
+    } else {
+        None
+    }
 }
 
 pub(super) const ONES: u64 = u64::from_le_bytes([1; 8]);

@@ -126,7 +126,10 @@ impl Chunk {
                 _ => {}
             }
             trees.give_up(attributes);
-            let step = any_line(&text[..length], at);
+            let step = match quick.definition(text, at).filter(|line| line.1 - at <= LINE_BYTES) {
+                Some((record, end)) => Step { content: Content::Record(record), end: end as u32 },
+                None => any_line(&text[..length], at, &mut quick),
+            };
             at = step.end as usize;
             steps.push(step);
         }
@@ -171,7 +174,7 @@ impl Chunk {
 
 /// The step at `begin`, by the general parser.
 #[inline(never)]
-fn any_line(text: &[u8], begin: usize) -> Step {
+fn any_line(text: &[u8], begin: usize, quick: &mut QuickParser) -> Step {
     let rest = &text[begin..];
     let step = |content, length: usize| Step { content, end: (begin + length) as u32 };
     if rest[0] == b'\n' {
@@ -189,6 +192,7 @@ fn any_line(text: &[u8], begin: usize) -> Step {
                 |attrs| Span::within(text, attrs.text()),
                 |totals| Span::within(text, totals.text()),
             );
+            quick.learn(record, begin + length);
             step(Content::Record(record), length)
         }
         Ok(None) | Err(_) if let Some((torn, _)) = torn::appended_process(line) => {
@@ -220,6 +224,21 @@ mod tests {
         chunk.lines.resize(log.len()).copy_from_slice(log.as_bytes());
         chunk.decode();
         chunk.groups().iter().map(|group| group.steps.len()).collect()
+    }
+
+    #[test]
+    fn definitions_with_any_byte_changed_are_read_as_the_general_parser_reads_them() {
+        let first = "process 7 7 5 1 00000000000000aa 99 \"fs1\" \"smbd\" thinned=1 interval=5s\n";
+        let lines = [&first.replace("7 7 5", "18 19 20"), "getid 7 7 6 12 1 \"zoë\" \"\"\n"];
+        for (line, byte) in lines.iter().flat_map(|line| b" 0f+\"\\\n\xff".map(|it| (line, it))) {
+            for at in 0..line.len() {
+                let mut log = [first, line].concat().into_bytes();
+                log[first.len() + at] = byte;
+                for_each_record(&log, |line, record| {
+                    assert_eq!(parse_line(line), Ok(Some(record)))
+                });
+            }
+        }
     }
 
     #[test]

@@ -2,10 +2,11 @@
 //!
 //! Whatever it gives, [`parse_line`](arm_log::parse_line) gives too. It declines everything else.
 
+use arm_log::parse::run_id;
 use arm_log::totals::contradiction;
 use arm_log::{Fields, Parent, Status, Tally, histogram};
 
-use super::attributes::{Attributes, LineAttributes};
+use super::attributes::{Attributes, LineAttributes, after_label};
 use super::digits::{digits, spaced};
 use super::{Span, SpanRecord};
 
@@ -38,12 +39,14 @@ pub(super) struct QuickParser {
     ids_length: u8,
     pid: u32,
     thread: u32,
+    /// The latest `process` line from its host on, which a server's processes all share.
+    process: Option<(Span, SpanRecord)>,
 }
 
 impl Default for QuickParser {
     fn default() -> Self {
         // No text matches under an empty mask.
-        Self { ids_text: 1, ids_mask: 0, ids_length: 0, pid: 0, thread: 0 }
+        Self { ids_text: 1, ids_mask: 0, ids_length: 0, pid: 0, thread: 0, process: None }
     }
 }
 
@@ -123,7 +126,8 @@ impl QuickParser {
         let fields_at = begin + at - 1;
         let mut at = fields_at;
         let mut after = |separator: u8| {
-            let (number, end) = digits(text, at + 1).filter(|_| text[at] == separator)?;
+            (text[at] == separator).then_some(())?;
+            let (number, end) = digits(text, at + 1)?;
             at = end;
             Some(number)
         };
@@ -150,6 +154,35 @@ impl QuickParser {
         let record = self.record(time_ns, Fields::Totals(Span::new(fields_at, attrs.range().end)));
         let totals = RootTotals { time_ns, first_start_ns, last_stop_ns, path, tally };
         Some((QuickLine { record, attributes, end }, totals))
+    }
+
+    /// The `process` or `getid` line at `begin`, and the position of the next line.
+    pub(super) fn definition(&mut self, text: &[u8], begin: usize) -> Option<(SpanRecord, usize)> {
+        if text[begin..].starts_with(b"getid ") {
+            let (time_ns, class, application, mut at) = self.fields(text, begin, "getid ".len())?;
+            let (name, detail) = (string(text, &mut at)?, string(text, &mut at)?);
+            let (class, application) = (class.try_into().ok()?, application.try_into().ok()?);
+            let body = Fields::GetId { class, application, name, detail };
+            return take(text, &mut at, b"\n").then(|| (self.record(time_ns, body), at));
+        }
+        let (ending, SpanRecord { mut body, .. }) = self.process?;
+        let Fields::Process { run, unix_ns, .. } = &mut body else { return None };
+        let window = text[begin..].first_chunk().filter(|it| it.starts_with(b"process "))?;
+        let (time_ns, at) = self.time(window, "process ".len())?;
+        let [b'1', b' ', hex @ .., b' '] = window.get(at..at + 19)? else { return None };
+        let ending_at;
+        (*run, (*unix_ns, ending_at)) = (run_id(hex)?, spaced(text, begin + at + 19)?);
+        let is_same = text[ending_at..].starts_with(ending.of(text));
+        is_same.then(|| (self.record(time_ns, body), ending_at + ending.range().len()))
+    }
+
+    /// Takes a record that the general parser has read, and the position of the next line.
+    pub(super) fn learn(&mut self, record: SpanRecord, end: usize) {
+        if let Fields::Process { host, .. } = record.body
+            && !host.range().is_empty()
+        {
+            self.process = Some((Span::new(host.range().start - 1, end), record));
+        }
     }
 
     #[inline(always)]
@@ -180,13 +213,15 @@ impl QuickParser {
         spaced(window, at + usize::from(self.ids_length & 31))
     }
 
+    #[inline(always)]
     fn read_ids(&mut self, window: &Window, begin: usize, text: u128) -> Option<()> {
         let (pid, at) = spaced(window, begin)?;
         let (thread, at) = spaced(window, at)?;
         let (pid, thread) = (pid.try_into().ok()?, thread.try_into().ok()?);
         let length = at - begin;
-        let ids_mask = u128::MAX >> (128usize.checked_sub(8 * length)?);
-        *self = Self { ids_text: text & ids_mask, ids_mask, ids_length: length as u8, pid, thread };
+        self.ids_mask = u128::MAX >> (128usize.checked_sub(8 * length)?);
+        (self.ids_text, self.ids_length) = (text & self.ids_mask, length as u8);
+        (self.pid, self.thread) = (pid, thread);
         Some(())
     }
 }
@@ -197,4 +232,11 @@ fn take<const N: usize>(text: &[u8], at: &mut usize, word: &[u8; N]) -> bool {
     let is_there = text[*at..].first_chunk() == Some(word);
     *at += if is_there { N } else { 0 };
     is_there
+}
+
+/// The text of the string after the space at `at`.
+fn string(text: &[u8], at: &mut usize) -> Option<Span> {
+    let begin = take(text, at, b" \"").then_some(*at)?;
+    *at = after_label(text, begin)?;
+    Some(Span::new(begin, *at - 1))
 }

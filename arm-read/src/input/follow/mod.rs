@@ -131,7 +131,7 @@ impl Follower {
     }
 
     /// Gives `sink` some of the whole lines that it has not had yet.
-    pub fn poll(&mut self, sink: &mut impl RecordSink) -> anyhow::Result<Progress> {
+    pub fn poll(&mut self, sink: &mut dyn RecordSink) -> anyhow::Result<Progress> {
         if self.files.is_caught_up() {
             let began = Instant::now();
             self.files.look(&mut self.warnings);

@@ -8,7 +8,6 @@ use anyhow::{Context, ensure};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::POLL_BYTES;
-use crate::input::RecordSink;
 use crate::input::cursor::{Cursor, Output, Position};
 use crate::input::decode::Chunk;
 use crate::input::head::Head;
@@ -50,7 +49,7 @@ impl Pipe {
     }
 
     /// True if more may be waiting.
-    pub(super) fn read(&mut self, out: &mut Output<'_, impl RecordSink>) -> anyhow::Result<bool> {
+    pub(super) fn read(&mut self, out: &mut Output<'_>) -> anyhow::Result<bool> {
         let Self { chunk, cursor, .. } = self;
         let (mut chunks, mut bytes) = (0, 0);
         while bytes < POLL_BYTES

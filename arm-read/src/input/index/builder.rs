@@ -45,7 +45,7 @@ impl Builder {
         Self { block_bytes, ..Self::default() }
     }
 
-    pub(super) fn note_new_runs(&mut self, chunk: &Chunk, sink: &impl RecordSink) {
+    pub(super) fn note_new_runs(&mut self, chunk: &Chunk, sink: &dyn RecordSink) {
         if self.runs.len() + self.keys.len() > REMEMBERED {
             (self.runs, self.keys) = Default::default();
         }

@@ -83,7 +83,7 @@ impl Indexing {
         cache: &Path,
         chunk_bytes: usize,
         (file, fingerprint): (&StoredFile, Fingerprint),
-        sink: &impl RecordSink,
+        sink: &dyn RecordSink,
     ) -> Option<Self> {
         let (window, block_bytes) = (sink.window(), (BLOCK_CHUNKS * chunk_bytes) as u64);
         (!window.is_all()).then_some(())?;
@@ -103,12 +103,7 @@ impl Indexing {
     /// Comes before each chunk, which begins at `offset`. If it says false, nothing more may be
     /// skipped: an earlier file has left a transaction open that was not there when the index was
     /// made, and that may enclose the trees.
-    pub(super) fn still_holds(
-        &mut self,
-        offset: u64,
-        log: usize,
-        out: &mut Output<'_, impl RecordSink>,
-    ) -> bool {
+    pub(super) fn still_holds(&mut self, offset: u64, log: usize, out: &mut Output<'_>) -> bool {
         let is_due = |block: &&Arc<Block>| block.text.start <= offset;
         if let Some(block) = self.index.blocks.get(self.checked).filter(is_due) {
             let is_as_then = |&(run, open_hash): &(u64, u64)| {
@@ -125,7 +120,7 @@ impl Indexing {
     }
 
     /// Comes before the sink gets a chunk of the file's own text.
-    pub(super) fn before(&mut self, chunk: &Chunk, offset: u64, sink: &impl RecordSink) {
+    pub(super) fn before(&mut self, chunk: &Chunk, offset: u64, sink: &dyn RecordSink) {
         if offset >= self.index.end() {
             self.builder.note_new_runs(chunk, sink);
         }
@@ -141,7 +136,7 @@ impl Indexing {
     }
 
     /// `text_end` is set if the text was read to its end without damage.
-    pub(super) fn save(mut self, text_end: Option<u64>, sink: &impl RecordSink) {
+    pub(super) fn save(mut self, text_end: Option<u64>, sink: &dyn RecordSink) {
         self.index.extend(self.builder.finish());
         self.index.set_text_end(text_end);
         // A skipped record could not be known again when it comes a second time.

@@ -3,7 +3,6 @@
 use std::io;
 
 use super::{Files, examine};
-use crate::input::RecordSink;
 use crate::input::cursor::Output;
 use crate::input::follow::POLL_BYTES;
 use crate::input::head::Fingerprint;
@@ -21,10 +20,7 @@ enum Remainder {
 
 impl Files {
     /// Reads about [`POLL_BYTES`]. True if there is more.
-    pub(in crate::input::follow) fn read(
-        &mut self,
-        out: &mut Output<'_, impl RecordSink>,
-    ) -> anyhow::Result<bool> {
+    pub(in crate::input::follow) fn read(&mut self, out: &mut Output<'_>) -> anyhow::Result<bool> {
         let mut bytes = 0;
         while bytes < POLL_BYTES
             && let Some(&id) = self.queue.front()
@@ -72,7 +68,7 @@ impl Files {
         id: FileId,
         content: (Fingerprint, Packing),
         bytes: &mut usize,
-        out: &mut Output<'_, impl RecordSink>,
+        out: &mut Output<'_>,
     ) -> anyhow::Result<Remainder> {
         let chunks = match self.next_chunks(id, content) {
             Ok(Some(chunks)) => chunks,

@@ -14,7 +14,7 @@ use crate::sample_log::{self, Totals};
 const MEASURES: [&str; 2] = ["seconds", "MB at the peak"];
 
 /// Transactions, and rounds.
-const OFFICE_SIZES: [(u64, usize); 2] = [(2_000_000, 9), (20_000_000, 5)];
+const OFFICE_SIZES: [(u64, usize); 2] = [(2_000_000, 7), (20_000_000, 3)];
 
 /// Lines, and rounds.
 const BARE_SIZES: [(u64, usize); 2] = [(5_000_000, 5), (50_000_000, 3)];
@@ -127,10 +127,14 @@ impl Log {
     /// Runs a peer that prints each class's name, count and total.
     fn pair_with(&self, command: &[&OsStr]) -> [f64; 2] {
         let (figures, output) = self.run(command);
-        let mut found: Vec<_> = output.lines().collect();
+        let mut found: Vec<_> = output.lines().filter_map(|line| line.rsplit_once(' ')).collect();
         found.sort_unstable();
-        let rows = self.truth.iter().map(|(name, (count, ns))| format!("{name} {count} {ns}"));
-        assert_eq!(found, rows.collect::<Vec<_>>());
+        assert_eq!(found.len(), self.truth.len(), "{output}");
+        for ((row, total), (name, (count, ns))) in found.into_iter().zip(&self.truth) {
+            // mawk adds in floating point.
+            let is_near = total.parse::<u64>().unwrap().abs_diff(*ns) <= ns >> 40;
+            assert!(row == format!("{name} {count}") && is_near, "{output}");
+        }
         figures
     }
 

@@ -19,7 +19,7 @@ WITH log AS (
     SELECT
         max(CASE kind WHEN 'start' THEN class::INTEGER WHEN 'getid' THEN id END) AS class,
         sum(CASE kind WHEN 'start' THEN -time WHEN 'stop' THEN time END) AS duration,
-        any_value(name) AS name
+        any_value(CASE kind WHEN 'getid' THEN name END) AS name
     FROM log
     WHERE kind IN ('start', 'stop', 'getid')
     GROUP BY pid, CASE kind WHEN 'getid' THEN -id ELSE id END

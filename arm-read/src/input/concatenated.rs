@@ -75,8 +75,8 @@ struct Splitter {
 /// Whether time falls between some places in the plain `file`, which has `bytes`.
 pub(super) fn seems_out_of_order(file: &LogFile, bytes: u64) -> io::Result<bool> {
     let (mut text, mut latest_ns) = (Vec::new(), 0);
-    for probe in 0..PROBES {
-        let begin = bytes / PROBES * probe;
+    for probe in 0..=PROBES {
+        let begin = (bytes / PROBES * probe).min(bytes - PROBE_BYTES.min(bytes / PROBES));
         text.clear();
         file.part(begin..begin + PROBE_BYTES).read_to_end(&mut text)?;
         let record_at = |at: usize| parse_line(&text[at..at + memchr(b'\n', &text[at..])?]).ok()?;

@@ -5,14 +5,14 @@ use std::io::{self, BufRead, BufReader};
 use anyhow::Context;
 use rustc_hash::FxHashMap;
 
-use super::discover::{Log, Stored, StoredFile};
+use super::discover::{FoundLog, Stored, StoredFile};
 use super::text::Packing;
 
 /// A log is compared with at most this many that begin alike and then differ.
 const RIVALS: usize = 8;
 
 /// Gives the logs that are left, in their order.
-pub(super) fn drop_copies(logs: Vec<Log>) -> anyhow::Result<Vec<Log>> {
+pub(super) fn drop_copies(logs: Vec<FoundLog>) -> anyhow::Result<Vec<FoundLog>> {
     let mut is_kept = vec![true; logs.len()];
     let mut alike = FxHashMap::<_, Vec<(usize, &StoredFile)>>::default();
     'logs: for (index, log) in logs.iter().enumerate() {
@@ -48,8 +48,9 @@ fn compare(first: &StoredFile, second: &StoredFile) -> io::Result<Relation> {
         let (a, b) = (first_text.fill_buf()?, second_text.fill_buf()?);
         let length = a.len().min(b.len());
         match (a.is_empty(), b.is_empty()) {
-            // Of two equal ones, the plain one is quicker to read, and cannot be damaged.
-            (true, true) if first.packing == Packing::Plain => {
+            // Of two equal ones, a plain one cannot be damaged. Of two plain ones, the first by
+            // name is the one that `copytruncate` is about to empty.
+            (true, true) if first.packing == Packing::Plain && second.packing != Packing::Plain => {
                 return Ok(Relation::FirstHoldsSecond);
             }
             (true, _) => return Ok(Relation::SecondHoldsFirst),

@@ -22,7 +22,7 @@ use super::text::{
 const HELD_FILES: usize = 16;
 
 /// A log that has been looked at, and waits to be read.
-pub(super) struct Log {
+pub(super) struct FoundLog {
     /// For messages.
     pub(super) name: String,
     pub(super) head: Head,
@@ -32,7 +32,7 @@ pub(super) struct Log {
     recency: Option<i64>,
 }
 
-impl Log {
+impl FoundLog {
     pub(super) fn clues(&self) -> LogClues<'_> {
         LogClues { name: &self.name, head: &self.head, recency: self.recency }
     }
@@ -72,7 +72,7 @@ impl StoredFile {
 
 #[derive(Default)]
 pub(super) struct Found {
-    logs: Vec<Log>,
+    logs: Vec<FoundLog>,
     /// Each file's name, the line from which it cannot be unpacked, and the warning.
     damage: Vec<(String, u64, String)>,
     seen: FxHashSet<FileId>,
@@ -127,7 +127,10 @@ pub fn is_log(path: &Path) -> bool {
 
 impl Found {
     /// The logs, sorted by name and without copies. `listener` hears what else was found.
-    pub(super) fn into_logs(mut self, listener: &mut dyn Listener) -> anyhow::Result<Vec<Log>> {
+    pub(super) fn into_logs(
+        mut self,
+        listener: &mut dyn Listener,
+    ) -> anyhow::Result<Vec<FoundLog>> {
         for (name, line, cause) in self.damage.iter().filter(|it| !self.is_being_packed(&it.0)) {
             listener.skip(format!("{name}:{line}: {cause}"));
         }
@@ -158,7 +161,7 @@ impl Found {
         let Some(copy) = (!head.is_first_file()).then(tempfile::tempfile).and_then(Result::ok)
         else {
             let stored = Stored::Stream(text);
-            self.logs.push(Log { name, head, stored, first_line: 1, recency: None });
+            self.logs.push(FoundLog { name, head, stored, first_line: 1, recency: None });
             return Ok(());
         };
         let split = concatenated::split(text, &copy).context(NO_TEMPORARY_FILE);
@@ -175,7 +178,13 @@ impl Found {
             let file = StoredFile { file, packing: Packing::Plain, bytes, stamp: None };
             let head = self.examine(name, &mut file.text()?)?.unwrap_or(None).unwrap_or_default();
             let (name, recency) = (name.to_owned(), Some(unix_ns as i64));
-            self.logs.push(Log { name, head, stored: Stored::File(file), first_line, recency });
+            self.logs.push(FoundLog {
+                name,
+                head,
+                stored: Stored::File(file),
+                first_line,
+                recency,
+            });
         }
         Ok(())
     }
@@ -205,7 +214,7 @@ impl Found {
             Some(pieces) => self.add_pieces(&name, &file.file, pieces)?,
             None => {
                 let stored = Stored::File(file);
-                self.logs.push(Log { name, head, stored, first_line: 1, recency: None });
+                self.logs.push(FoundLog { name, head, stored, first_line: 1, recency: None });
             }
         }
         Ok(None)

@@ -44,6 +44,6 @@ pub(super) fn format_of(text: &[u8]) -> Option<Foreign> {
 /// Whether a `line` that is no record becomes one without its first words.
 pub(super) fn has_prefixed_record(line: &[u8]) -> bool {
     const PREFIX_BYTES: usize = 256;
-    let ends = memchr::memchr3_iter(b' ', b':', b'\t', &line[..line.len().min(PREFIX_BYTES)]);
+    let ends = (0..line.len().min(PREFIX_BYTES)).filter(|&at| b" :\t>]|".contains(&line[at]));
     ends.map(|end| &line[end + 1..]).any(|rest| matches!(parse_line(rest), Ok(Some(_))))
 }

@@ -99,7 +99,7 @@ pub(super) fn examine(text: &mut LogText) -> io::Result<Verdict> {
     }
 }
 
-fn judge(text: &[u8], is_all: bool) -> Verdict {
+pub(super) fn judge(text: &[u8], is_all: bool) -> Verdict {
     match foreign::format_of(text) {
         Some(Foreign { cause, holds_log: true }) => return Verdict::Disguised(cause),
         Some(Foreign { cause, .. }) => return Verdict::Other(cause.into()),

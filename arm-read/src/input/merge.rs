@@ -4,13 +4,15 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Context;
+use rustc_hash::FxHashSet;
 
 use super::cursor::{Output, Pause};
-use super::discover::{Found, Log, Stored};
+use super::discover::{Found, FoundLog, Stored};
 use super::index::Indexing;
 use super::runs::Runs;
 use super::sink::{Listener, RecordSink};
@@ -26,7 +28,7 @@ const DECODER_BYTES: usize = 6 << 20;
 const DESCRIPTORS: usize = 16;
 
 enum Stage {
-    Unopened(Box<Log>),
+    Unopened(Box<FoundLog>),
     Open(Box<Source>),
     Ended,
 }
@@ -44,6 +46,8 @@ struct Entry {
 
 struct Merge<'a> {
     options: &'a Options,
+    /// Where indexes are kept, if any may be used.
+    cache: Option<&'a Path>,
     workers: Workers,
     entries: Vec<Entry>,
     /// The logs that await no other, earliest first.
@@ -72,15 +76,23 @@ pub(super) fn merge(
     Ok(())
 }
 
+/// Totals are known again by their places in their files, which skipping would change.
+fn repeat_each_other(logs: &[FoundLog]) -> bool {
+    let mut beginnings = FxHashSet::default();
+    let runs = logs.iter().flat_map(|log| &log.head.runs);
+    !runs.filter_map(|it| Some((it.binding?.run, it.first_ns?))).all(|it| beginnings.insert(it))
+}
+
 impl<'a> Merge<'a> {
-    fn new(logs: Vec<Log>, options: &'a Options) -> Self {
-        let places = order::places(&logs.iter().map(Log::clues).collect::<Vec<_>>());
-        let size = |log: &Log| match &log.stored {
+    fn new(logs: Vec<FoundLog>, options: &'a Options) -> Self {
+        let places = order::places(&logs.iter().map(FoundLog::clues).collect::<Vec<_>>());
+        let size = |log: &FoundLog| match &log.stored {
             Stored::File(file) => Some(file.bytes),
             Stored::Stream(_) => None,
         };
         let mut merge = Self {
             options,
+            cache: options.cache.as_deref().filter(|_| !repeat_each_other(&logs)),
             workers: Workers::new(options.threads),
             entries: Vec::new(),
             ready: BinaryHeap::new(),
@@ -178,7 +190,7 @@ impl<'a> Merge<'a> {
     fn open(
         &mut self,
         index: usize,
-        mut log: Log,
+        mut log: FoundLog,
         sink: &dyn RecordSink,
     ) -> anyhow::Result<Source> {
         self.open_logs += 1;
@@ -191,11 +203,9 @@ impl<'a> Merge<'a> {
         if self.open_logs <= DESCRIPTORS || !has_room {
             stored.file.hold()?;
         }
-        let Options { cache, chunk_bytes, .. } = self.options;
-        let indexing =
-            cache.as_deref().zip(log.head.fingerprint).and_then(|(cache, fingerprint)| {
-                Indexing::load(cache, *chunk_bytes, (stored, fingerprint), sink)
-            });
+        let indexing = self.cache.zip(log.head.fingerprint).and_then(|(cache, fingerprint)| {
+            Indexing::load(cache, self.options.chunk_bytes, (stored, fingerprint), sink)
+        });
         stored.file.progress = Some(Arc::clone(&self.read_bytes));
         if has_room {
             self.entries[index].decoder_bytes = decoder_bytes;

@@ -18,7 +18,7 @@ use super::text::without_packing;
 const CONTINUATION_DELAY_NS: i64 = 1_000_000_000;
 
 #[derive(Debug, Default)]
-pub(super) struct Place {
+pub(super) struct Schedule {
     /// The Unix time at which to open the log.
     pub(super) due_ns: i64,
     /// The logs that must be read to their ends first.
@@ -61,9 +61,9 @@ pub(super) fn sequence(logs: &[LogClues<'_>]) -> Vec<usize> {
     sequence
 }
 
-pub(super) fn places(logs: &[LogClues<'_>]) -> Vec<Place> {
+pub(super) fn places(logs: &[LogClues<'_>]) -> Vec<Schedule> {
     let mut places: Vec<_> =
-        logs.iter().map(|_| Place { due_ns: i64::MAX, after: vec![] }).collect();
+        logs.iter().map(|_| Schedule { due_ns: i64::MAX, after: vec![] }).collect();
     let mut runs: BTreeMap<RunId, Vec<Part<'_>>> = BTreeMap::new();
     let mut rotated_sets: BTreeMap<_, Vec<Part<'_>>> = BTreeMap::new();
     for (log, &LogClues { name, head, recency }) in logs.iter().enumerate() {

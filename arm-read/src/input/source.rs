@@ -3,10 +3,10 @@
 use anyhow::{Context, bail};
 
 use super::cursor::{Cursor, Output, Pause, Position};
-use super::discover::{Log, Stored, StoredFile};
+use super::discover::{FoundLog, Stored, StoredFile};
 use super::index::Indexing;
-use super::text::{Cutter, Ending, NO_TEMPORARY_FILE, RepackedLogs};
-use super::workers::{Chunks, Decoded, Supply, Workers};
+use super::text::{Cutter, Ending, NO_TEMPORARY_FILE, Packing, RepackedLogs};
+use super::workers::{ChunkSource, Chunks, Decoded, Workers};
 
 /// How a log's next chunks are made.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub(super) enum Advance {
 
 pub(super) struct Source {
     pub(super) cursor: Cursor,
-    index: usize,
+    log_number: usize,
     chunks: Chunks,
     current: Option<(Decoded, Position)>,
     /// How much of the text has been read.
@@ -36,8 +36,8 @@ pub(super) struct Source {
 impl Source {
     /// With `repacked`, the log is unpacked into that at once.
     pub(super) fn open(
-        index: usize,
-        log: Log,
+        log_number: usize,
+        log: FoundLog,
         repacked: Option<&RepackedLogs>,
         indexing: Option<Indexing>,
     ) -> anyhow::Result<Self> {
@@ -48,13 +48,13 @@ impl Source {
         if let Some(repacked) = repacked {
             text = repacked.store(text).context(NO_TEMPORARY_FILE)?;
         }
-        let mut supply = Supply::from(Cutter::new(text));
+        let mut supply = ChunkSource::from(Cutter::new(text));
         if let Some(indexing) = &indexing {
             indexing.plan(&mut supply);
         }
-        let cursor = Cursor::new(index, log.name, log.first_line, &log.head);
+        let cursor = Cursor::new(log_number, log.name, log.first_line, &log.head);
         let chunks = Chunks::new(supply);
-        Ok(Self { cursor, index, chunks, current: None, offset: 0, file, indexing })
+        Ok(Self { cursor, log_number, chunks, current: None, offset: 0, file, indexing })
     }
 
     /// Reads to the end of a chunk, unless there is a reason to pause.
@@ -90,10 +90,15 @@ impl Source {
             let name = &self.cursor.name;
             bail!("{name}: not a whole ARM log: it has records, but no `process` line");
         }
+        let is_longer =
+            |file: &StoredFile| file.packing == Packing::Plain && file.bytes > self.offset;
+        if self.file.as_ref().is_some_and(is_longer) {
+            bail!("{}: it was truncated while it was read; try again", self.cursor.name);
+        }
         if let Some(indexing) = self.indexing.take() {
             indexing.save(matches!(ending, Ending::End).then_some(self.offset), out.sink);
         }
-        out.runs.ended[self.index] = true;
+        out.runs.ended[self.log_number] = true;
         self.cursor.bequeath(out.runs);
         Ok(Advance::Ended)
     }
@@ -105,7 +110,7 @@ impl Source {
         out: &mut Output<'_>,
     ) -> anyhow::Result<Decoded> {
         if let (Some(indexing), Some(file)) = (&mut self.indexing, &self.file)
-            && !indexing.still_holds(self.offset, self.index, out)
+            && !indexing.still_holds(self.offset, self.log_number, out)
         {
             let mut cutter = Cutter::new(file.text()?);
             cutter.skip_to(self.offset);

@@ -27,7 +27,7 @@ pub(super) struct Decoded {
 }
 
 /// What one log's chunks are cut from.
-pub(super) struct Supply {
+pub(super) struct ChunkSource {
     pub(super) cutter: Cutter,
     /// The blocks of its index, each with whether it need not be read.
     pub(super) blocks: VecDeque<(Arc<Block>, bool)>,
@@ -35,13 +35,13 @@ pub(super) struct Supply {
     pub(super) known_end: Option<u64>,
 }
 
-impl From<Cutter> for Supply {
+impl From<Cutter> for ChunkSource {
     fn from(cutter: Cutter) -> Self {
         Self { cutter, blocks: VecDeque::new(), known_end: None }
     }
 }
 
-impl Supply {
+impl ChunkSource {
     fn cut(&mut self, decoded: &mut Decoded) -> io::Result<()> {
         let (offset, lines) = (self.cutter.offset(), &mut decoded.chunk.lines);
         self.blocks.pop_front_if(|(block, _)| block.text.end <= offset);
@@ -59,7 +59,7 @@ impl Supply {
 }
 
 /// A log's supply until it has ended, and the number of its next chunk.
-type Shared = Arc<Mutex<(Option<Supply>, u64)>>;
+type Shared = Arc<Mutex<(Option<ChunkSource>, u64)>>;
 
 /// A chunk's number, and the chunk. It is boxed, as every open log has a channel of these.
 type Done = (u64, Box<thread::Result<io::Result<Decoded>>>);
@@ -141,7 +141,7 @@ pub(super) struct Chunks {
 }
 
 impl Chunks {
-    pub(super) fn new(supply: impl Into<Supply>) -> Self {
+    pub(super) fn new(supply: impl Into<ChunkSource>) -> Self {
         let supply = Arc::new(Mutex::new((Some(supply.into()), 0)));
         Self { supply, done: unbounded(), early: Vec::new(), asked: 0, given: 0 }
     }

@@ -61,7 +61,11 @@ impl Definitions {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Classes(Arc<Table>);
+pub(super) struct Classes {
+    table: Arc<Table>,
+    /// A copy of what pairing needs of the lowest ids, where it costs no further cache miss.
+    lowest: [Option<(ClassId, bool)>; 16],
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Table {
@@ -72,9 +76,18 @@ struct Table {
 impl Classes {
     #[inline]
     pub(super) fn get(&self, class: u32) -> Option<&Arc<Definition>> {
-        match self.0.by_id.get(class as usize) {
+        match self.table.by_id.get(class as usize) {
             Some(Some(definition)) => Some(definition),
-            _ => self.0.others.get(&class),
+            _ => self.table.others.get(&class),
+        }
+    }
+
+    /// The class with this id, and whether it is a root.
+    #[inline]
+    pub(super) fn class(&self, id: u32) -> Option<(ClassId, bool)> {
+        match self.lowest.get(id as usize) {
+            Some(&lowest) => lowest,
+            None => self.get(id).map(|it| (it.class, it.is_root)),
         }
     }
 
@@ -84,8 +97,11 @@ impl Classes {
             Some(known) if *known == definition => return false,
             known => known.is_none(),
         };
-        let Table { by_id, others } = Arc::make_mut(&mut self.0);
+        let Table { by_id, others } = Arc::make_mut(&mut self.table);
         let at = class as usize;
+        if let Some(lowest) = self.lowest.get_mut(at) {
+            *lowest = Some((definition.class, definition.is_root));
+        }
         if at <= by_id.len() + LARGEST_GAP {
             by_id.resize(by_id.len().max(at + 1), None);
             by_id[at] = Some(definition);

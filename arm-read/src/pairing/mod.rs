@@ -30,7 +30,7 @@ use slab::Slab;
 use crate::catalog::Catalog;
 use crate::input::{RecordSink, Refusal, SkippedTrees, WholeTrees};
 use crate::intervals::Intervals;
-use crate::stream::{Event, View, Window};
+use crate::stream::{Event, TransactionId, View, Window};
 use classes::{Classes, Definitions};
 use clocks::HostClocks;
 pub use health::Health;
@@ -45,6 +45,9 @@ const EXITED_RUNS: usize = 4096;
 /// A process that is killed or leaves by `_exit` never says that it has ended. So only this many
 /// runs are sure to stay open: those last heard of.
 pub const REMEMBERED_RUNS: usize = 50_000;
+
+/// So many stops without a start are remembered after their runs.
+const EARLY_STOPS: usize = 65_536;
 
 /// A run is shrunk once this many later ones have begun.
 const YOUNG_RUNS: usize = 256;
@@ -140,6 +143,9 @@ impl Pairing<dyn View + '_> {
         let Some(slot) = self.run_slots.remove(&run) else { return Ok(()) };
         self.latest_run = None;
         let run = &mut self.runs.remove(slot);
+        let early_stops =
+            run.early_stops.keys().map(|&number| TransactionId { run: run.id, number });
+        self.trees.early_stops.extend(early_stops.take(EARLY_STOPS - self.trees.early_stops.len()));
         let host_ns = self.clocks.note(run);
         let until_ns = if run.exited { run.latest_ns } else { host_ns };
         Pairer { run, trees: &mut self.trees, view: &mut self.view }.close(until_ns)
@@ -214,7 +220,9 @@ impl Pairing<dyn View + '_> {
         let (run, health) = (&mut self.runs[slot], &mut self.trees.health);
         let event = match record.body {
             Body::Process { unix_ns, thinning, .. } => {
-                run.set_clock(record.time_ns, unix_ns);
+                if let Some(old_lead_ns) = run.set_clock(record.time_ns, unix_ns) {
+                    self.clocks.note_step(run, old_lead_ns);
+                }
                 let kept_only = thinning.and_then(|it| it.kept_only);
                 run.has_kept_only = kept_only.is_some();
                 if let Some(key) = kept_only {

@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 
 use arm_log::attrs::Tidier;
 use arm_log::nest::{FrameId, Nest};
-use arm_log::{Parent, RunId};
+use arm_log::{Parent, RunId, Tally};
 use rustc_hash::FxHashMap;
 
 use super::classes::Classes;
 use super::ended::Ended;
+use super::health::Health;
 use super::nodes::{Facts, List, NodeId};
 use super::repeats::{LossesRead, TotalsRead};
 use crate::catalog::{ClassId, HostId};
@@ -57,13 +58,14 @@ pub(super) struct Run {
     /// No number above this has been in `open`.
     pub(super) highest_opened: u64,
     pub(super) nest: Nest<List>,
+    unnoted_times: [Option<(u32, u64)>; 2],
     pub(super) ended: Ended,
     pub(super) losses_read: LossesRead,
     pub(super) totals_read: TotalsRead,
     /// Rises with each file after its first.
     file: u32,
     /// The numbers that stopped without a start, and the file in which each did.
-    early_stops: FxHashMap<u64, u32>,
+    pub(super) early_stops: FxHashMap<u64, u32>,
 }
 
 impl Run {
@@ -83,6 +85,7 @@ impl Run {
             open: FxHashMap::default(),
             highest_opened: 0,
             nest: Nest::default(),
+            unnoted_times: [None; 2],
             ended: Ended::default(),
             losses_read: LossesRead::default(),
             totals_read: TotalsRead::default(),
@@ -128,20 +131,58 @@ impl Run {
         usual.truncate(USUAL_CLASS_SETS - 1);
         usual.push_front(self.classes.clone());
         if self.open.is_empty() {
-            (self.open, self.nest) = Default::default();
+            (self.open, self.nest, self.unnoted_times) = Default::default();
         }
     }
 
-    pub(super) fn set_clock(&mut self, time_ns: u64, unix_ns: u64) {
+    /// Gives the wall clock's lead until now, if that has been stepped.
+    pub(super) fn set_clock(&mut self, time_ns: u64, unix_ns: u64) -> Option<i64> {
         let offset_ns = unix_ns.wrapping_sub(time_ns) as i64;
-        if self.unix_offset_ns.is_none_or(|known| known.abs_diff(offset_ns) >= CLOCK_STEP_NS) {
-            self.unix_offset_ns = Some(offset_ns);
-        }
+        let is_new = |known: i64| known.abs_diff(offset_ns) >= CLOCK_STEP_NS;
+        self.unix_offset_ns.is_none_or(is_new).then(|| self.unix_offset_ns.replace(offset_ns))?
     }
 
     #[inline]
     pub(super) fn unix_ns(&self, time_ns: u64) -> i64 {
         self.unix_offset_ns.unwrap_or(0).wrapping_add_unsigned(time_ns)
+    }
+
+    /// Takes a record's `TIME`, first start and last stop. False if it has been read before.
+    pub(super) fn admit_totals(
+        &mut self,
+        times: [u64; 3],
+        tally: &Tally,
+        health: &mut Health,
+    ) -> bool {
+        let is_new = self.totals_read.add([times[0], times[1], times[2], tally.total_ns]);
+        match is_new {
+            true => {
+                health.thinned_transactions =
+                    health.thinned_transactions.saturating_add(tally.count)
+            }
+            false => health.repeated_records += 1,
+        }
+        is_new
+    }
+
+    /// Notes a record of a whole tree. The nest, which is rarely in the cache, hears of it later.
+    #[inline(always)]
+    pub(super) fn note_time(&mut self, thread: u32, time_ns: u64) {
+        match &mut self.unnoted_times[thread as usize % 2] {
+            Some((known, latest_ns)) if *known == thread => *latest_ns = time_ns.max(*latest_ns),
+            place => {
+                if let Some((other, latest_ns)) = place.replace((thread, time_ns)) {
+                    self.nest.note_time(other, latest_ns);
+                }
+            }
+        }
+    }
+
+    /// Comes before the nest is asked whether time falls.
+    pub(super) fn pass_times_on(&mut self) {
+        for (thread, latest_ns) in std::mem::take(&mut self.unnoted_times).into_iter().flatten() {
+            self.nest.note_time(thread, latest_ns);
+        }
     }
 
     /// Notes that its definitions are being repeated.

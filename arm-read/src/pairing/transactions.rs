@@ -5,7 +5,6 @@ use arm_log::nest::{Bundle, Coverage, Forest};
 use arm_log::totals::{Place, TotalsText};
 use arm_log::{Attrs, Parent, Record, Status, Text};
 
-use super::classes::Definition;
 use super::nodes::{Facts, Kind, List};
 use super::parents::set_self_time;
 use super::run::{Open, Run};
@@ -57,15 +56,17 @@ impl Pairer<'_> {
         start: Start<'_>,
     ) -> Result<Option<TransactionId>, Refusal> {
         let Start { number, class, link, attrs, .. } = start;
-        let Definition { class: class_id, is_root, .. } =
-            **self.run.classes.get(class).ok_or_else(|| undefined_class(class))?;
+        let (class_id, is_root) =
+            self.run.classes.class(class).ok_or_else(|| undefined_class(class))?;
         let parent = match start.parent {
             Parent::Inferred if is_root => Parent::None,
             Parent::Remote(run, parent) if run == self.run.id => Parent::Local(parent),
             parent => parent,
         };
         let is_used = !self.run.is_unused(number);
-        let follows_its_stop = is_used && self.run.take_early_stop(number);
+        let (id, of_closed_runs) = (self.id(number), &mut self.trees.early_stops);
+        let follows_its_stop = is_used && self.run.take_early_stop(number)
+            || !of_closed_runs.is_empty() && of_closed_runs.remove(&id);
         self.trees.health.starts_after_stop += u64::from(follows_its_stop);
         if is_used && !follows_its_stop {
             let open = self.run.open.get(&number).map(|open| &self.trees.nodes[open.node].facts);
@@ -80,6 +81,7 @@ impl Pairer<'_> {
             ..self.run.facts(record.thread, number, (class, class_id), record.time_ns)
         };
         let node = self.trees.nodes.add(facts, attrs.text());
+        self.run.pass_times_on();
         let frame = self.run.nest.start(record.thread, !start.backdated);
         // Not every writer says `backdated=yes`. Thinning does, and also writes starts late.
         if self.run.nest.time_falls(frame, record.time_ns)
@@ -264,9 +266,8 @@ impl Pairer<'_> {
             class = self.run.classes.get(*id).ok_or_else(|| undefined_class(*id))?.class;
             *id = class.0;
         }
-        let times = [time_ns, totals.first_start_ns, totals.last_stop_ns, totals.tally.total_ns];
-        if !self.run.totals_read.add(times) {
-            self.trees.health.repeated_records += 1;
+        let times = [time_ns, totals.first_start_ns, totals.last_stop_ns];
+        if !self.run.admit_totals(times, &totals.tally, &mut self.trees.health) {
             return Ok(());
         }
         let facts = Facts {
@@ -283,8 +284,6 @@ impl Pairer<'_> {
         };
         let Trees { nodes, health, .. } = self.trees;
         health.widen_span(facts.start_unix_ns);
-        health.thinned_transactions =
-            health.thinned_transactions.saturating_add(totals.tally.count);
         let node = nodes.add(facts, totals.encode(&mut Vec::new()).text());
         let trees = nodes.only(node);
         match totals.place {

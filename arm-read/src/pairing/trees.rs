@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use arm_log::nest::Forest;
+use rustc_hash::FxHashSet;
 
 use super::emit::{Ancestor, OwnAttrs};
 use super::health::Health;
@@ -10,7 +11,7 @@ use super::nodes::{List, NodeId, Nodes};
 use super::parents::{Lineage, NamedParents};
 use super::spill::Spill;
 use crate::catalog::{Catalog, PathId};
-use crate::stream::{Labels, View};
+use crate::stream::{Labels, TransactionId, View};
 
 /// How many trees wait for late children, which then come out with their tree and can still
 /// lower their parent's self time.
@@ -30,6 +31,8 @@ pub(super) struct Trees {
     pub(super) lineage: Vec<(u64, PathId)>,
     /// What roots inherit. Only provisional ones inherit anything.
     pub(super) root_labels: Labels,
+    /// The stops without a start of runs that have been closed, in case the starts come after all.
+    pub(super) early_stops: FxHashSet<TransactionId>,
     held: VecDeque<(List, Option<Lineage>)>,
 }
 

@@ -52,11 +52,11 @@ impl Trees {
     fn are_independent(&self, run: &mut Run, trees: &WholeTrees<'_>) -> bool {
         let is_awaited = |run: RunId, number| self.parents.awaits(TransactionId { run, number });
         for member in trees.members {
-            let Some(class) = run.classes.get(member.class) else { return false };
+            let Some((_, is_root)) = run.classes.class(member.class) else { return false };
             let has_other_parent = match (member.is_inferred, member.depth) {
                 (false, _) => false,
                 (true, 0) => run.nest.is_busy(member.thread),
-                (true, _) => class.is_root,
+                (true, _) => is_root,
             };
             if has_other_parent
                 || !run.is_unused(member.number)
@@ -66,7 +66,7 @@ impl Trees {
             }
         }
         let mut classes = trees.totals.iter().flat_map(|(totals, _)| &totals.path);
-        classes.all(|&class| run.classes.get(class).is_some())
+        classes.all(|&class| run.classes.class(class).is_some())
     }
 
     #[inline(always)]
@@ -79,7 +79,7 @@ impl Trees {
         let (run_id, wants_labels) = (run.id, view.wants_labels());
         let id = |number| TransactionId { run: run_id, number };
         for member in trees.members {
-            let Some(class) = run.classes.get(member.class).map(|it| it.class) else { continue };
+            let Some((class, _)) = run.classes.class(member.class) else { continue };
             let depth = usize::from(member.depth);
             self.lineage.truncate(depth);
             let parent = self.lineage.last().copied();
@@ -104,7 +104,7 @@ impl Trees {
             };
             view.item(&item, &self.catalog)?;
             run.ended.insert(member.number);
-            run.nest.note_time(member.thread, member.start_ns + duration_ns);
+            run.note_time(member.thread, member.start_ns + duration_ns);
         }
         Ok(())
     }
@@ -118,17 +118,15 @@ impl Trees {
         for (totals, attributes) in trees.totals {
             let (tally, first_ns, last_ns) =
                 (&totals.tally, totals.first_start_ns, totals.last_stop_ns);
-            if !run.totals_read.add([totals.time_ns, first_ns, last_ns, tally.total_ns]) {
-                self.health.repeated_records += 1;
+            if !run.admit_totals([totals.time_ns, first_ns, last_ns], tally, &mut self.health) {
                 continue;
             }
-            let thinned = &mut self.health.thinned_transactions;
-            *thinned = thinned.saturating_add(tally.count);
             let mut place: Option<(PathId, _, usize)> = None;
-            for (depth, class) in totals.path.iter().flat_map(|&id| run.classes.get(id)).enumerate()
+            for (depth, class) in
+                totals.path.iter().flat_map(|&id| run.classes.class(id)).enumerate()
             {
-                let path = self.catalog.intern_path(place.map(|it| it.0), depth, class.class);
-                place = Some((path, class.class, depth));
+                let path = self.catalog.intern_path(place.map(|it| it.0), depth, class.0);
+                place = Some((path, class.0, depth));
             }
             let Some((path, class, depth)) = place else { continue };
             let labels = self.read_whole(*attributes, trees, view.wants_labels());

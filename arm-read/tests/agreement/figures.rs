@@ -104,6 +104,8 @@ pub fn read(
 ) -> (Figures, u64) {
     let mut heard = Heard::default();
     input::read(logs, options, &mut pairing, &mut heard).unwrap();
+    // One test tears a line on purpose.
+    heard.outcome.warnings.retain(|warning| !warning.contains("cut short: `stop 100 100 3"));
     assert_eq!(heard.outcome.warnings, [""; 0]);
     (Figures::of(pairing), heard.bytes)
 }

@@ -20,12 +20,15 @@ impl Folders {
     /// Checks a window of the logs, which hold `log`. Gives how many bytes were read for it.
     #[track_caller]
     fn check(&self, log: &str, window: Window, seed: u64) -> u64 {
-        let cache = Some(self.cache.path().join("indexes"));
-        let options = Options { threads: 1 + seed as usize % 3, chunk_bytes: 1500, cache };
-        let pairing = pairing(window, Items::default());
-        let (figures, bytes) = figures::read(&[self.logs.path().into()], &options, pairing);
+        let (figures, bytes) = self.read(window, seed);
         figures.assert_equal(&expected(log, window), seed);
         bytes
+    }
+
+    fn read(&self, window: Window, seed: u64) -> (Figures, u64) {
+        let cache = Some(self.cache.path().join("indexes"));
+        let options = Options { threads: 1 + seed as usize % 3, chunk_bytes: 1500, cache };
+        figures::read(&[self.logs.path().into()], &options, pairing(window, Items::default()))
     }
 
     fn indexes(&self) -> Vec<PathBuf> {
@@ -131,4 +134,45 @@ fn a_damaged_or_unwritable_cache_changes_nothing_and_an_index_is_private() {
     fs::remove_dir_all(index.parent().unwrap()).unwrap();
     save(folders.cache.path(), "indexes", "a file in the folder's place");
     folders.check(log, any_window(&server, random), 3);
+}
+
+/// The definitions of a server's first process, and the line that begins each of its writes.
+fn head_and_process_line() -> (String, String) {
+    let log = Server::run(0, 1, 1).files.remove(0);
+    let mut lines = log.split_inclusive('\n');
+    (lines.clone().take(8).collect(), lines.next().unwrap().to_owned())
+}
+
+#[test]
+fn a_torn_line_stays_torn_in_the_index() {
+    let (mut log, process) = head_and_process_line();
+    log += "start 100 100 1500000000 1 1 parent=none backdated=yes\n";
+    for number in 2..2000u64 {
+        let ns = 2_000_000_000 + number * 1_000_000;
+        log += &format!("start 100 101 {ns} {number} 2\nstop 100 101 {} {number} 0\n", ns + 9);
+        if number == 1000 {
+            log += &format!("stop 100 100 {ns} 1 0{process}");
+        }
+    }
+    let (folders, until_ns) = (Folders::new(), Some(EPOCH_NS + 1_600_000_000));
+    save(folders.logs.path(), "arm.log", &log);
+    let [first, second] = [(); 2].map(|()| folders.read(Window { since_ns: None, until_ns }, 0).0);
+    assert_eq!(first.health.unfinished, 1);
+    second.assert_equal(&first, "with the index");
+}
+
+#[test]
+fn totals_in_an_edited_copy_count_once_with_an_index_too() {
+    let mut log = head_and_process_line().0;
+    for step in 0..2000u64 {
+        let ns = 2_000_000_000 + step * 1_000_000;
+        log += &format!("totals 100 0 {} {ns} {} 1 1 0 0 9 9 9 9 9:1\n", ns + 20, ns + 9);
+    }
+    let since_ns = EPOCH_NS + 3_000_500_000;
+    let window = Window { since_ns: Some(since_ns), until_ns: Some(since_ns + 5_000_000) };
+    let folders = Folders::new();
+    for (name, title) in [("arm.log", ""), ("saved.log", "\n")] {
+        save(folders.logs.path(), name, title.to_owned() + &log);
+        assert_eq!([(); 2].map(|()| folders.read(window, 0).0.items.len()), [5, 5], "{name}");
+    }
 }

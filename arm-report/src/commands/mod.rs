@@ -6,6 +6,7 @@ mod export;
 mod history;
 mod html;
 mod list;
+mod listener;
 mod reading;
 mod recover;
 mod run;
@@ -13,7 +14,6 @@ mod serve;
 mod slowest;
 mod stat;
 mod tables;
-mod teller;
 mod top;
 mod why;
 

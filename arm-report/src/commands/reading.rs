@@ -12,7 +12,7 @@ use arm_read::stream::View;
 use clap::Args;
 
 use super::TROUBLE;
-use super::teller::Teller;
+use super::listener::StderrListener;
 use crate::render::notes;
 use crate::selection::names::check_class;
 use crate::selection::{Selection, conclude};
@@ -57,11 +57,12 @@ impl Logs {
     /// Feeds `view` with all that the logs hold and the filters select.
     pub(super) fn read<V: View>(&self, view: V) -> anyhow::Result<Paired<V>> {
         let options = self.reading.pairing();
-        let mut teller = Teller::new(!(view.prints_as_it_goes() && io::stdout().is_terminal()));
+        let mut listener =
+            StderrListener::new(!(view.prints_as_it_goes() && io::stdout().is_terminal()));
         let mut pairing = Pairing::new(options, self.reading.selection.apply(view)?);
         let options = input::Options { cache: cache_folder(), ..Default::default() };
-        input::read(&self.paths, &options, &mut pairing, &mut teller)?;
-        let skipped_lines = teller.finish();
+        input::read(&self.paths, &options, &mut pairing, &mut listener)?;
+        let skipped_lines = listener.finish();
         let mut paired = pairing.finish()?;
         paired.health.skipped_lines = skipped_lines;
         if let Some(cause) = notes::on_disorder(&paired.health) {

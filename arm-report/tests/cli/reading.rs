@@ -101,6 +101,44 @@ fn a_hung_request_is_open_until_the_last_record_of_its_host_since_that_booted() 
     assert_eq!(open, ["hung 15000000000", "left 2000000000"]);
 }
 
+/// The first lines of the run with this pid, when its wall clock leads by `lead` seconds.
+fn opening(pid: u64, second: u64, lead: u64) -> String {
+    let (head, unix_ns) = (format!("{pid} {pid} {}", second * SECOND), (lead + second) * SECOND);
+    format!(
+        "process {head} 1 {pid:016x} {unix_ns} \"h\" \"p\"\n\
+         init {head} 1 \"a\" \"\"\ngetid {head} 1 1 \"read\" \"\"\n"
+    )
+}
+
+#[test]
+fn a_step_of_the_wall_clock_is_no_new_boot() {
+    let hung = opening(8, 1, 1000) + &format!("start 8 8 {SECOND} 1 1\n");
+    let log = [hung, opening(7, 1, 1000), opening(7, 16, 1005)].concat();
+    assert_eq!(rows(&json(&["unfinished"], log), &["open_ns"]), ["15000000000"]);
+}
+
+#[test]
+fn a_stop_before_its_start_is_noticed_also_after_thousands_of_other_runs() {
+    let exited = |pid| opening(pid, 2, 1000) + &format!("exit {pid} {pid} {}\n", 2 * SECOND);
+    let mut log = opening(1, 2, 1000) + &format!("stop 1 1 {0} 1 0\nexit 1 1 {0}\n", 2 * SECOND);
+    log.extend((2..5000).map(exited));
+    log += &(opening(1, 1, 1000) + &format!("start 1 1 {SECOND} 1 1\n"));
+    let ran = report(&["summary"], zstd::encode_all(log.as_bytes(), 1).unwrap());
+    assert!(ran.code == 2 && ran.stderr.contains("joined out of order"), "{ran:?}");
+}
+
+#[test]
+fn prefixed_lines_are_refused_also_from_a_pipe_that_is_followed() {
+    let prefixed: String = CLASSIC.lines().map(|line| format!("<14>{line}\n")).collect();
+    for view in ["summary", "top"] {
+        let mut piped = command(&[view, "-"]).stdin(Stdio::piped()).spawn().unwrap();
+        piped.stdin.take().unwrap().write_all(prefixed.as_bytes()).unwrap();
+        let output = piped.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(2), "{view}");
+        assert!(String::from_utf8(output.stderr).unwrap().contains("have a prefix"), "{view}");
+    }
+}
+
 #[test]
 fn too_little_memory_gives_a_plain_message() {
     let mut log = Log::new();

@@ -11,7 +11,7 @@ use super::digits::{digits, spaced};
 use super::{Span, SpanRecord};
 
 /// Holds any line's fields with room to spare, so that reading them needs no look at the length.
-type Window = [u8; 96];
+type LineStart = [u8; 96];
 
 /// A line about a transaction.
 pub(super) struct QuickLine {
@@ -193,7 +193,7 @@ impl QuickParser {
     /// The time, the transaction's number, its class id or status, and the position after that.
     #[inline(always)]
     fn fields(&mut self, text: &[u8], begin: usize, kind: usize) -> Option<(u64, u64, u64, usize)> {
-        let window: &Window = text[begin..].first_chunk()?;
+        let window: &LineStart = text[begin..].first_chunk()?;
         let (time_ns, at) = self.time(window, kind)?;
         let (number, at) = spaced(window, at).filter(|&(number, _)| number > 0)?;
         let (last, at) = match *window.get(at..at + 2)? {
@@ -205,7 +205,7 @@ impl QuickParser {
 
     /// Notes the pid and thread at `at`. Gives the time, and the position of the next field.
     #[inline(always)]
-    fn time(&mut self, window: &Window, at: usize) -> Option<(u64, usize)> {
+    fn time(&mut self, window: &LineStart, at: usize) -> Option<(u64, usize)> {
         let ids = u128::from_le_bytes(*window[at..].first_chunk()?);
         if ids & self.ids_mask != self.ids_text {
             self.read_ids(window, at, ids)?;
@@ -214,7 +214,7 @@ impl QuickParser {
     }
 
     #[inline(always)]
-    fn read_ids(&mut self, window: &Window, begin: usize, text: u128) -> Option<()> {
+    fn read_ids(&mut self, window: &LineStart, begin: usize, text: u128) -> Option<()> {
         let (pid, at) = spaced(window, begin)?;
         let (thread, at) = spaced(window, at)?;
         let (pid, thread) = (pid.try_into().ok()?, thread.try_into().ok()?);

@@ -4,13 +4,13 @@ use std::io::{self, Read};
 use std::thread;
 use std::time::Instant;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::POLL_BYTES;
 use crate::input::cursor::{Cursor, Output, Position};
 use crate::input::decode::Chunk;
-use crate::input::head::Head;
+use crate::input::head::{self, Head, Verdict};
 use crate::input::text::{Cutter, Ending, Lines, LogText};
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -57,6 +57,11 @@ impl Pipe {
         {
             chunk.lines = lines.with_context(|| cursor.name.clone())?;
             (chunks, bytes) = (chunks + 1, bytes + chunk.lines.text().len());
+            if !cursor.knows_a_run()
+                && let Verdict::Disguised(cause) = head::judge(chunk.lines.text(), false)
+            {
+                bail!("{}: not an ARM log: {cause}", cursor.name);
+            }
             chunk.decode();
             cursor.read(chunk, &mut Position::default(), out)?;
             self.heard_at = Instant::now();

@@ -108,7 +108,9 @@ impl Builder {
                 (kept.run, *kept_thinning) == (binding.run, thinning)
                     && kept.distance_ns(binding) < CLOCK_DRIFT_NS
             };
-            if self.pids.get(&record.pid).is_some_and(says_the_same)
+            // After a torn line, an empty one would give it an end.
+            if self.rest.last().is_none_or(|&byte| byte == b'\n')
+                && self.pids.get(&record.pid).is_some_and(says_the_same)
                 && self.note_times(binding, [record.time_ns; 2]).is_some()
             {
                 return self.rest.push(b'\n');

@@ -24,10 +24,10 @@ use super::discover::StoredFile;
 use super::head::Fingerprint;
 use super::sink::{RecordSink, SkippedTrees};
 use super::text::Lines;
-use super::workers::Supply;
+use super::workers::ChunkSource;
 use crate::stream::Window;
 use builder::Builder;
-use store::{Index, Place};
+use store::{Index, IndexFile};
 
 /// A block is this many chunks long.
 const BLOCK_CHUNKS: usize = 8;
@@ -68,7 +68,7 @@ impl Block {
 
 /// One file's index while the file is read: it is used as far as it goes, and then extended.
 pub(super) struct Indexing {
-    place: Place,
+    file_in_cache: IndexFile,
     window: Window,
     index: Index,
     /// How many blocks have been checked against the files that were read before.
@@ -87,14 +87,14 @@ impl Indexing {
     ) -> Option<Self> {
         let (window, block_bytes) = (sink.window(), (BLOCK_CHUNKS * chunk_bytes) as u64);
         (!window.is_all()).then_some(())?;
-        let place = Place::new(cache, fingerprint, file.stamp?);
-        let index = place.load(file);
+        let file_in_cache = IndexFile::new(cache, fingerprint, file.stamp?);
+        let index = file_in_cache.load(file);
         let (builder, repeated_before) = (Builder::new(block_bytes), sink.repeated_records());
-        Some(Self { place, window, index, checked: 0, builder, repeated_before })
+        Some(Self { file_in_cache, window, index, checked: 0, builder, repeated_before })
     }
 
     /// Tells `supply` which blocks need not be read.
-    pub(super) fn plan(&self, supply: &mut Supply) {
+    pub(super) fn plan(&self, supply: &mut ChunkSource) {
         let plan = |block: &Arc<Block>| (Arc::clone(block), block.is_outside(self.window));
         supply.blocks = self.index.blocks.iter().map(plan).collect();
         supply.known_end = self.index.text_end;
@@ -143,7 +143,7 @@ impl Indexing {
         if self.index.blocks.len() >= LEAST_BLOCKS
             && sink.repeated_records() == self.repeated_before
         {
-            self.place.save(&self.index);
+            self.file_in_cache.save(&self.index);
         }
     }
 }

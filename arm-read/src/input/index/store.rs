@@ -15,7 +15,7 @@ use crate::input::head::Fingerprint;
 use crate::input::text::FileStamp;
 
 /// Raise it with every change to what an index holds, or to which trees count as whole.
-const FORMAT: &[u8] = b"arm-report index 1\n";
+const FORMAT: &[u8] = b"arm-report index 2\n";
 
 /// An index that has not been written for this long is removed when another is saved.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -51,12 +51,12 @@ impl Index {
 }
 
 /// Where one file's index is kept.
-pub(super) struct Place {
+pub(super) struct IndexFile {
     path: PathBuf,
     stamp: FileStamp,
 }
 
-impl Place {
+impl IndexFile {
     pub(super) fn new(cache: &Path, fingerprint: Fingerprint, stamp: FileStamp) -> Self {
         Self { path: cache.join(format!("{:016x}.index", fingerprint.hash)), stamp }
     }

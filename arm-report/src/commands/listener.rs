@@ -9,14 +9,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 /// Shorter reads show no progress bar.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-pub(super) struct Teller {
+pub(super) struct StderrListener {
     outcome: ReadOutcome,
     told: usize,
     bar_due: Option<Instant>,
     bar: Option<ProgressBar>,
 }
 
-impl Teller {
+impl StderrListener {
     pub(super) fn new(with_progress: bool) -> Self {
         let with_progress = with_progress && io::stderr().is_terminal();
         let bar_due = with_progress.then(|| Instant::now() + PATIENCE);
@@ -49,7 +49,7 @@ fn tell(message: &str) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
-impl Listener for Teller {
+impl Listener for StderrListener {
     fn skip(&mut self, warning: String) {
         self.outcome.skip(warning);
         self.tell_news();

@@ -24,7 +24,7 @@ build:
 
 define COMPILE_EXAMPLE
 @mkdir -p $(@D)
-@$(CC) $(CFLAGS) -Wall -Wextra -Werror -pthread -Iarm-sys/include $< -o $@ \
+@$(CC) $(CFLAGS) -g -Wall -Wextra -Werror -pthread -Iarm-sys/include $< -o $@ \
 	-L$(RELEASE) -Wl,-rpath,$(RELEASE) -larm
 endef
 
@@ -54,11 +54,14 @@ demo-build:
 $(TARGET)/demo/%: examples/%.c $(wildcard arm-sys/include/*.h) | demo-build
 	$(COMPILE_EXAMPLE)
 
-# The slowdown that docs/why.md walks through.
-demo-why: build
-	@rm -f $(TARGET)/why.log
+# The slowdowns that docs/why.md and docs/watch.md walk through.
+demo-why: build $(RELEASE)/c/hidden_lock
+	@rm -f $(TARGET)/why.log $(TARGET)/hidden.log
 	@ARM_LOG=$(TARGET)/why.log $(RELEASE)/shared-volume
 	@$(RELEASE)/arm-report why read $(TARGET)/why.log
+	@printf '\nAnother server, whose slowdown no transaction brackets, under arm-watch:\n\n'
+	@$(RELEASE)/arm-report run --watch -o $(TARGET)/hidden.log -- $(RELEASE)/c/hidden_lock >/dev/null
+	@$(RELEASE)/arm-report why lookup $(TARGET)/hidden.log
 
 # Needs smbd and smbclient. It serves 127.0.0.1 only, from a temporary folder.
 demo-samba: build
@@ -93,7 +96,7 @@ test-disabled:
 test-spark: $(TARGET)/spark/installed
 	SPARK_VENV=$(<D) $(CARGO) test -p arm-tests --test fleet -- --ignored the_queries
 
-# docs/performance.md says what it needs. BENCH=pair, report, import or samba runs one comparison.
+# docs/performance.md says what it needs. BENCH=pair, report, import, samba or watch runs one comparison.
 bench: python
 ifneq ($(filter pair,$(or $(BENCH),pair)),)
 	@$(CARGO) clippy --quiet --release --locked $(RUST_CONTENDERS) \

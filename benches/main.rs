@@ -9,14 +9,16 @@ mod pair;
 mod report;
 mod samba;
 mod sample_log;
+mod watch;
 
 use std::env;
 use std::process::ExitCode;
 
-const COMPARISONS: [(&str, fn()); 4] = [
+const COMPARISONS: [(&str, fn()); 5] = [
     ("pair", pair::compare),
     ("report", report::compare),
     ("samba", samba::compare),
+    ("watch", watch::compare),
     ("import", import::compare),
 ];
 

@@ -20,13 +20,13 @@ const ROUNDS: usize = 1001;
 const ROUNDS_PER_LOGON: usize = 40;
 
 /// One `smbclient` that is logged on, and so one process of the server's.
-struct Client {
+pub struct Client {
     process: Child,
     said: BufReader<ChildStderr>,
 }
 
 impl Client {
-    fn log_on(server: &Smbd) -> Self {
+    pub fn log_on(server: &Smbd) -> Self {
         let mut command = server.client("smbclient");
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
         let mut process = command.spawn().unwrap();
@@ -36,7 +36,7 @@ impl Client {
         client
     }
 
-    fn fetch(&mut self) {
+    pub fn fetch(&mut self) {
         self.process.stdin.as_mut().unwrap().write_all(b"get small /dev/null\n").unwrap();
         let mut line = String::new();
         self.said.read_line(&mut line).unwrap();
@@ -51,14 +51,14 @@ impl Drop for Client {
     }
 }
 
-struct Session {
+pub struct Session {
     client: Option<Client>,
-    server: Smbd,
+    pub server: Smbd,
     turns: usize,
 }
 
 impl Session {
-    fn new(setup: SmbdSetup) -> RefCell<Self> {
+    pub fn new(setup: SmbdSetup) -> RefCell<Self> {
         let server = setup.start();
         fs::write(server.scratch.path("share/small"), [7; 4096]).unwrap();
         RefCell::new(Self { client: None, server, turns: 0 })
@@ -75,23 +75,23 @@ impl Session {
         [began.elapsed().as_secs_f64() * 1e6 / (4 * FETCHES) as f64]
     }
 
-    fn end(mut self) -> Smbd {
+    pub fn end(mut self) -> Smbd {
         self.client = None;
         self.server.stop();
         self.server
     }
 }
 
-pub fn compare() {
-    let sessions = [Smbd::stock(), Smbd::stock(), Smbd::measured()].map(Session::new);
-    let fetch = |at: usize| sessions[at].borrow_mut().fetch();
-    let contenders = [
-        Contender { name: "smbd", run: &|| fetch(0) },
-        Contender { name: "another smbd, as a control", run: &|| fetch(1) },
-        Contender { name: "smbd with libarm_preload.so", run: &|| fetch(2) },
-    ];
+pub fn take_turns(sessions: &[RefCell<Session>; 3], names: [&'static str; 3]) {
+    let runs = sessions.each_ref().map(|session| move || session.borrow_mut().fetch());
+    let contenders = [0, 1, 2].map(|at| Contender { name: names[at], run: &runs[at] });
     let title = format!("smbclient fetches a 4 kB file {FETCHES} times");
     contest::hold(&title, ["microseconds for each request"], ROUNDS, &contenders);
+}
+
+pub fn compare() {
+    let sessions = [Smbd::stock(), Smbd::stock(), Smbd::measured()].map(Session::new);
+    take_turns(&sessions, ["smbd", "another smbd, as a control", "smbd with libarm_preload.so"]);
     let [_, _, measured] = sessions.map(|session| session.into_inner().end());
     let fetched = (FETCHES * ROUNDS + ROUNDS.div_ceil(ROUNDS_PER_LOGON)) as u64;
     let summary = measured.scratch.summary();

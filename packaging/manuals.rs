@@ -14,7 +14,11 @@ use clap_mangen::roff::{Roff, roman};
 
 fn main() -> anyhow::Result<()> {
     let folder = PathBuf::from(std::env::args_os().nth(1).context("usage: arm-manuals FOLDER")?);
-    let programs = [arm_report::commands::Cli::command(), arm_nfstrace::commands::Cli::command()];
+    let programs = [
+        arm_report::commands::Cli::command(),
+        arm_nfstrace::commands::Cli::command(),
+        arm_watch::command::Cli::command(),
+    ];
     programs
         .into_iter()
         .try_for_each(|program| write_manuals(program, &folder))

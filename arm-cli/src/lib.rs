@@ -1,9 +1,11 @@
-//! What `arm-report` and `arm-nfstrace` do alike. Its API is internal and may change in any release.
+//! What the commands do alike. Its API is internal and may change in any release.
 
 #![forbid(unsafe_code)]
 
 mod destination;
 mod moment;
+mod running;
 
 pub use destination::{Destination, draft_of, is_draft};
 pub use moment::Moment;
+pub use running::{exit_code, slow_ns};

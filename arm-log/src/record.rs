@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::state::StateKind;
 use crate::totals::TotalsText;
 use crate::{Attrs, Text};
 
@@ -155,6 +156,20 @@ pub enum Fields<S, A, T> {
         application: u32,
     },
     Exit,
+    /// From `from_ns` to the record's time, transaction `number` of `run` spent `spent_ns` so.
+    State {
+        run: RunId,
+        number: u64,
+        from_ns: u64,
+        spent_ns: u64,
+        kind: StateKind,
+        attrs: A,
+    },
+    /// What the watcher saw of the machine, from `from_ns` to the record's time.
+    Watch {
+        from_ns: u64,
+        attrs: A,
+    },
 }
 
 impl<S, A, T> Line<Fields<S, A, T>> {
@@ -194,6 +209,10 @@ impl<S, A, T> Line<Fields<S, A, T>> {
             Fields::Totals(fields) => Fields::Totals(totals(fields)),
             Fields::End { application } => Fields::End { application },
             Fields::Exit => Fields::Exit,
+            Fields::State { run, number, from_ns, spent_ns, kind, attrs } => {
+                Fields::State { run, number, from_ns, spent_ns, kind, attrs: attributes(attrs) }
+            }
+            Fields::Watch { from_ns, attrs } => Fields::Watch { from_ns, attrs: attributes(attrs) },
         };
         Line { pid: self.pid, thread: self.thread, time_ns: self.time_ns, body }
     }

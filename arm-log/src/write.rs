@@ -89,6 +89,8 @@ fn kind<S, A, T>(body: &Fields<S, A, T>) -> &'static [u8] {
         Fields::Totals(_) => b"totals",
         Fields::End { .. } => b"end",
         Fields::Exit => b"exit",
+        Fields::State { .. } => b"state",
+        Fields::Watch { .. } => b"watch",
     }
 }
 
@@ -141,6 +143,14 @@ fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut Vec
         Fields::Totals(totals) => push_part(totals, out),
         Fields::End { application } => push_number(application, out),
         Fields::Exit => {}
+        Fields::State { run, number, from_ns, spent_ns, kind, attrs } => {
+            let _ = write!(out, " {} {run} {number} {from_ns} {spent_ns}", kind.name());
+            push_part(attrs, out);
+        }
+        Fields::Watch { from_ns, attrs } => {
+            push_number(from_ns, out);
+            push_part(attrs, out);
+        }
     }
     out.push(b'\n');
 }

@@ -6,7 +6,6 @@
 mod capture;
 pub mod commands;
 pub mod event;
-mod output;
 pub mod pages;
 pub mod pairing;
 pub mod probes;

@@ -4,7 +4,8 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arm_log::{RunId, Status, Tally, Text};
+use arm_log::state::StateKind;
+use arm_log::{Attrs, RunId, Status, Tally, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, ClassId, HostId, KeyId, PathId};
@@ -92,6 +93,8 @@ pub struct Finished {
     pub self_ns: u64,
     /// How it ended.
     pub status: Status,
+    /// Whether another thread stopped it than had started it.
+    pub has_moved: bool,
 }
 
 /// What is known of an [`Item`]'s time.
@@ -160,6 +163,8 @@ pub enum Event<'a> {
     GetId { run: RunId, class: u32, application: u32, name: Text<'a>, detail: Text<'a> },
     Stop { class: u32, name: Text<'a>, detail: Text<'a>, duration_ns: u64, status: Status },
     End { application: u32 },
+    State { of: TransactionId, unix_ns: [i64; 2], spent_ns: u64, kind: StateKind, attrs: Attrs<'a> },
+    Watch { host: HostId, unix_ns: [i64; 2], attrs: Attrs<'a> },
 }
 
 /// A stretch of Unix time. By default it is all time.

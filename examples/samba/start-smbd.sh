@@ -19,7 +19,7 @@ fail() {
 for tool in smbd pdbedit ss; do
     command -v "$tool" >/dev/null || fail "needs $tool (Debian: samba and iproute2)"
 done
-[ -z "${PRELOAD:-}" ] || [ -f "$PRELOAD" ] || fail "PRELOAD: there is no file $PRELOAD"
+[ -z "${PRELOAD:-}" ] || [ -f "${PRELOAD%%:*}" ] || fail "PRELOAD: there is no file $PRELOAD"
 folder=$(realpath -m "$1") port=$2
 shift 2
 case $port in '' | *[!0-9]*) fail "$port is no port number" ;; esac

@@ -8,6 +8,7 @@ use arm_read::catalog::Catalog;
 use arm_read::input;
 use arm_read::pairing::{Options, Pairing};
 use arm_read::stream::{Item, Measure, TransactionId, View};
+use arm_report::analysis::explained::Explained;
 use arm_report::analysis::groups::Groups;
 use arm_report::analysis::summary::Summary;
 use arm_report::analysis::tree::Tree;
@@ -69,14 +70,17 @@ libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     assert_eq!(items(log, false), items(log, true));
     let groups = || Groups::new(&["user".into()], 100);
     let traces = (PerfettoExport::new(std::io::sink()), OtlpExport::new(|_: &[u8], _| Ok(())));
-    let views = ((Promises::default(), traces), (Summary::new(groups()), Tree::new(groups())));
+    let views = (
+        (Promises::default(), traces),
+        (Summary::new(groups()), (Tree::new(groups()), Explained::new(false))),
+    );
     let mut pairing = Pairing::new(Options::default(), views);
     let Ok(outcome) = input::read_bytes(log, &mut pairing) else { return };
     assert!(!outcome.warnings.concat().contains(char::is_control));
     let paired = pairing.finish().expect("a log that was read can be finished");
-    let (_, (summary, tree)) = &paired.view;
+    let (_, (summary, explained_tree @ (tree, _))) = &paired.view;
     let mut stacks = Vec::new();
-    folded::write(tree, &paired.catalog, &mut stacks).unwrap();
+    folded::write(explained_tree, &paired.catalog, &mut stacks).unwrap();
     for line in String::from_utf8(stacks).unwrap().lines() {
         let (stack, self_ns) = line.rsplit_once(' ').unwrap();
         assert!(self_ns.parse::<u64>().is_ok() && !stack.is_empty() && stack.trim() == stack);

@@ -102,7 +102,7 @@ fn every_crate_builds_from_its_package() {
     build(package.args(unpublished.map(|name| format!("--exclude=arm-{name}"))));
 
     let licence = fs::read(repository().join("LICENSE")).unwrap();
-    for name in ["log", "core", "sys", "preload", "cli", "read", "report", "nfstrace"] {
+    for name in ["log", "core", "sys", "preload", "cli", "read", "report", "nfstrace", "watch"] {
         let unpacked = scratch.path(&format!("package/arm-{name}-{}", env!("CARGO_PKG_VERSION")));
         assert_eq!(fs::read(unpacked.join("LICENSE")).unwrap(), licence, "{name}");
         assert!(unpacked.join("README.md").is_file(), "{name}");

@@ -1,4 +1,4 @@
-//! The examples of `arm-report` and `arm-nfstrace`.
+//! The examples of our commands.
 
 use std::fmt::Write;
 use std::fs;
@@ -10,7 +10,8 @@ use crate::pages;
 
 /// Commands with these words need more than a log: a terminal, a peer, a kernel or a time of day.
 /// They have tests of their own, so here only their arguments are checked.
-const NEEDS_MORE: [&str; 10] = [
+const NEEDS_MORE: [&str; 11] = [
+    "arm-watch",
     "serve",
     "stat",
     "top",
@@ -26,15 +27,16 @@ const NEEDS_MORE: [&str; 10] = [
 /// Our own program's part of a line.
 fn our_command(line: &str) -> Option<&str> {
     let line = line.split(" # ").next()?.trim_start_matches(['$', '#', ' ']);
-    let is_ours =
-        |part: &&str| part.starts_with("arm-report ") || part.starts_with("arm-nfstrace ");
+    let is_ours = |part: &&str| {
+        ["arm-report ", "arm-nfstrace ", "arm-watch "].iter().any(|it| part.starts_with(it))
+    };
     let command = line.trim_start_matches("sudo ").split(" | ").find(is_ours)?;
     Some(command.split(" -- ").next()?.trim_end_matches(['&', ' ']))
 }
 
 /// Holds each class and label that an example names.
 fn sample_log() -> String {
-    const CLASSES: [&str; 4] = ["read", "e2e_read", "smb2.read", "syscall.read"];
+    const CLASSES: [&str; 5] = ["read", "lookup", "e2e_read", "smb2.read", "syscall.read"];
     let mut log = "process 7 7 0 1 0000000000000007 1798195111000000000 \"fs1\" \"server\"\n\
                    init 7 7 0 1 \"server\" \"\"\n"
         .to_owned();
@@ -42,7 +44,7 @@ fn sample_log() -> String {
         writeln!(log, "getid 7 7 0 {class} 1 \"{name}\" \"\"").unwrap();
     }
     for number in 1..=1_000u64 {
-        let (start_ns, class) = (number * 1_000_000, number % 4 + 1);
+        let (start_ns, class) = (number * 1_000_000, number % 5 + 1);
         let user = if number % 3 == 0 { "backup" } else { "nobody" };
         let labels = r#"share="data" client="10.0.0.7" subop="read" command="dd""#;
         writeln!(log, "start 7 7 {start_ns} {number} {class} user=\"{user}\" {labels}").unwrap();

@@ -79,7 +79,7 @@ impl Thinning {
             arm_log::Body::Lost { count } => Body::Lost { count },
             arm_log::Body::End { application } => Body::End { application },
             arm_log::Body::Exit => Body::Exit,
-            arm_log::Body::Totals(_) => panic!("the log is thinned already"),
+            other => panic!("no recorder gives its thinner {other:?}"),
         };
         let record = Record { pid, thread, time_ns, body };
         self.thinner

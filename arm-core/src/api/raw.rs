@@ -22,6 +22,7 @@ pub use crate::os::memory::map_array;
 pub use crate::os::process::{monotonic_ns, unix_ns};
 pub use crate::os::reserve::{Allocator, has_headroom};
 pub use crate::os::tls::with_spare_words;
+pub use crate::shared::board;
 pub use crate::shared::buffer::attribute::{Attribute, Pen, Short, ShortKey, ShortRoom};
 pub use crate::shared::buffer::handles::Handle;
 pub use crate::shared::link::LinkParts;

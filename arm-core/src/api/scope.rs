@@ -9,6 +9,7 @@ use arm_log::Status;
 use smallvec::SmallVec;
 
 use super::raw::{self, Handle, LinkParts, Parent, Start};
+use crate::caller::task;
 use crate::shared::link::Link;
 use crate::shared::run::Run;
 
@@ -88,6 +89,9 @@ impl Scope {
 
     /// Moves it onto this thread until [`leave`]. If the thread is ending, it stays where it is.
     pub(crate) fn enter(&mut self, owner: Owner) {
+        if let Parent::Open(own) = self.parent {
+            task::enter(own, matches!(owner, Owner::Future(_)));
+        }
         with_thread(|thread| {
             thread.entered.push((owner, std::mem::replace(self, Self::under(self.parent))));
             thread.shield = None;
@@ -140,6 +144,10 @@ impl Thread {
             if let Some((_, scope)) = self.entered.last_mut() {
                 scope.guards.push(opened);
                 self.suspendable.push(opened);
+                task::begin(handle);
+                if let Parent::Open(own) = scope.parent {
+                    task::follow(handle, own);
+                }
             } else if !self.shield.is_some_and(Opened::is_open) {
                 self.shield = Some(opened);
             }
@@ -168,6 +176,7 @@ pub(crate) fn start_guard(class: u32, start: &Start<'_>) -> Handle {
 /// Says that the transaction now belongs to a future or a span, and encloses only what that runs.
 pub(crate) fn hand_over(handle: Handle) {
     let Some(opened) = Opened::find(handle) else { return };
+    task::begin(handle);
     with_thread(|thread| {
         for (_, scope) in &mut thread.entered {
             scope.guards.0.retain(|guard| *guard != opened);
@@ -182,7 +191,11 @@ pub(crate) fn hand_over(handle: Handle) {
 pub(crate) fn leave(owner: Owner) -> Option<Scope> {
     with_thread(|thread| {
         let at = thread.entered.iter().rposition(|(entered, _)| *entered == owner)?;
-        Some(thread.entered.remove(at).1)
+        let (_, scope) = thread.entered.remove(at);
+        if let Parent::Open(own) = scope.parent {
+            task::leave(own);
+        }
+        Some(scope)
     })?
 }
 

@@ -4,14 +4,16 @@
 //! They act on the innermost measured future or entered span, and do nothing if there is none.
 
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
 
 use arm_log::Status;
 use pin_project_lite::pin_project;
 
-use super::raw::{self, Attribute, LinkParts, Parent, Start};
+use super::raw::{self, Attribute, Handle, LinkParts, Parent, Start};
 use super::scope::{self, Cancelling, Owner, Scope};
 use super::transaction::{Class, Transaction};
+use crate::caller::task;
 use crate::shared::link::Link;
 
 /// See [`Transaction::label`].
@@ -120,6 +122,35 @@ impl Drop for Entered<'_> {
     }
 }
 
+/// Stands in for the runtime's waker, so that a watcher sees when the future is ready.
+struct Relay {
+    runtime: Waker,
+    handle: Handle,
+    number: u64,
+}
+
+impl Wake for Relay {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        task::wake(self.handle, self.number);
+        self.runtime.wake_by_ref();
+    }
+}
+
+impl Relay {
+    /// `None` until there has been a watcher. `kept` saves making one for each poll.
+    #[inline]
+    fn waker(kept: &mut Option<Arc<Self>>, handle: Handle, runtime: &Waker) -> Option<Waker> {
+        let number = task::watched_number(handle)?;
+        kept.take_if(|relay| !relay.runtime.will_wake(runtime));
+        let new = || Arc::new(Self { runtime: runtime.clone(), handle, number });
+        Some(Arc::clone(kept.get_or_insert_with(new)).into())
+    }
+}
+
 pin_project! {
     /// A future that is a transaction. [`Class::measure`] makes one.
     #[must_use = "futures do nothing unless they are polled"]
@@ -128,6 +159,7 @@ pin_project! {
         #[pin]
         future: Option<F>,
         stage: Stage,
+        relay: Option<Arc<Relay>>,
         is_failure: fn(&F::Output) -> bool,
     }
 
@@ -145,7 +177,7 @@ pin_project! {
 
 impl<F: Future> Measured<F> {
     fn new(future: F, stage: Stage) -> Self {
-        Self { future: Some(future), stage, is_failure: |_| false }
+        Self { future: Some(future), stage, relay: None, is_failure: |_| false }
     }
 }
 
@@ -166,11 +198,18 @@ impl<F: Future> Future for Measured<F> {
         if let Stage::Unpolled { class, parent } = *this.stage {
             *this.stage = Stage::begin(class, parent);
         }
-        let Stage::Running { scope, .. } = this.stage else { return future.poll(context) };
+        let Stage::Running { transaction, scope } = this.stage else { return future.poll(context) };
         let entered = Entered::new(scope);
-        let polled = future.poll(context);
+        let relay = transaction
+            .as_ref()
+            .and_then(|it| Relay::waker(this.relay, it.handle, context.waker()));
+        let polled = match &relay {
+            Some(waker) => future.poll(&mut Context::from_waker(waker)),
+            None => future.poll(context),
+        };
         drop(entered);
         if let Poll::Ready(output) = &polled {
+            *this.relay = None;
             this.stage.finish((this.is_failure)(output).then_some(Status::Failed));
         }
         polled

@@ -6,6 +6,7 @@ use std::sync::atomic::compiler_fence;
 
 use crate::os::thread::{self, Undisturbed};
 use crate::os::tls;
+use crate::shared::buffer::handles::Handle;
 use crate::shared::clock::Counter;
 use crate::shared::lane::{BUSY, Lane, READY, READY_WITH_TSC, VACANT};
 use crate::shared::run::Run;
@@ -117,12 +118,22 @@ impl Lane {
                 run.lanes_used.fetch_max(index + 1, SeqCst);
                 lane.lease.set_owner(index);
                 lane.thread.store(thread::id(), Relaxed);
+                lane.lease
+                    .last_slot()
+                    .inspect(|&slot| lane.show_owner(run, slot, run.setup.counter.read()));
                 // The slow path names the new thread in the ring.
                 lane.ring.lower_limit();
                 return Some(lane);
             }
         }
         None
+    }
+
+    /// Tells a watcher that its thread has the block of `slot` from `ticks` on.
+    pub(super) fn show_owner(&self, run: &Run, slot: Handle, ticks: u64) {
+        if let Some(board) = &run.board {
+            board.note_owner(slot, self.lease.owner(), self.thread.load(Relaxed), ticks);
+        }
     }
 
     /// Gives up this thread's lane at its end. Destructors that run later borrow one.

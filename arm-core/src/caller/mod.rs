@@ -9,3 +9,5 @@ pub(crate) mod open;
 pub(crate) mod push;
 pub(crate) mod start;
 pub(crate) mod stop;
+#[cfg(feature = "async")]
+pub(crate) mod task;

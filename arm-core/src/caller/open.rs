@@ -2,6 +2,7 @@
 
 use super::hold::Nested;
 use super::push::push;
+use crate::shared::board::Board;
 use crate::shared::buffer::attribute::{Attribute, SHORT_WORDS, ShortRoom};
 use crate::shared::buffer::event::{Draft, Header, Kind};
 use crate::shared::buffer::handles::{CUT, Handle, LINKED, Open, SHARED, Slot};
@@ -20,6 +21,9 @@ pub(super) struct Target<'a> {
 impl<'a> Target<'a> {
     #[inline]
     pub(super) fn find(run: &'a Run, handle: Handle) -> Option<Self> {
+        if run.board.as_ref().is_some_and(Board::is_inherited) {
+            return None;
+        }
         let slot = &run.slots[handle.index()];
         Some(Self { slot, handle, open: slot.get(handle)? })
     }

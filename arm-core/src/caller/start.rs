@@ -162,6 +162,7 @@ fn start_in(run: &Run, lane: &Lane, class: u32, start: &Start<'_>) -> Option<Han
     let number = lane.lease.next_number();
     draft.encode(ticks, number, run.store.words.get(at..at + length)?);
     lane.ring.publish(at + length);
+    lane.show_owner(run, handle, ticks);
     lane.lease.open(slot, handle, number, ticks, slot_flags);
     if let Some(parent) = open_parent {
         parent.precede_stop(lane, ticks);

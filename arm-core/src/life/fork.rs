@@ -82,7 +82,8 @@ extern "C" fn in_child() {
     if let Some(parent) = Run::current() {
         Run::set_current(None);
         abandon(parent, lane.is_some(), in_call);
-        begin_run(parent.setup, Some(parent), (!in_call).then_some(&parent.slots));
+        let is_private = parent.board.as_ref().is_none_or(|it| it.abandon(parent.slots.region()));
+        begin_run(parent.setup, Some(parent), (is_private && !in_call).then_some(&parent.slots));
         if let Some(run) = Run::current() {
             (0..parent.lost_in_child.load(Relaxed)).for_each(|_| run.count_lost());
         }

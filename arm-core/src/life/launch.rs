@@ -7,8 +7,9 @@ use crate::os::thread::{self, KeepErrno};
 use crate::shared::doorbell::Request;
 use crate::shared::memory::with_memory;
 use crate::shared::run::{Run, Setup, Slots};
+use crate::shared::settings::FileNames;
 use crate::shared::trouble::{Trouble, warn_once};
-use crate::writer;
+use crate::writer::{self, path::LogPath};
 
 /// The writer starts at once, also in a child: one started at the first record would keep the
 /// identity of whichever client that thread was serving.
@@ -20,6 +21,11 @@ pub(super) fn begin_run(setup: &'static Setup, parent: Option<&Run>, spare_slots
     };
     if parent.is_none() && setup.settings.log.is_some() {
         writer::path::open_log(run);
+    }
+    if let Some(board) = &run.board {
+        let names_files = setup.settings.file_names != FileNames::Nowhere;
+        let log = LogPath::new(run);
+        board.publish(run.id, setup.counter, names_files, log.get().as_os_str().as_encoded_bytes());
     }
     setup.thread_exit.arm();
     Run::set_current(Some(run));

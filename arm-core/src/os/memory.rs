@@ -49,10 +49,32 @@ impl<T: Atomics> Region<T> {
         let base = NonNull::new(base.cast()).filter(|_| base != libc::MAP_FAILED);
         let base = base.ok_or_else(io::Error::last_os_error)?;
         let region = Self { base, length, in_file: AtomicBool::new(false) };
-        region.advise(0..bytes, libc::MADV_NOHUGEPAGE);
-        // A child starts afresh, so a fork need not copy these pages.
-        region.advise(0..bytes, libc::MADV_WIPEONFORK);
+        region.advise_private(0..bytes);
         Ok(region)
+    }
+
+    fn advise_private(&self, bytes: Range<usize>) {
+        self.advise(bytes.clone(), libc::MADV_NOHUGEPAGE);
+        // A child starts afresh, so a fork need not copy these pages.
+        self.advise(bytes, libc::MADV_WIPEONFORK);
+    }
+
+    /// Replaces the pages of `items` with writable zeros that a process can map too, if it may
+    /// read this one's memory. They have no name and no descriptor, and end with their last user.
+    pub(crate) fn share(&self, items: Range<usize>) -> bool {
+        self.renew(self.pages_around(items), libc::MAP_SHARED | libc::MAP_ANONYMOUS)
+    }
+
+    /// Replaces them with private, writable zeros.
+    pub(crate) fn unshare(&self, items: Range<usize>) -> bool {
+        let bytes = self.pages_around(items);
+        self.renew(bytes.clone(), PRIVATE).then(|| self.advise_private(bytes)).is_some()
+    }
+
+    fn renew(&self, bytes: Range<usize>, flags: c_int) -> bool {
+        let (at, access) = (self.address(bytes.start), PROT_READ | PROT_WRITE);
+        // SAFETY: it replaces a part of this mapping, and zeros are a `T`.
+        unsafe { libc::mmap(at, bytes.len(), access, flags | libc::MAP_FIXED, -1, 0) == at }
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -159,6 +181,10 @@ impl<T: Atomics, const N: usize> Array<T, N> {
 
     pub(crate) fn commit(&self, items: Range<usize>) -> bool {
         self.0.commit(items)
+    }
+
+    pub(crate) fn region(&self) -> &Region<T> {
+        &self.0
     }
 
     /// The same memory, as zeros again.

@@ -1,5 +1,6 @@
 //! What the calling threads and the writer both use: buffers, the clock, settings and definitions.
 
+pub mod board;
 pub(crate) mod buffer;
 pub(crate) mod clock;
 pub(crate) mod doorbell;

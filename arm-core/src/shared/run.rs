@@ -11,6 +11,7 @@ use arm_log::RunId;
 use arm_log::packed::{Body, Record};
 use arm_log::thin::Rules;
 
+use super::board::Board;
 use super::buffer::handles::{Lessor, SLOTS, Slot};
 use super::clock::{ClockPair, Counter};
 use super::doorbell::Doorbell;
@@ -55,6 +56,8 @@ pub(crate) struct Run {
     pub(crate) inherited: u32,
     pub(crate) store: Store,
     pub(crate) slots: Slots,
+    /// With a log, and the memory for it.
+    pub(crate) board: Option<Board>,
     pub(crate) lanes: Region<Lane>,
     pub(crate) lanes_used: AtomicUsize,
     /// Set once the writer has moved the buffers to a spool, or has found that it cannot.
@@ -107,22 +110,30 @@ impl Run {
         spare_slots: Option<&Slots>,
     ) -> io::Result<Self> {
         let first_block = parent.map_or(0, |parent| parent.lessor.next_origin());
+        let (store, lanes) = (Store::new(setup.settings.buffer_bytes)?, Region::new(LANES)?);
+        let slots = spare_slots.map_or_else(Slots::new, |slots| Ok(slots.reused()))?;
+        let lessor = Lessor::new(SLOTS, first_block);
+        let board = match setup.settings.log {
+            Some(_) => Board::new(slots.region(), lessor.first_slot(0))?,
+            None => None,
+        };
         let run = Self {
             setup,
             id: RunId(process::random()),
             pid: std::process::id(),
             origin: setup.counter.read_pair(),
             inherited: Definitions::made(),
-            store: Store::new(setup.settings.buffer_bytes)?,
-            lanes: Region::new(LANES)?,
-            slots: spare_slots.map_or_else(Slots::new, |slots| Ok(slots.reused()))?,
+            store,
+            lanes,
+            slots,
+            board,
             lanes_used: AtomicUsize::new(0),
             spool: if setup.settings.spool.is_some() { OnceLock::new() } else { None.into() },
             has_writer: AtomicBool::new(false),
             main_thread_ended: AtomicBool::new(false),
             exiting: AtomicBool::new(false),
             lost_in_child: AtomicU64::new(0),
-            lessor: Apart(Lessor::new(SLOTS, first_block)),
+            lessor: Apart(lessor),
             doorbell: Apart(Doorbell::default()),
             lost: Apart(AtomicU64::new(0)),
         };

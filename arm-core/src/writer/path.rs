@@ -35,7 +35,7 @@ pub(super) enum IfMissing {
     Leave,
 }
 
-pub(super) struct LogPath {
+pub(crate) struct LogPath {
     run: &'static Run,
     /// With a NUL at its end. Empty if it is too long.
     bytes: PathBytes,
@@ -43,7 +43,7 @@ pub(super) struct LogPath {
 }
 
 impl LogPath {
-    pub(super) fn new(run: &'static Run) -> Self {
+    pub(crate) fn new(run: &'static Run) -> Self {
         let pattern = run.setup.settings.log.as_deref().unwrap_or(Path::new(""));
         let bytes = expand(pattern, run.pid, &run.setup.host).unwrap_or_default();
         Self { run, bytes, reopened_at: Cell::new(None) }
@@ -53,7 +53,7 @@ impl LogPath {
         CStr::from_bytes_with_nul(&self.bytes).map_err(|_| too_long())
     }
 
-    pub(super) fn get(&self) -> &Path {
+    pub(crate) fn get(&self) -> &Path {
         let expanded = self.c_path().ok().map(|path| OsStr::from_bytes(path.to_bytes()).as_ref());
         expanded.or(self.run.setup.settings.log.as_deref()).unwrap_or(Path::new(""))
     }

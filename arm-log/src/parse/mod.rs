@@ -8,6 +8,7 @@ pub use error::{Excerpt, Fault, ParseError};
 
 use crate::limits::{DEFAULT_INTERVAL_NS, INTERVALS_NS};
 use crate::record::VERSION;
+use crate::state::StateKind;
 use crate::totals::TotalsText;
 use crate::{Body, Parent, Record, RunId, Status, Text, Thinning, duration};
 
@@ -33,6 +34,8 @@ pub fn parse_line(line: &[u8]) -> Result<Option<Record<'_>>, ParseError> {
         b"lost" => |cursor| Ok(Body::Lost { count: cursor.number("count")? }),
         b"end" => |cursor| Ok(Body::End { application: cursor.number("application id")? }),
         b"exit" => |_| Ok(Body::Exit),
+        b"state" => state,
+        b"watch" => watch,
         _ if is_kind(kind) && head(&mut cursor).is_ok() => return Ok(None),
         _ => return Err(ParseError::new(Fault::NoRecord, line)),
     };
@@ -156,6 +159,22 @@ fn totals<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {
     let totals = TotalsText::from_text(cursor.take_rest());
     totals.check()?;
     Ok(Body::Totals(totals))
+}
+
+fn state<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {
+    Ok(Body::State {
+        kind: cursor.field("state", "a kind of state, such as lock", StateKind::from_name)?,
+        run: cursor.field("run", "16 hex digits", run_id)?,
+        number: transaction_number(cursor)?,
+        from_ns: cursor.number("beginning")?,
+        spent_ns: cursor.number("time spent")?,
+        attrs: cursor.attributes(|_, _| Ok(false))?,
+    })
+}
+
+fn watch<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {
+    let from_ns = cursor.number("beginning")?;
+    Ok(Body::Watch { from_ns, attrs: cursor.attributes(|_, _| Ok(false))? })
 }
 
 fn transaction_number(cursor: &mut Cursor<'_>) -> Result<u64, ParseError> {

@@ -54,6 +54,8 @@ impl Thinner {
             | Body::Init { .. }
             | Body::Lost { .. }
             | Body::Totals(_)
+            | Body::State { .. }
+            | Body::Watch { .. }
             | Body::Exit => None,
         }
     }

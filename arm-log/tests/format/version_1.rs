@@ -55,6 +55,8 @@ fn structure(body: Body<'_>) -> Vec<Option<&'static str>> {
         | Body::Discard { number: _ }
         | Body::Lost { count: _ }
         | Body::End { application: _ }
+        | Body::State { .. }
+        | Body::Watch { .. }
         | Body::Exit => vec![],
     }
 }

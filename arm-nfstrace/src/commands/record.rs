@@ -2,9 +2,8 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::process::{Child, Command, ExitCode};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -113,7 +112,7 @@ pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
         say("removing the probes, which can take the kernel some seconds");
     }
     capture.remove()?;
-    Ok(status.map_or(ExitCode::SUCCESS, exit_code))
+    Ok(status.map_or(ExitCode::SUCCESS, arm_cli::exit_code))
 }
 
 /// From here on these signals only set the flag, so that the probes are always removed.
@@ -140,8 +139,4 @@ fn open_log(path: &Path) -> anyhow::Result<File> {
         say("the log is on NFS, so it will record its own writes and stall when the server does");
     }
     Ok(log)
-}
-
-fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8)
 }

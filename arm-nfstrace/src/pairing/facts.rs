@@ -9,7 +9,9 @@ use arm_log::packed::{self, Value, Word};
 use super::classes::{Class, Classes};
 use super::errors::Error;
 use crate::event::{COMMAND_BYTES, Event};
-use crate::output::XID_KEY;
+
+/// A label that differs for each RPC, and so would split the totals into single ones.
+pub(super) const XID_KEY: &[u8] = b"xid";
 
 /// The process that caused a transaction on the client.
 #[derive(Clone, Copy, Debug, Default)]

@@ -17,11 +17,14 @@ mod transcript;
 
 use std::io::{self, Write};
 
+use arm_log::RunId;
+use arm_log::limits::DEFAULT_INTERVAL_NS;
+pub use arm_log::outside::ClockPair;
+use arm_log::outside::{Log, Source};
+use arm_log::thin::Rules;
 use arm_log::thin::Thresholds;
 
 use crate::event::{Event, What};
-pub use crate::output::ClockPair;
-use crate::output::Log;
 use calls::Calls;
 use ledger::Ledger;
 pub use outcome::Outcome;
@@ -69,12 +72,16 @@ impl<W: Write> Pairing<W> {
     /// Each write to `out` is whole lines and begins with the `process` line, so it needs no buffer.
     pub fn new(options: Options, out: W) -> Self {
         let Options { selection, slow, host, clocks } = options;
+        let (interval_ns, kept_only) = (DEFAULT_INTERVAL_NS, Some(facts::XID_KEY));
+        let rules = slow.clone().map(|thresholds| Rules { thresholds, interval_ns, kept_only });
+        let run = RunId(fastrand::u64(..));
+        let source = Source { run, host: host.into(), program: b"arm-nfstrace", clocks, rules };
         Self {
             calls: Calls::default(),
             rpcs: Rpcs::default(),
             server: Server::default(),
             ledger: Ledger::new(selection, slow.clone()),
-            transcript: Transcript::new(Log::new(out, &host, clocks, slow), clocks.trace_ns),
+            transcript: Transcript::new(Log::new(out, source), clocks.trace_ns),
             outcome: Outcome::default(),
             gap_until_ns: 0,
         }

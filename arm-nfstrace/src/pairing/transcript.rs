@@ -2,13 +2,13 @@
 
 use std::io::Write;
 
+use arm_log::outside::Log;
 use arm_log::packed::{Attrs, Body, Word};
 use arm_log::{Parent, Status};
 
 use super::classes::{Class, Classes, MOST_CLASSES};
 use super::facts::push_xid;
 use super::ledger::{Draft, End, Id, Ledger, Progress, Step};
-use crate::output::Log;
 
 /// The client's and the server's. A server's classes begin with its name.
 const APPLICATIONS: [&[u8]; 2] = [b"nfs", b"nfsd"];

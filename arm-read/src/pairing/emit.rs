@@ -149,9 +149,12 @@ impl Trees {
         let mut depth = parent.map_or(0, |parent| parent.depth + 1);
         let totals;
         let measure = match facts.kind {
-            Kind::Finished { status, self_ns, .. } => {
-                Measure::Finished(Finished { duration_ns: facts.length_ns, self_ns, status })
-            }
+            Kind::Finished { status, self_ns, has_moved, .. } => Measure::Finished(Finished {
+                duration_ns: facts.length_ns,
+                self_ns,
+                status,
+                has_moved,
+            }),
             Kind::Totals { interval_ns, .. } => {
                 totals = TotalsText::from_text(text).decode();
                 let Some(totals) = &totals else { anyhow::bail!("a totals record was damaged") };

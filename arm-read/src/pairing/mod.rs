@@ -23,6 +23,7 @@ mod whole_trees;
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
+use arm_log::state::WATCHER;
 use arm_log::{Body, Record, RunId, Text};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use slab::Slab;
@@ -170,13 +171,15 @@ impl Pairing<dyn View + '_> {
             self.runs[slot].shrink(&mut self.usual_classes);
         }
         let slot = *self.run_slots.entry(run).or_insert_with(|| {
-            let host = match record.body {
-                Body::Process { host, .. } => host,
-                _ => Text::default(),
+            let (host, is_watcher) = match record.body {
+                Body::Process { host, program, .. } => (host, program.escaped() == WATCHER),
+                _ => (Text::default(), false),
             };
-            self.trees.health.runs += 1;
+            self.trees.health.runs += u64::from(!is_watcher);
             self.young.push_back(run);
-            self.runs.insert(Run::new(run, self.trees.catalog.intern_host(host), record.pid))
+            let mut run = Run::new(run, self.trees.catalog.intern_host(host), record.pid);
+            run.is_watcher = is_watcher;
+            self.runs.insert(run)
         });
         self.switches += 1;
         self.runs[slot].last_heard = self.switches;
@@ -211,7 +214,9 @@ impl Pairing<dyn View + '_> {
         }
         let run = &mut self.runs[slot];
         run.latest_ns = run.latest_ns.max(record.time_ns);
-        self.trees.health.widen_span(run.unix_ns(record.time_ns));
+        if !run.is_watcher {
+            self.trees.health.widen_span(run.unix_ns(record.time_ns));
+        }
         self.settle().map_err(Refusal::Fatal)
     }
 
@@ -259,6 +264,15 @@ impl Pairing<dyn View + '_> {
                     false => health.repeated_records += 1,
                 }
                 None
+            }
+            Body::State { run: of, number, from_ns, spent_ns, kind, attrs } => {
+                let unix_ns = [from_ns, record.time_ns].map(|ns| run.unix_ns(ns));
+                let of = TransactionId { run: of, number };
+                Some(Event::State { of, unix_ns, spent_ns, kind, attrs })
+            }
+            Body::Watch { from_ns, attrs } => {
+                let unix_ns = [from_ns, record.time_ns].map(|ns| run.unix_ns(ns));
+                Some(Event::Watch { host: run.host, unix_ns, attrs })
             }
             Body::End { application } => Some(Event::End { application }),
             Body::Exit if !std::mem::replace(&mut run.exited, true) => {

@@ -59,6 +59,7 @@ pub(super) enum Kind {
         self_ns: u64,
         /// The log gave the self time, so children do not change it.
         self_is_given: bool,
+        has_moved: bool,
     },
     /// The node's text is a totals record, with the catalog's class ids.
     Totals {

@@ -45,6 +45,8 @@ pub(super) struct Run {
     unix_offset_ns: Option<i64>,
     pub(super) latest_ns: u64,
     pub(super) exited: bool,
+    /// It only looks at other runs, so it adds nothing to their number or their time.
+    pub(super) is_watcher: bool,
     /// That of its totals, if it is thinned.
     pub(super) interval_ns: Option<i64>,
     /// Whether they leave out a label.
@@ -77,6 +79,7 @@ impl Run {
             unix_offset_ns: None,
             latest_ns: 0,
             exited: false,
+            is_watcher: false,
             interval_ns: None,
             has_kept_only: false,
             last_heard: 0,

@@ -167,7 +167,12 @@ impl Pairer<'_> {
         }
         let self_ns = given_self_ns.unwrap_or(0).min(duration_ns);
         facts.length_ns = duration_ns;
-        facts.kind = Kind::Finished { status, self_ns, self_is_given: given_self_ns.is_some() };
+        facts.kind = Kind::Finished {
+            status,
+            self_ns,
+            self_is_given: given_self_ns.is_some(),
+            has_moved: !at_home,
+        };
         let mut covered = children.coverage;
         if facts.is_named {
             parents.stopped(open.node, covered, open.linked, nodes, health);
@@ -225,7 +230,7 @@ impl Pairer<'_> {
             self.place(self.trees.nodes.only(open.node), self.named_parent(open.parent))?;
             self.trees.release_roots(self.view)?;
         }
-        if !self.run.exited {
+        if !self.run.exited && !self.run.is_watcher {
             let health = &mut self.trees.health;
             health.runs_without_exit += 1;
             health.unwritten_totals_ns = health.unwritten_totals_ns.max(self.run.interval_ns);

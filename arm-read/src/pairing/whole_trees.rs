@@ -98,7 +98,12 @@ impl Trees {
                 parent: parent.map(|it| id(it.0)),
                 root: id(self.lineage[0].0),
                 start_unix_ns: run.unix_ns(member.start_ns),
-                measure: Measure::Finished(Finished { duration_ns, self_ns, status }),
+                measure: Measure::Finished(Finished {
+                    duration_ns,
+                    self_ns,
+                    status,
+                    has_moved: false,
+                }),
                 labels: labels.unwrap_or(&self.root_labels),
                 quantities: &self.own.quantities,
             };

@@ -51,6 +51,8 @@ pub struct Span {
     pub wait_ns: Option<u64>,
     /// How much of its duration it was blocked.
     pub blocked_ns: Option<u64>,
+    /// Whether another thread stopped it than had started it.
+    pub has_moved: bool,
     /// Its own and inherited labels. A fold has none.
     pub labels: Labels,
 }
@@ -85,6 +87,7 @@ impl Span {
             self_ns,
             wait_ns: wait_ns(item, catalog),
             blocked_ns: blocked.map(|it| it.1.max(0) as u64),
+            has_moved: matches!(item.measure, Measure::Finished(it) if it.has_moved),
             labels: item.labels.clone(),
         }
     }
@@ -108,6 +111,18 @@ impl Span {
     pub fn arrival_unix_ns(&self) -> i64 {
         let wait_ns = self.wait_ns.unwrap_or(0) / self.count().max(1);
         self.start_unix_ns.saturating_sub_unsigned(wait_ns)
+    }
+
+    /// The stretches of the wall clock from its start to its end that are not `taken`.
+    pub(super) fn outside(&self, mut taken: Vec<[i64; 2]>) -> Vec<[i64; 2]> {
+        taken.sort_unstable();
+        let (mut free, mut from) = (Vec::new(), self.start_unix_ns);
+        for [first, last] in taken.into_iter().chain([[self.end_unix_ns; 2]]) {
+            let until = first.min(self.end_unix_ns);
+            free.extend((from < until).then_some([from, until]));
+            from = from.max(last);
+        }
+        free
     }
 
     /// Adds `other` to this fold.

@@ -8,6 +8,8 @@ use arm_read::stream::{Item, Measure, TransactionId, View};
 
 use super::capture::{Capture, Captures, Descent, Span, wait_ns};
 
+const BYTES_FOR_STATES: usize = 16 << 20;
+
 /// Lower is slower. The earlier of two equals comes first.
 type Rank = (Reverse<u64>, i64, TransactionId);
 
@@ -17,6 +19,8 @@ type Rank = (Reverse<u64>, i64, TransactionId);
 pub struct Slowest {
     wanted: usize,
     subtrees: bool,
+    /// It keeps trees only for the watcher's states.
+    is_for_states: bool,
     kept: BinaryHeap<(Rank, usize)>,
     captures: Captures,
     descent: Descent,
@@ -31,7 +35,26 @@ impl Slowest {
     /// comes apart from its tree may be a top itself.
     pub fn new(wanted: usize, subtrees: bool) -> Self {
         let (kept, captures, descent) = Default::default();
-        Self { wanted, subtrees, kept, captures, descent, unselected_root: None, trees: 0 }
+        Self {
+            wanted,
+            subtrees,
+            is_for_states: false,
+            kept,
+            captures,
+            descent,
+            unselected_root: None,
+            trees: 0,
+        }
+    }
+
+    /// Keeps as many as fit in a bounded memory, for an export to find their states.
+    pub fn for_states(subtrees: bool) -> Self {
+        Self { is_for_states: true, ..Self::new(usize::MAX, subtrees) }
+    }
+
+    /// The latency that a tree needed to be kept, if any was not.
+    pub fn least_kept_ns(&self) -> Option<u64> {
+        self.kept.peek().filter(|_| self.trees > self.kept.len() as u64).map(|last| last.0.0.0)
     }
 
     /// The trees, slowest first.
@@ -43,7 +66,7 @@ impl Slowest {
 
 impl View for Slowest {
     fn wants_labels(&self) -> bool {
-        true
+        !self.is_for_states
     }
 
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
@@ -58,6 +81,13 @@ impl View for Slowest {
         self.trees += 1;
         let latency_ns = finished.duration_ns.saturating_add(wait_ns(item, catalog).unwrap_or(0));
         let rank = (Reverse(latency_ns), item.start_unix_ns, item.id);
+        while self.is_for_states
+            && self.captures.bytes > BYTES_FOR_STATES
+            && let Some((_, slot)) = self.kept.pop()
+        {
+            self.captures.remove(slot);
+            self.wanted = self.kept.len();
+        }
         if self.kept.len() >= self.wanted {
             let Some(&(_, slot)) = self.kept.peek().filter(|last| rank < last.0) else {
                 return Ok(());

@@ -16,11 +16,12 @@ use clap::{Args, ValueEnum};
 
 use super::length_ns;
 use super::reading::Logs;
+use crate::analysis::explained::Explained;
 use crate::analysis::groups::Groups;
 use crate::analysis::tree::Tree;
 use crate::export::csv::CsvExport;
 use crate::export::folded;
-use crate::render::{notes, report};
+use crate::render::{notes, report, states};
 
 #[derive(Debug, Args)]
 pub(super) struct ExportArgs {
@@ -91,12 +92,18 @@ fn csv(args: &ExportArgs) -> anyhow::Result<ExitCode> {
     Ok(args.logs.exit_code(&health))
 }
 
+fn explained(args: &ExportArgs) -> Explained {
+    Explained::new(!args.logs.reading.selection.globs.is_empty())
+}
+
 fn folded(args: &ExportArgs) -> anyhow::Result<ExitCode> {
     let mut out = Destination::open(args.output.as_deref())?;
-    let Paired { view, catalog, health } = args.logs.read(Tree::new(Groups::new(&[], 1)))?;
+    let Paired { view, catalog, health } =
+        args.logs.read((Tree::new(Groups::new(&[], 1)), explained(args)))?;
     let warning = folded::write(&view, &catalog, &mut out)?;
     out.finish()?;
     report::print_notes(&notes::sentences(&health, &catalog));
+    report::print_notes(&states::export_notes(&view.1));
     report::print_notes(warning.as_slice());
     Ok(args.logs.exit_code(&health))
 }
@@ -105,9 +112,12 @@ fn folded(args: &ExportArgs) -> anyhow::Result<ExitCode> {
 fn perfetto(args: &ExportArgs) -> anyhow::Result<ExitCode> {
     let mut out = Destination::open_binary(args.output.as_deref())?;
     let trace = crate::export::perfetto::PerfettoExport::new(&mut out);
-    let Paired { view, catalog, health } = args.logs.read(trace)?;
-    let warning = view.finish()?;
+    let Paired { view: (mut trace, explained), catalog, health } =
+        args.logs.read((trace, explained(args)))?;
+    trace.add_states(&explained, &catalog)?;
+    let warning = trace.finish()?;
     out.finish()?;
+    report::print_notes(&states::export_notes(&explained));
     report::print_notes(&notes::for_single_transactions(&health, &catalog));
     report::print_notes(warning.as_slice());
     Ok(args.logs.exit_code(&health))

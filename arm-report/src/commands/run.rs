@@ -2,12 +2,11 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use arm_cli::Destination;
 use clap::Args;
 use signal_hook::consts::SIGINT;
@@ -20,6 +19,12 @@ pub(super) struct RunArgs {
     /// Keep the log as this file, which must be new
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Run it under arm-watch, which adds what the threads of slow transactions were doing
+    #[arg(long)]
+    watch: bool,
+    /// Explain the transactions that last this long or longer [default: 10ms]
+    #[arg(long, value_name = "LENGTH", requires = "watch", value_parser = arm_cli::slow_ns)]
+    slow: Option<u64>,
     #[command(flatten)]
     layout: Layout,
     #[command(flatten)]
@@ -38,7 +43,11 @@ pub(super) fn run(args: RunArgs) -> anyhow::Result<ExitCode> {
     // Better known now than when the command has run. The draft leaves no file.
     Destination::open(Some(&log))?;
     let program = args.command[0].to_string_lossy();
-    let mut child = Command::new(&args.command[0])
+    let mut command = match args.watch {
+        true => watcher(&log, args.slow, &args.command[0])?,
+        false => Command::new(&args.command[0]),
+    };
+    let mut child = command
         .args(&args.command[1..])
         .env("ARM_LOG", as_setting(&log))
         .env_remove("ARM_LOG_MAX")
@@ -55,10 +64,17 @@ pub(super) fn run(args: RunArgs) -> anyhow::Result<ExitCode> {
     }
     let logs = Logs { paths: vec![log], reading: args.reading };
     let reported = tables::overview(&TableArgs { logs, layout: args.layout })?;
-    Ok(match status.code().or(status.signal().map(|signal| 128 + signal)) {
-        Some(code @ 1..) => ExitCode::from(code as u8),
-        _ => reported,
-    })
+    Ok(if status.success() { reported } else { arm_cli::exit_code(status) })
+}
+
+/// As the program's parent, the watcher is ready before it starts, and may read its memory.
+fn watcher(log: &Path, slow_ns: Option<u64>, program: &OsString) -> anyhow::Result<Command> {
+    let watcher = std::env::current_exe()?.with_file_name("arm-watch");
+    ensure!(watcher.is_file(), "--watch needs {}, which is missing", watcher.display());
+    let mut command = Command::new(watcher);
+    command.arg(log).arg("--output").arg(log).args(slow_ns.map(|ns| format!("--slow={ns}ns")));
+    command.arg("--").arg(program);
+    Ok(command)
 }
 
 /// The recorder would take `%p` and `%h` for its pid and host, and write another file.

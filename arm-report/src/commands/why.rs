@@ -8,7 +8,7 @@ use clap::Args;
 use super::reading::Logs;
 use crate::analysis::why::{Findings, Why};
 use crate::render::report::{Format, Report};
-use crate::render::{notes, why};
+use crate::render::{notes, states, why};
 use crate::selection::names::check_class;
 
 #[derive(Clone, Debug, Args)]
@@ -29,7 +29,7 @@ pub(super) fn why(args: &WhyArgs) -> anyhow::Result<ExitCode> {
     let findings = findings.unwrap_or(Findings { name: args.name.clone(), ..Findings::default() });
     let mut report = Report {
         tables: vec![("rows", why::causes(&findings))],
-        notes: notes::sentences(health, catalog),
+        notes: [states::notes(&view.states), notes::sentences(health, catalog)].concat(),
         fields: notes::json_fields(health),
         ..Report::default()
     };

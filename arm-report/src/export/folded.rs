@@ -1,10 +1,12 @@
 //! Folded stacks, for flame graphs: a line for each path, with its self time in nanoseconds.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use arm_log::text::escape_hex;
-use arm_read::catalog::Catalog;
+use arm_read::catalog::{Catalog, PathId};
 
+use crate::analysis::explained::Explained;
 use crate::analysis::tree::Tree;
 use crate::render::text::printable;
 use crate::render::units::count;
@@ -13,7 +15,12 @@ use crate::render::units::count;
 const COMFORTABLE_STACKS: u64 = 50_000;
 
 /// Writes the paths of `tree` that have any self time, and gives what there is to warn of.
-pub fn write(tree: &Tree, catalog: &Catalog, mut out: impl Write) -> io::Result<Option<String>> {
+pub fn write(
+    (tree, explained): &(Tree, Explained),
+    catalog: &Catalog,
+    mut out: impl Write,
+) -> io::Result<Option<String>> {
+    let mut states = states_by_path(explained);
     let frames: Vec<_> = catalog.classes().map(|(_, class)| frame(&class.name)).collect();
     let mut stacks = 0;
     for row in tree.rows(catalog, usize::MAX).0 {
@@ -21,13 +28,37 @@ pub fn write(tree: &Tree, catalog: &Catalog, mut out: impl Write) -> io::Result<
         let frame = |path| frames[catalog.path(path).class.0 as usize].as_slice();
         let mut stack: Vec<&[u8]> = catalog.outwards(row.path).map(frame).collect();
         stack.reverse();
-        out.write_all(&stack.join(&b';'))?;
-        writeln!(out, " {}", figures.self_ns)?;
-        stacks += 1;
+        let (stack, mut rest_ns) = (stack.join(&b';'), figures.self_ns);
+        let states = states.remove(&row.path).into_iter().flatten();
+        for (above, ns) in states.chain([(Vec::new(), u64::MAX)]) {
+            let ns = ns.min(rest_ns);
+            if ns > 0 {
+                out.write_all(&[&stack[..], &above].concat())?;
+                writeln!(out, " {ns}")?;
+                (stacks, rest_ns) = (stacks + 1, rest_ns - ns);
+            }
+        }
     }
     Ok((stacks > COMFORTABLE_STACKS).then(|| {
         format!("A flame graph of {} stacks will be slow to open. Use the filters.", count(stacks))
     }))
+}
+
+/// The time under each of the frames that go on from a path: `;[lock];main;find_entry`.
+fn states_by_path(explained: &Explained) -> BTreeMap<PathId, BTreeMap<Vec<u8>, u64>> {
+    let mut paths = BTreeMap::<_, BTreeMap<_, u64>>::new();
+    for (span, [_, own]) in explained.spans() {
+        for state in own {
+            let mut frames = format!(";[{}]", state.doing.kind.name()).into_bytes();
+            for function in state.doing.stack.split_terminator(';') {
+                frames.push(b';');
+                frames.extend(frame(function));
+            }
+            let sum = paths.entry(span.path).or_default().entry(frames).or_default();
+            *sum = sum.saturating_add(state.spent_ns);
+        }
+    }
+    paths
 }
 
 /// The format has no quoting, so whatever its readers would act on is spelled `\xHH`.

@@ -7,6 +7,7 @@ pub(crate) mod list;
 pub(crate) mod notes;
 pub(crate) mod report;
 pub(crate) mod slowest;
+pub(crate) mod states;
 pub(crate) mod summary;
 pub(crate) mod table;
 pub(crate) mod text;

@@ -49,6 +49,11 @@ impl Cell {
         Self::Text(text.into())
     }
 
+    /// Text, unless it is empty.
+    pub fn text_if_any(text: &str) -> Self {
+        if text.is_empty() { Self::Missing } else { Self::text(text) }
+    }
+
     /// A duration, where it was measured.
     pub fn duration(ns: Option<impl Into<i128>>) -> Self {
         ns.map_or(Self::Missing, |ns| Self::Duration(ns.into()))

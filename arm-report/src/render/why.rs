@@ -2,10 +2,11 @@
 
 use arm_read::intervals::DEFAULT_NS;
 
+use super::states::phrase;
 use super::table::{Cell, Column, Table};
 use super::text::printable;
 use super::units::{count, counted, duration, length, rate, share, wall_time};
-use crate::analysis::why::{Cause, FEWEST, Findings, Neighbour, Part, Tail};
+use crate::analysis::why::{Cause, Explanation, FEWEST, Findings, Neighbour, Part, Tail};
 
 /// The whole answer, verdict first.
 pub fn sentences(findings: &Findings) -> Vec<String> {
@@ -25,6 +26,7 @@ pub fn verdict(findings: &Findings) -> Vec<String> {
             counted(findings.count, "stopped transaction"),
         )];
     };
+    let place = |cause: &Cause| place(cause, findings.is_split(cause));
     let mut main = findings.causes.iter().filter(|cause| cause.stands_out);
     let first = match main.next() {
         Some(cause) => format!("The slow {name} transactions lose their time {}.", place(cause)),
@@ -45,8 +47,27 @@ pub fn verdict(findings: &Findings) -> Vec<String> {
         duration(tail.from_ns as f64),
         comparison(tail),
     );
-    let others = main.map(|cause| format!("They also lose time {}.", place(cause)));
-    [first].into_iter().chain(others).chain([size]).collect()
+    // What was not watched of a place is no second finding.
+    let others = main.filter(|cause| cause.state.is_some() || !findings.is_split(cause));
+    let others = others.map(|cause| format!("They also lose time {}.", place(cause)));
+    [first].into_iter().chain(others).chain([size]).chain(how_to_explain(findings)).collect()
+}
+
+/// The next step, where the verdict is only that the time is in no child.
+fn how_to_explain(findings: &Findings) -> Option<String> {
+    let first = findings.causes.iter().find(|cause| cause.stands_out)?;
+    (first.part == Part::Own && !first.is_child() && first.state.is_none()).then_some(())?;
+    let from_ns = findings.tail?.from_ns;
+    let is_too_short = |slow_ns: &u64| *slow_ns > from_ns && *slow_ns > 1_000_000;
+    let flag = match Some(findings.watched_from_ns.unwrap_or(10_000_000)).filter(is_too_short) {
+        Some(_) => format!(" --slow {}ms", (from_ns / 1_000_000).max(1)),
+        None if findings.watched_from_ns.is_some() && findings.slow_watched >= 0.5 => return None,
+        None => String::new(),
+    };
+    Some(format!(
+        "To see what their threads do in that time, run `arm-watch LOG -o watch.log{flag}` while \
+         they are slow, and add watch.log to this command."
+    ))
 }
 
 fn percent(fraction: f64) -> String {
@@ -59,9 +80,20 @@ fn comparison(tail: &Tail) -> String {
 }
 
 /// `in slower calls of read;disk: 20.1 ms instead of 105 µs, 98.0% of the extra time`
-fn place(cause: &Cause) -> String {
+fn place(cause: &Cause, is_split: bool) -> String {
     let path = printable(&cause.path);
     let place = match (cause.part, cause.is_child()) {
+        (part, is_child) if let Some(Explanation { kind, place, who }) = &cause.state => {
+            let phrase = phrase(*kind, place, who);
+            match (part, is_child) {
+                (Part::Wait, false) => format!("before they start, {phrase}"),
+                (Part::Wait, true) => format!("before {path} starts, {phrase}"),
+                (_, true) => format!("in {path}, {phrase}"),
+                (_, false) => phrase,
+            }
+        }
+        // The watcher begins to look only once a transaction is late.
+        (Part::Own, false) if is_split => "in self time that was not watched".to_owned(),
         (Part::Own, false) => "in self time, outside any child".to_owned(),
         (Part::Wait, false) => "in queue wait, before they start".to_owned(),
         (Part::Blocked, false) => "being blocked".to_owned(),
@@ -135,6 +167,12 @@ pub fn caveats(findings: &Findings) -> Vec<String> {
             "The log is thinned (ARM_SLOW): totals cannot show who was busy within {grain}."
         ));
     }
+    if findings.slow_watched < 0.95 && findings.causes.iter().any(|it| it.state.is_some()) {
+        caveats.push(format!(
+            "What the threads did is known from the {} of the slow ones that arm-watch ran for.",
+            percent(findings.slow_watched)
+        ));
+    }
     caveats.extend(findings.untested_keys.iter().map(|key| {
         format!("Totals have no {key}, so the slow ones cannot be compared with the rest by it.")
     }));
@@ -155,8 +193,10 @@ pub fn causes(findings: &Findings) -> Table {
             (Part::Blocked, true) => Cell::text(format!("blocked in {}", cause.path)),
         }
     });
-    table.column(Column::for_programs("kind"), rows, |cause| {
+    let is_split = rows.iter().any(|cause| cause.state.is_some());
+    table.column(Column::new("kind", "kind").shown_if(is_split), rows, |cause| {
         Cell::text(match (cause.part, cause.is_child()) {
+            _ if let Some(state) = &cause.state => state.kind.name(),
             (Part::Own, false) => "self",
             (Part::Own, true) if cause.is_more_calls() => "more_calls",
             (Part::Own, true) => "slower_calls",
@@ -176,6 +216,13 @@ pub fn causes(findings: &Findings) -> Table {
     let column = Column::new("usual_calls", "usual calls").where_used();
     table.column(column, rows, |cause| calls(cause, cause.usual_calls));
     table.column(Column::for_programs("stands_out"), rows, |it| Cell::Flag(it.stands_out));
+    let mut words = |name, text: fn(&Explanation) -> &String| {
+        table.column(Column::new(name, name).where_used(), rows, |cause| {
+            cause.state.as_ref().map_or(Cell::Missing, |state| Cell::text_if_any(text(state)))
+        });
+    };
+    words("where", |state| &state.place);
+    words("who", |state| &state.who);
     table
 }
 

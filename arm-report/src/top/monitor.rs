@@ -8,15 +8,16 @@ use arm_read::filter::Selected;
 use arm_read::input::follow::{Begin, Progress};
 use arm_read::intervals::{DEFAULT_NS, Intervals};
 use arm_read::pairing::{Health, Options};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::snapshot::{Open, Row, Snapshot};
 use super::window::{Extent, Situation, Window};
 use crate::analysis::groups::{GROUPS, Groups};
 use crate::analysis::recent::{COMBINATIONS, Recent, SECOND_NS, Timeline, WINDOW_NS};
+use crate::analysis::states::{State, States};
 use crate::analysis::unfinished::{self, Unfinished};
 use crate::live::Live;
-use crate::render::{notes, units};
+use crate::render::{self, notes, units};
 use crate::selection::Selection;
 
 /// After so long without a record, a log is quiet, and a process may have been killed.
@@ -28,7 +29,7 @@ const LISTED_OPEN: usize = 1000;
 
 /// The logs that `top` shows.
 pub struct Monitor {
-    live: Live<Recent>,
+    live: Live<(Recent, States)>,
     progress: Progress,
     /// What was written before this is not read.
     read_from_ns: i64,
@@ -61,7 +62,7 @@ impl Monitor {
         now_ns: i64,
     ) -> anyhow::Result<Self> {
         Ok(Self {
-            live: Live::new(logs, begin, options, selection, Recent::default(), now_ns)?,
+            live: Live::new(logs, begin, options, selection, Default::default(), now_ns)?,
             progress: Progress::Behind,
             read_from_ns: if begin == Begin::AtEnd { now_ns } else { i64::MIN },
         })
@@ -69,7 +70,7 @@ impl Monitor {
 
     /// Splits the rows by these keys.
     pub fn group_by(&mut self, keys: Vec<String>) {
-        self.live.pairing.so_far().0.view.keys = keys;
+        self.live.pairing.so_far().0.view.0.keys = keys;
     }
 
     /// Reads on for a moment.
@@ -100,7 +101,7 @@ impl Monitor {
 
     /// What there is to show when the wall clock says `now_ns`.
     pub fn snapshot(&mut self, now_ns: i64) -> anyhow::Result<Snapshot> {
-        let keys = self.live.pairing.so_far().0.view.keys.clone();
+        let keys = self.live.pairing.so_far().0.view.0.keys.clone();
         let mut open = self.live.selection.apply(Unfinished::new(Groups::new(&keys, GROUPS)))?;
         self.live.pairing.list_open(&mut open)?;
         let plan = self.plan(now_ns);
@@ -109,7 +110,11 @@ impl Monitor {
         let listed = open.iter().take(LISTED_OPEN);
         let listed =
             Vec::from_iter(listed.map(|it| (it, self.live.pairing.interval_ns(it.id.run))));
-        let (Selected { view: recent, .. }, catalog, _) = self.live.pairing.so_far();
+        let (Selected { view: (recent, states), .. }, catalog, _) = self.live.pairing.so_far();
+        // A state may come before its start does.
+        let open_ids = FxHashSet::from_iter(open.iter().map(|row| row.id));
+        let is_recent = |state: &State| now_ns.saturating_sub(state.unix_ns[1]) < WINDOW_NS;
+        states.retain(|id, states| open_ids.contains(&id) || states.iter().any(is_recent));
 
         let mut figures = plan.as_ref().map_or_else(FxHashMap::default, |plan| {
             let timeline = plan.timeline(recent);
@@ -138,7 +143,7 @@ impl Monitor {
             keys,
             choices,
             rows: rows.collect(),
-            open: listed.iter().map(|it| describe(it.0, it.1, catalog, now_ns)).collect(),
+            open: listed.iter().map(|it| describe(it.0, it.1, states, catalog, now_ns)).collect(),
             open_count: open.len(),
             notes,
         })
@@ -163,7 +168,7 @@ impl Monitor {
             self.progress != Progress::Ended && now_ns.saturating_sub(last_ns) < patience_ns;
         let read_from_ns = self.read_from_ns;
         let at = Situation { now_ns, span_ns, selected_ns, read_from_ns, is_live, awaits_totals };
-        let recent = &self.live.pairing.so_far().0.view;
+        let recent = &self.live.pairing.so_far().0.view.0;
         let window = match stated_timeline(recent, intervals) {
             Some(timeline) => Window::of_steps(timeline, &at),
             None => Window::of_seconds(&recent.seconds, intervals.is_some(), &at),
@@ -205,9 +210,9 @@ impl Monitor {
     }
 
     fn notes(&mut self, plan: Option<&Plan>) -> Vec<String> {
-        let keys = self.live.pairing.so_far().0.view.keys.clone();
+        let keys = self.live.pairing.so_far().0.view.0.keys.clone();
         let on_names = [self.live.unknown_names(&keys), self.live.kept_only_notes(&keys)].concat();
-        let (Selected { view: recent, .. }, catalog, health) = self.live.pairing.so_far();
+        let (Selected { view: (recent, _), .. }, catalog, health) = self.live.pairing.so_far();
         let warnings = self.live.follower.warnings();
         let health = Health { skipped_lines: warnings.skipped_lines, ..health.clone() };
         let mut notes = notes::sentences(&health, catalog);
@@ -264,6 +269,7 @@ impl Plan {
 fn describe(
     row: &unfinished::Row,
     interval_ns: Option<i64>,
+    states: &States,
     catalog: &Catalog,
     now_ns: i64,
 ) -> Open {
@@ -280,5 +286,6 @@ fn describe(
         host: catalog.host(row.origin.host).to_owned(),
         pid: row.origin.pid,
         labels: labels.join(" "),
+        doing: states.latest(row.id).map(render::states::describe).unwrap_or_default(),
     }
 }

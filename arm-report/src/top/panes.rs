@@ -135,6 +135,9 @@ pub(super) fn in_flight(
         };
         columns.push(Column::text("silent for", 1, open().map(hint)).styled(Style::new().yellow()));
     }
+    if open().any(|it| !it.doing.is_empty()) {
+        columns.push(Column::text("now", 1, open().map(|it| it.doing.clone())));
+    }
     if open().any(|it| !it.labels.is_empty()) {
         columns.push(Column::text("labels", 2, open().map(|it| it.labels.clone())));
     }

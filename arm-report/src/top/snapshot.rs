@@ -41,4 +41,6 @@ pub(super) struct Open {
     pub(super) host: String,
     pub(super) pid: u32,
     pub(super) labels: String,
+    /// What `arm-watch` last saw it do.
+    pub(super) doing: String,
 }

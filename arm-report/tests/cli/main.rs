@@ -13,6 +13,7 @@ mod many_labels;
 mod parquet;
 mod reading;
 mod slowest;
+mod states;
 mod text;
 mod thinned;
 #[cfg(all(feature = "otlp", feature = "perfetto"))]

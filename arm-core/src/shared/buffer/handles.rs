@@ -21,8 +21,10 @@ pub(crate) const CUT: u64 = 1 << 34;
 /// A second thread has recorded something that must precede the stop.
 pub(crate) const SHARED: u64 = 1 << 35;
 const OWNER_SHIFT: u32 = 40;
-/// The log says `link=1`. It is the top bit, so that a shift leaves it out.
+/// These two are the top bits, so that a shift leaves them out. The log says `link=1`.
 pub(crate) const LINKED: u64 = 1 << 63;
+/// It belongs to async code, so its thread may be running something else.
+pub(crate) const TASK: u64 = 1 << 62;
 
 /// Names an open transaction in this process. Valid ones are above 0 as an `i32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +45,7 @@ impl Handle {
 }
 
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct Slot {
     key: AtomicU64,
     number: AtomicU64,
@@ -59,13 +62,23 @@ pub(crate) struct Open {
 }
 
 impl Open {
+    /// From a copy of a slot's words, if it is open.
+    pub(crate) fn of([key, number, ticks]: [u64; 3]) -> Option<Self> {
+        (key & OPEN != 0).then_some(Self { key, number, ticks })
+    }
+
+    /// The lane that opened it.
+    pub(crate) fn owner(&self) -> u64 {
+        self.key << 2 >> (OWNER_SHIFT + 2)
+    }
+
     pub(crate) fn has(&self, flag: u64) -> bool {
         self.key & flag != 0
     }
 
     /// Whether all its records so far are in the ring of the thread with `lease`.
     pub(crate) fn is_private_to(&self, lease: &Lease) -> bool {
-        !self.has(SHARED) && (self.key ^ lease.stamp.load(Relaxed)) << 1 >> (OWNER_SHIFT + 1) == 0
+        !self.has(SHARED) && (self.key ^ lease.stamp.load(Relaxed)) << 2 >> (OWNER_SHIFT + 2) == 0
     }
 }
 
@@ -74,7 +87,7 @@ impl Slot {
     #[inline]
     pub(crate) fn plain_number(&self, handle: Handle, lease: &Lease) -> Option<u64> {
         let expected = lease.stamp.load(Relaxed) | u64::from(handle.0);
-        ((self.key.load(Relaxed) ^ expected) << 1 == 0).then(|| self.number.load(Relaxed))
+        ((self.key.load(Relaxed) ^ expected) << 2 == 0).then(|| self.number.load(Relaxed))
     }
 
     /// For the thread that [`plain_number`](Self::plain_number) has answered.
@@ -95,6 +108,11 @@ impl Slot {
     /// Sets `flags`, and makes the next record follow `ticks`, if `handle` is still open.
     pub(crate) fn mark(&self, handle: Handle, flags: u64, ticks: u64) {
         self.ticks.fetch_max(ticks, Release);
+        self.flag(handle, flags);
+    }
+
+    /// Sets `flags`, if `handle` is still open.
+    pub(crate) fn flag(&self, handle: Handle, flags: u64) {
         let marked = |key| holds(key, handle).then_some(key | flags);
         let _ = self.key.fetch_update(Release, Relaxed, marked);
     }
@@ -140,6 +158,15 @@ pub(crate) struct Lease {
 impl Lease {
     pub(crate) fn set_owner(&self, owner: usize) {
         self.stamp.store((owner as u64) << OWNER_SHIFT | OPEN, Relaxed);
+    }
+
+    pub(crate) fn owner(&self) -> u64 {
+        self.stamp.load(Relaxed) >> OWNER_SHIFT
+    }
+
+    /// The last slot of its block, if it has one.
+    pub(crate) fn last_slot(&self) -> Option<Handle> {
+        self.end.load(Relaxed).checked_sub(1).map(Handle)
     }
 
     /// The next slot and the handle that it would get, if it is free.
@@ -251,7 +278,7 @@ impl Lessor {
         }
     }
 
-    fn first_slot(&self, block: usize) -> usize {
+    pub(crate) fn first_slot(&self, block: usize) -> usize {
         (1 + (self.origin + block) % self.leased.len()) * BLOCK_SLOTS
     }
 

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use arm_log::state::WATCHER;
 use arm_log::{Body, RunId};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -99,8 +100,10 @@ impl Builder {
     fn add_step(&mut self, chunk: &Chunk, step: usize) {
         if let Content::Record(record) = chunk.steps[step].content
             && let record = chunk.record(record)
-            && let (Some(binding), Body::Process { thinning, .. }) =
+            && let (Some(binding), Body::Process { thinning, program, .. }) =
                 (Binding::of(&record), record.body)
+            // Its times are no part of those that are skipped.
+            && program.escaped() != WATCHER
         {
             let thinning =
                 FxBuildHasher.hash_one(thinning.map(|it| (it.interval_ns, it.kept_only)));

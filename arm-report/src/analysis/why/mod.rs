@@ -5,6 +5,7 @@ mod causes;
 mod clusters;
 mod evidence;
 mod sample;
+mod split;
 mod tail;
 
 use std::cmp::Reverse;
@@ -12,14 +13,16 @@ use std::collections::BTreeSet;
 
 use arm_read::catalog::{Catalog, PathId};
 use arm_read::intervals::DEFAULT_NS;
-use arm_read::stream::{Item, Measure, View};
+use arm_read::stream::{Event, Item, Measure, View};
 
 use super::capture::{Captures, Descent, Span};
+use super::states::States;
 use activity::Activity;
 pub use activity::Neighbour;
 pub use causes::{Cause, Part};
 pub use clusters::{Cluster, Period};
 use sample::Sample;
+pub use split::Explanation;
 pub use tail::{FEWEST, Tail};
 
 /// The most root classes that are studied at once.
@@ -45,6 +48,10 @@ pub struct Findings {
     pub tail: Option<Tail>,
     /// The fraction of the slow ones whose trees are in the log.
     pub slow_with_trees: f64,
+    /// The fraction of those that ran while the watcher did.
+    pub slow_watched: f64,
+    /// The watcher's `--slow`, if it ran.
+    pub watched_from_ns: Option<u64>,
     /// Where the slow ones' extra time goes, largest first.
     pub causes: Vec<Cause>,
     /// Labels that the slow ones have more often than the rest.
@@ -53,6 +60,14 @@ pub struct Findings {
     pub periods: Vec<Period>,
     /// Who else was unusually busy during the slow ones.
     pub neighbours: Vec<Neighbour>,
+}
+
+impl Findings {
+    /// Whether the watcher explains some of the time in the place of `cause`.
+    pub fn is_split(&self, cause: &Cause) -> bool {
+        let mut explained = self.causes.iter().filter(|it| it.state.is_some() && it.stands_out);
+        explained.any(|it| (&it.path, it.part) == (&cause.path, cause.part))
+    }
 }
 
 /// What a path has to do with the classes that are studied.
@@ -77,6 +92,8 @@ pub struct Why {
     quota: usize,
     activity: Activity,
     grain_ns: i64,
+    /// What the watcher saw.
+    pub states: States,
 }
 
 impl Why {
@@ -87,8 +104,18 @@ impl Why {
 
     /// Studies each class of roots.
     pub fn of_roots() -> Self {
-        let (subjects, roles, captures, descent, activity) = Default::default();
-        Self { name: None, subjects, roles, captures, descent, quota: 2048, activity, grain_ns: 0 }
+        let (subjects, roles, captures, descent, activity, states) = Default::default();
+        Self {
+            name: None,
+            subjects,
+            roles,
+            captures,
+            descent,
+            quota: 2048,
+            activity,
+            grain_ns: 0,
+            states,
+        }
     }
 
     /// The findings for at most `limit` classes, those with the most time first.
@@ -103,6 +130,7 @@ impl Why {
                 count,
                 thinned,
                 grain_ns,
+                watched_from_ns: self.states.slow_ns,
                 ..Findings::default()
             };
             let Some(tail) = Tail::of(&sample.latencies, count) else { return findings };
@@ -116,8 +144,8 @@ impl Why {
             let has_pattern =
                 findings.clusters.len() + findings.periods.len() + findings.neighbours.len() > 0;
             let is_real = tail.is_distinct || has_pattern;
-            (findings.causes, findings.slow_with_trees) =
-                causes::rank(sample, &self.captures, &tail, is_real, catalog);
+            (findings.causes, [findings.slow_with_trees, findings.slow_watched]) =
+                causes::rank(sample, (&self.captures, &self.states), &tail, is_real, catalog);
             Findings { tail: Some(tail), ..findings }
         };
         subjects.into_iter().take(limit).map(study).collect()
@@ -213,5 +241,9 @@ impl View for Why {
     fn unselected(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
         self.take(item, catalog, false);
         Ok(())
+    }
+
+    fn event(&mut self, event: &Event<'_>) -> anyhow::Result<()> {
+        self.states.event(event)
     }
 }

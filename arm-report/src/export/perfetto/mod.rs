@@ -7,6 +7,7 @@ pub mod messages;
 mod tracks;
 
 use std::io::{self, Write};
+use std::iter::repeat;
 
 use arm_log::limits::DEPTH;
 use arm_read::catalog::Catalog;
@@ -14,10 +15,11 @@ use arm_read::stream::{Item, TransactionId, View};
 use prost::Message;
 
 use super::span::{self, Time, Value};
+use crate::analysis::explained::Explained;
 use crate::render::text::printable;
 use crate::render::units::bytes;
 use messages::{DebugAnnotation, SLICE_BEGIN, SLICE_END, Trace, TracePacket, TrackEvent};
-use tracks::Tracks;
+use tracks::{Owner, Tracks};
 
 /// A tree waits, up to this size, since a parent's event lists the arrows to its children.
 const WAITING_BYTES: usize = 4 << 20;
@@ -78,6 +80,36 @@ impl<W: Write> PerfettoExport<W> {
         }
     }
 
+    /// Adds a slice for each state, once all transactions have theirs.
+    pub fn add_states(&mut self, explained: &Explained, catalog: &Catalog) -> io::Result<()> {
+        let states =
+            explained.spans().flat_map(|(span, it)| it.concat().into_iter().zip(repeat(span)));
+        let mut states: Vec<_> = states.collect();
+        states.sort_by_key(|(state, span)| (state.unix_ns, span.id));
+        for (state, span) in states {
+            let [start, stop] = state.unix_ns.map(|ns| ns.max(0) as u64);
+            let (run, class) = (span.id.run, catalog.path(span.path).class);
+            let owner = Owner { run, origin: span.origin, class, is_state: true };
+            let track_uuid = self.track(owner, Time { start, stop: Some(stop) }, catalog);
+            let (doing, place) = (&state.doing, state.doing.place_and_source());
+            let texts = [("where", &place), ("who", &doing.who), ("stack", &doing.stack)];
+            let texts = texts.into_iter().filter(|it| !it.1.is_empty());
+            let numbers = [("id", span.id.number.into()), ("spent_ns", state.spent_ns.into())];
+            let values =
+                texts.map(|(key, text)| (key, Value::Text(printable(text)))).chain(numbers);
+            let event = |r#type| TrackEvent { r#type, track_uuid, ..Default::default() };
+            let (name, categories) = (doing.kind.name().into(), vec!["state".into()]);
+            let debug_annotations = values.map(annotation).collect();
+            self.add(
+                start,
+                TrackEvent { name, categories, debug_annotations, ..event(SLICE_BEGIN) },
+            );
+            self.add(stop, event(SLICE_END));
+            self.write_waiting()?;
+        }
+        Ok(())
+    }
+
     /// Writes the rest, and gives what there is to warn of.
     pub fn finish(mut self) -> io::Result<Option<String>> {
         self.write_waiting()?;
@@ -108,11 +140,15 @@ impl<W: Write> PerfettoExport<W> {
             outer.free_from = time.stop.unwrap_or(u64::MAX);
             return (outer.track, outer.depth + 1);
         }
-        let track = self.tracks.take(item, time, catalog, |track| {
+        let Item { id, origin, class, .. } = *item;
+        (self.track(Owner { run: id.run, origin, class, is_state: false }, time, catalog), 0)
+    }
+
+    fn track(&mut self, owner: Owner, time: Time, catalog: &Catalog) -> u64 {
+        self.tracks.take(owner, time, catalog, |track| {
             let track_descriptor = Some(Box::new(track));
             self.waiting.packet.push(TracePacket { track_descriptor, ..packet() });
-        });
-        (track, 0)
+        })
     }
 
     /// Begins an arrow at the slice above, where that still waits and is not the later one.
@@ -172,14 +208,15 @@ fn packet() -> TracePacket {
     TracePacket { trusted_packet_sequence_id: 1, ..Default::default() }
 }
 
+fn annotation((name, value): (&str, Value<'_>)) -> DebugAnnotation {
+    let (int_value, string_value) = value.into_fields();
+    DebugAnnotation { name: name.to_owned(), int_value, string_value }
+}
+
 fn begin_event(item: &Item<'_>, track_uuid: u64, catalog: &Catalog) -> TrackEvent {
     let run = |id: TransactionId| Value::Text(id.run.to_string().into());
     let parent = item.parent.map(|it| [("parent_run", run(it)), ("parent_id", it.number.into())]);
     let ids = [("run", run(item.id))].into_iter().chain(parent.into_iter().flatten());
-    let annotation = |(name, value): (&str, Value<'_>)| {
-        let (int_value, string_value) = value.into_fields();
-        DebugAnnotation { name: name.to_owned(), int_value, string_value }
-    };
     let class = catalog.class(item.class);
     TrackEvent {
         r#type: SLICE_BEGIN,

@@ -185,3 +185,11 @@ fn in_any_tangle_each_slice_has_its_own_time_and_lies_only_in_its_parent() {
         assert!(slices.iter().filter(|it| it.outer.is_some()).count() > 100);
     }
 }
+
+#[test]
+fn each_state_is_a_slice_with_its_stack() {
+    let slices = slices(&trace(&[], include_str!("../../../../tests/logs/v1-watch.log")));
+    let stacks = slices.iter().filter(|it| ["lock", "disk"].contains(&it.event.name.as_str()));
+    let stacks: Vec<_> = stacks.map(|slice| slice.argument("stack")).collect();
+    assert_eq!(stacks, ["main;find_entry;pthread_mutex_lock", "main;commit;fsync"]);
+}

@@ -1,29 +1,36 @@
-//! Writes the records of one run, thinned if that was asked for.
+//! The log of a source that runs outside the host: one run, thinned if that was asked for.
 
 use std::io::{self, Write};
 
-use arm_log::RunId;
-use arm_log::limits::DEFAULT_INTERVAL_NS;
-use arm_log::packed::{Body, Record};
-use arm_log::thin::{Rules, Thinner, Thresholds};
-use arm_log::write::write_record;
+use crate::RunId;
+use crate::packed::{Body, Record};
+use crate::thin::{Rules, Thinner};
+use crate::write::write_record;
 
 const WRITE_BYTES: usize = 64 << 10;
-
-/// A label that differs for each RPC, and so would split the totals into single ones.
-pub(crate) const XID_KEY: &[u8] = b"xid";
 
 /// One moment on both clocks.
 #[derive(Clone, Copy, Debug)]
 pub struct ClockPair {
-    /// The trace's clock.
+    /// The clock of the records' times.
     pub trace_ns: u64,
     /// The wall clock.
     pub unix_ns: u64,
 }
 
+/// What the `process` lines say.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Source {
+    pub run: RunId,
+    pub host: Vec<u8>,
+    pub program: &'static [u8],
+    pub clocks: ClockPair,
+    pub rules: Option<Rules>,
+}
+
 /// The log. After a failed write it writes no more, and [`Self::check`] gives the error.
-pub(crate) struct Log<W> {
+pub struct Log<W> {
     thinner: Option<Thinner>,
     lines: Lines<W>,
 }
@@ -34,25 +41,25 @@ struct Lines<W> {
     buffer: Vec<u8>,
     failure: Option<io::Error>,
     pid: u32,
-    run: RunId,
-    host: Vec<u8>,
-    clocks: ClockPair,
-    rules: Option<Rules>,
+    source: Source,
 }
 
 impl<W: Write> Log<W> {
-    pub(crate) fn new(out: W, host: &str, clocks: ClockPair, slow: Option<Thresholds>) -> Self {
-        let (interval_ns, kept_only) = (DEFAULT_INTERVAL_NS, Some(XID_KEY));
-        let rules = slow.map(|thresholds| Rules { thresholds, interval_ns, kept_only });
-        let pid = std::process::id();
-        let mut thinner = rules.clone().map(|it| Thinner::new(it, pid));
+    /// A log with nothing written yet.
+    pub fn new(out: W, source: Source) -> Self {
+        let (pid, clocks) = (std::process::id(), source.clocks);
+        let mut thinner = source.rules.clone().map(|it| Thinner::new(it, pid));
         thinner.iter_mut().for_each(|it| it.set_wall_clock(clocks.trace_ns, clocks.unix_ns));
-        let (run, host) = (RunId(fastrand::u64(..)), host.into());
-        let lines = Lines { out, buffer: Vec::new(), failure: None, pid, run, host, clocks, rules };
-        Self { thinner, lines }
+        Self { thinner, lines: Lines { out, buffer: Vec::new(), failure: None, pid, source } }
     }
 
-    pub(crate) fn write(&mut self, thread: u32, time_ns: u64, body: Body<'_>) {
+    /// For a source whose wall clock may be set while it runs.
+    pub fn set_clocks(&mut self, clocks: ClockPair) {
+        self.lines.source.clocks = clocks;
+    }
+
+    /// Takes a record of `thread`.
+    pub fn write(&mut self, thread: u32, time_ns: u64, body: Body<'_>) {
         let record = Record { pid: self.lines.pid, thread, time_ns, body };
         match &mut self.thinner {
             Some(thinner) => thinner.push(&record, time_ns, &mut |record| self.lines.push(record)),
@@ -61,19 +68,20 @@ impl<W: Write> Log<W> {
     }
 
     /// Writes a record that belongs to no thread of the trace.
-    pub(crate) fn write_own(&mut self, time_ns: u64, body: Body<'_>) {
+    pub fn write_own(&mut self, time_ns: u64, body: Body<'_>) {
         self.write(self.lines.pid, time_ns, body);
     }
 
     /// Says that all records up to `time_ns` were given, and hands on what can be.
-    pub(crate) fn flush(&mut self, time_ns: u64) {
+    pub fn flush(&mut self, time_ns: u64) {
         if let Some(thinner) = &mut self.thinner {
             thinner.advance(time_ns, &mut |record| self.lines.push(record));
         }
         self.lines.write_out();
     }
 
-    pub(crate) fn check(&self) -> io::Result<()> {
+    /// Fails if a write has.
+    pub fn check(&self) -> io::Result<()> {
         match &self.lines.failure {
             None => Ok(()),
             Some(error) => Err(io::Error::new(error.kind(), error.to_string())),
@@ -83,13 +91,13 @@ impl<W: Write> Log<W> {
 
 impl<W: Write> Lines<W> {
     fn process(&self, time_ns: u64) -> Record<'_> {
-        let ClockPair { trace_ns, unix_ns } = self.clocks;
+        let ClockPair { trace_ns, unix_ns } = self.source.clocks;
         let body = Body::Process {
-            run: self.run,
+            run: self.source.run,
             unix_ns: unix_ns.saturating_add(time_ns).saturating_sub(trace_ns),
-            host: &self.host[..],
-            program: b"arm-nfstrace",
-            thinning: self.rules.as_ref().map(Rules::thinning),
+            host: &self.source.host[..],
+            program: self.source.program,
+            thinning: self.source.rules.as_ref().map(Rules::thinning),
         };
         Record { pid: self.pid, thread: self.pid, time_ns, body }
     }

@@ -1,0 +1,74 @@
+//! What the threads were doing in the time that the slow ones spend in one place.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arm_log::state::StateKind;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::states::{Doing, State};
+
+/// Besides the largest, a value is named if it has this fraction of the time.
+const NAMED: f64 = 0.2;
+
+/// One kind of state in one place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explanation {
+    /// Which.
+    pub kind: StateKind,
+    /// The main functions, calls, files or peers, joined by `; `.
+    pub place: String,
+    /// The main holders or competitors there.
+    pub who: String,
+}
+
+/// Weighted sums of states.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Split(BTreeMap<StateKind, FxHashMap<Arc<Doing>, f64>>);
+
+impl Split {
+    pub(super) fn add(&mut self, states: Vec<State>, weight: f64) {
+        for State { spent_ns, doing, .. } in states {
+            *self.0.entry(doing.kind).or_default().entry(doing).or_default() +=
+                weight * spent_ns as f64;
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: &Self, weight: f64) {
+        for (doing, ns) in other.0.values().flatten() {
+            let of_kind = self.0.entry(doing.kind).or_default();
+            *of_kind.entry(Arc::clone(doing)).or_default() += weight * ns;
+        }
+    }
+
+    pub(super) fn ns(&self, kind: StateKind) -> f64 {
+        self.0.get(&kind).map_or(0.0, |doings| doings.values().sum())
+    }
+
+    pub(super) fn explanations(&self) -> impl Iterator<Item = Explanation> {
+        self.0.iter().map(|(&kind, doings)| {
+            let all = || doings.iter().map(|(doing, &ns)| (&**doing, ns));
+            let places = main_values(all().map(|(doing, ns)| (doing.place.clone(), ns)));
+            let with_source = |place: &String| {
+                let there = all().filter(|it| it.0.place == *place);
+                main_values(there.map(|(doing, ns)| (doing.place_and_source(), ns))).swap_remove(0)
+            };
+            let there = all().filter(|it| places.is_empty() || places.contains(&it.0.place));
+            Explanation {
+                kind,
+                place: places.iter().map(with_source).collect::<Vec<_>>().join("; "),
+                who: main_values(there.map(|(doing, ns)| (doing.who.clone(), ns))).join("; "),
+            }
+        })
+    }
+}
+
+/// The largest first. An empty value is one that is not known, which may be the largest.
+fn main_values(values: impl Iterator<Item = (String, f64)>) -> Vec<String> {
+    let mut sums = BTreeMap::<_, f64>::new();
+    values.for_each(|(value, ns)| *sums.entry(value).or_default() += ns);
+    let (all_ns, mut sums) = (sums.values().sum::<f64>(), Vec::from_iter(sums));
+    sums.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let named = sums.into_iter().enumerate().filter(|(at, it)| *at == 0 || it.1 >= NAMED * all_ns);
+    named.map(|(_, it)| it.0).filter(|value| !value.is_empty()).collect()
+}

@@ -1,0 +1,177 @@
+//! Finds the processes that write the logs.
+//!
+//! Each run starts a thread with a name of its own, also in a forked child. So the kernel's latest
+//! thread id says when to look, and where.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use arm_core::raw::board::{Field, MAGIC, SLOTS, WORDS};
+use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};
+use procfs::{FromRead, LoadAverage, ProcError, ProcResult};
+use rustc_hash::FxHashSet;
+use rustix::fs::OFlags;
+
+use super::board::{self, Board};
+use super::window::Window;
+use super::{Host, Target, comm, ids_in, name_process};
+use crate::say::{Lack, say_once};
+
+const WRITER: &str = "arm-writer";
+
+/// A new thread has not always named itself yet, so it is looked at again after these times.
+const RETRIES_NS: [u64; 5] = [0, 2_000_000, 10_000_000, 100_000_000, 1_000_000_000];
+
+/// Where threads come faster than this between two looks, they are left to the next sweep.
+const NEW_THREADS: i32 = 256;
+
+const SWEEP_NS: u64 = 30_000_000_000;
+
+pub(crate) struct Discovery {
+    logs: Vec<PathBuf>,
+    load: File,
+    latest_id: i32,
+    /// Each with the time at which it was new, and how often it has been looked at.
+    young: Vec<(i32, u64, usize)>,
+    /// The threads that the last sweep met, and the writers found since.
+    known: FxHashSet<i32>,
+    sweep_at_ns: u64,
+}
+
+impl Discovery {
+    pub(crate) fn new(logs: Vec<PathBuf>) -> anyhow::Result<Self> {
+        let load = File::open("/proc/loadavg").context("cannot read /proc; mount it")?;
+        let (young, known) = Default::default();
+        Ok(Self { logs, load, latest_id: 0, young, known, sweep_at_ns: 0 })
+    }
+
+    /// The runs of processes that have a new writer. Some may have been given before.
+    pub(crate) fn poll(&mut self, now_ns: u64) -> Vec<Host> {
+        let mut text = [0; 128];
+        let length = self.load.read_at(&mut text, 0).unwrap_or(0);
+        let latest = LoadAverage::from_read(&text[..length]).map_or(0, |it| it.latest_pid as i32);
+        let before = std::mem::replace(&mut self.latest_id, latest);
+        match latest - before {
+            0..=NEW_THREADS => self.young.extend((before + 1..=latest).map(|id| (id, now_ns, 0))),
+            _ => self.sweep_at_ns = self.sweep_at_ns.min(now_ns + SWEEP_NS / 100),
+        }
+        let mut writers = Vec::new();
+        self.young.retain_mut(|(id, since_ns, looks)| {
+            if now_ns < *since_ns + RETRIES_NS[*looks] {
+                return true;
+            }
+            *looks += 1;
+            let Some(name) = comm(*id) else { return false };
+            writers.extend((name == WRITER).then_some(*id));
+            name != WRITER && *looks < RETRIES_NS.len()
+        });
+        self.known.extend(&writers);
+        if now_ns >= self.sweep_at_ns {
+            self.sweep_at_ns = now_ns + SWEEP_NS;
+            let all = ids_in("/proc").flat_map(|pid| ids_in(&format!("/proc/{pid}/task")));
+            let before = std::mem::replace(&mut self.known, all.collect());
+            writers.extend(
+                self.known.difference(&before).filter(|&&id| comm(id).as_deref() == Some(WRITER)),
+            );
+        }
+        writers.into_iter().flat_map(|writer| self.hosts_of(writer)).collect()
+    }
+
+    fn hosts_of(&self, writer: i32) -> Vec<Host> {
+        let Ok(status) = Process::new(writer).and_then(|thread| thread.status()) else {
+            return Vec::new();
+        };
+        let is_nested = status.nspid.is_some_and(|ids| ids.len() > 1);
+        self.attach(status.tgid, is_nested).unwrap_or_else(|error| {
+            let cause = match error {
+                ProcError::PermissionDenied(_) => {
+                    "run arm-watch as root, or give it CAP_SYS_PTRACE".into()
+                }
+                error => error.to_string(),
+            };
+            // One that has ended meanwhile is no news.
+            if let Some(name) = comm(writer).and(name_process(status.tgid)) {
+                say_once(
+                    Lack::Memory,
+                    format_args!("cannot watch the {name}, which records: {cause}"),
+                );
+            }
+            Vec::new()
+        })
+    }
+
+    fn attach(&self, pid: i32, is_nested: bool) -> ProcResult<Vec<Host>> {
+        let process = Process::new(pid)?;
+        let (memory, mut maps) = (Arc::new(process.mem()?), process.maps()?.0);
+        let bytes = |map: &MemoryMap| (map.address.1 - map.address.0) as usize;
+        maps.retain(|map| {
+            matches!(&map.pathname, MMapPath::Path(path) if path == "/dev/zero (deleted)")
+                && map.perms.contains(MMPermissions::SHARED)
+                && bytes(map) <= 24 * SLOTS
+        });
+        let window = |map| Window::new(&process, &memory, map);
+        let boards = maps.iter().filter(|map| bytes(map) == 8 * WORDS).map(window);
+        let boards: Vec<_> =
+            boards.filter(|it| board::field(it, Field::Magic) == Some(MAGIC)).collect();
+        if boards.is_empty() && has_open(&process, &self.logs) {
+            let name = name_process(pid).unwrap_or_default();
+            let cause = "restart it with the library of this release";
+            say_once(Lack::Board, format_args!("cannot watch the {name}: {cause}"));
+        }
+        let host = |fields: Window| {
+            is_among(&seen_from_here(pid, board::log_path(&fields)?), &self.logs).then_some(())?;
+            let slots_at = board::field(&fields, Field::SlotsAt)?;
+            let slots = window(maps.iter().find(|map| map.address.0 == slots_at)?);
+            let names_files = board::field(&fields, Field::NamesFiles)? != 0;
+            // Without this, only async transactions go unexplained.
+            let _ = process.open_relative_flags("mem", OFlags::WRONLY | OFlags::CLOEXEC).map(
+                |memory| {
+                    memory
+                        .write_at(&1u64.to_ne_bytes(), fields.address + 8 * Field::IsWatched as u64)
+                },
+            );
+            let (process, memory) = (Process::new(pid).ok()?, Arc::clone(&memory));
+            // Its memory is still there, so that folder is not a successor's.
+            let board = Board::new(fields, slots).filter(Board::is_alive)?;
+            let (code, peers, threads) = Default::default();
+            Some(Host {
+                board,
+                target: Target { process, memory, is_nested, names_files, code, peers },
+                threads,
+            })
+        };
+        Ok(boards.into_iter().filter_map(host).collect())
+    }
+}
+
+fn has_open(process: &Process, logs: &[PathBuf]) -> bool {
+    let is_log =
+        |target| matches!(target, procfs::process::FDTarget::Path(path) if is_among(&path, logs));
+    process.fd().is_ok_and(|files| files.flatten().any(|file| is_log(file.target)))
+}
+
+/// A path that the process had before any `chroot`.
+fn seen_from_here(pid: i32, path: PathBuf) -> PathBuf {
+    match fs::read_link(format!("/proc/{pid}/ns/mnt")).ok()
+        == fs::read_link("/proc/self/ns/mnt").ok()
+    {
+        true => path.canonicalize().unwrap_or(path),
+        false => {
+            Path::new(&format!("/proc/{pid}/root")).join(path.strip_prefix("/").unwrap_or(&path))
+        }
+    }
+}
+
+/// Whether `path` is one of `logs` or lies in one. Rotation may have taken the file itself away.
+fn is_among(path: &Path, logs: &[PathBuf]) -> bool {
+    let id = |path: &Path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    let place = |path: &Path| Some((id(path.parent()?)?, path.file_name()?.to_owned()));
+    let (outwards, own_place) = (Vec::from_iter(path.ancestors().filter_map(id)), place(path));
+    logs.iter().any(|log| {
+        id(log).is_some_and(|log| outwards.contains(&log))
+            || own_place.is_some() && place(log) == own_place
+    })
+}

@@ -3,6 +3,18 @@
 /// The program in its `process` lines. Such a run is none of those that are measured.
 pub const WATCHER: &[u8] = b"arm-watch";
 
+/// The keys of the watcher's records. `docs/log-format.md` explains each.
+#[allow(missing_docs)]
+pub mod keys {
+    pub const STATE_TEXTS: [&str; 4] = ["where", "source", "who", "stack"];
+    pub const TASK: &str = "task";
+    pub const SLOW_NS: &str = "slow_ns";
+    pub const WATCHED_NS: &str = "watched_ns";
+    pub const LEFT_OUT: &str = "left_out";
+    pub const STALLS_NS: [&str; 3] = ["cpu_stall_ns", "io_stall_ns", "memory_stall_ns"];
+    pub const LISTS: [&str; 4] = ["throttled", "devices", "top_cpu", "top_disk"];
+}
+
 /// What a transaction's thread was doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum StateKind {

@@ -50,6 +50,8 @@ impl Cli {
 
     fn watch(&self) -> anyhow::Result<ExitCode> {
         let [interrupted, terminated]: [Arc<AtomicBool>; 2] = Default::default();
+        // A second one ends even a watcher that waits for a file system.
+        signal_hook::flag::register_conditional_default(SIGTERM, Arc::clone(&terminated))?;
         signal_hook::flag::register(SIGINT, Arc::clone(&interrupted))?;
         signal_hook::flag::register(SIGTERM, Arc::clone(&terminated))?;
         let logs = self.logs.iter().map(path::absolute).collect::<Result<_, _>>()?;
@@ -81,7 +83,7 @@ impl Cli {
             say(format_args!("{error:#}"));
         }
         Ok(match terminated.load(Ordering::Relaxed) {
-            true => ExitCode::SUCCESS,
+            true => ExitCode::from(128 + SIGTERM as u8),
             false => arm_cli::exit_code(child.wait()?),
         })
     }

@@ -1,5 +1,7 @@
 //! Reads those of the kernel's answers that no crate does.
 
+use std::collections::BTreeSet;
+
 use syscalls::Sysno;
 
 /// Where a thread is blocked.
@@ -27,22 +29,23 @@ pub fn call(text: &str) -> Option<Call> {
     Some(Call { name, arguments: arguments.try_into().unwrap_or_default(), stack, code })
 }
 
-/// From `/proc/locks`: the pid that holds the lock on `inode` for which `pid` waits.
+/// From `/proc/locks`: the pid that holds the lock on `inode` for which `pid` waits, unless it
+/// waits for several.
 ///
 /// A waiter's line has the number of its holder's. An open file description's lock has the pid -1.
 pub fn lock_holder(locks: &str, pid: i32, inode: u64) -> Option<i32> {
-    let (mut holder, ending) = (None, format!(":{inode}"));
+    let (mut holder, mut holders, ending) = (None, BTreeSet::new(), format!(":{inode}"));
     for line in locks.lines() {
         let words: Vec<_> = line.split_ascii_whitespace().collect();
         let [.., owner, file, _, _] = words[..] else { continue };
         let owner: Option<i32> = owner.parse().ok().filter(|_| file.ends_with(&ending));
         match words[1] {
-            "->" if owner == Some(pid) || owner == Some(-1) => return holder.filter(|&it| it > 0),
+            "->" if owner == Some(pid) => drop(holders.insert(holder)),
             "->" => {}
             _ => holder = owner,
         }
     }
-    None
+    holders.pop_first()?.filter(|&pid| pid > 0 && holders.is_empty())
 }
 
 /// From an epoll descriptor's `fdinfo`: each descriptor in it, with its events.
@@ -111,6 +114,9 @@ mod tests {
         let locks = "1: POSIX  ADVISORY  WRITE 10 08:01:77 0 9\n\
                      2: POSIX  ADVISORY  WRITE 11 08:01:77 10 19\n\
                      2: -> POSIX  ADVISORY  WRITE 12 08:01:77 10 19\n\
+                     2: -> POSIX  ADVISORY  WRITE 14 08:01:77 10 19\n\
+                     4: POSIX  ADVISORY  WRITE 10 08:01:77 20 29\n\
+                     4: -> POSIX  ADVISORY  WRITE 14 08:01:77 20 29\n\
                      3: OFDLCK ADVISORY  WRITE -1 08:01:177 0 EOF\n\
                      3: -> POSIX  ADVISORY  WRITE 13 08:01:177 0 EOF\n";
         assert_eq!(

@@ -82,7 +82,7 @@ impl Late {
             Phase::NotWoken => {
                 self.waiting(phase, Cause::new(StateKind::Sleep, "an await that nothing has woken"))
             }
-            Phase::Ready(_) => self.waiting(
+            Phase::Ready => self.waiting(
                 phase,
                 Cause::new(StateKind::Runnable, "a task that is ready but not polled"),
             ),

@@ -10,6 +10,7 @@ pub mod kernel;
 mod late;
 mod look;
 mod machine;
+mod queue;
 mod say;
 mod scribe;
 mod stack;

@@ -13,7 +13,7 @@ use arm_core::raw::{append_to_log, monotonic_ns, unix_ns};
 use arm_log::RunId;
 use arm_log::outside::{ClockPair, Log, Source};
 use arm_log::packed::{self, Attrs, Body, Value, Word};
-use arm_log::state::{StateKind, WATCHER};
+use arm_log::state::{StateKind, WATCHER, keys};
 
 use crate::budget::Budget;
 use crate::machine::Summary;
@@ -175,7 +175,9 @@ impl Pen {
     }
 
     fn write_all(mut self, messages: Receiver<Message>) -> io::Result<(u64, u64)> {
+        let mut has_written = false;
         for message in messages {
+            has_written = true;
             self.log.set_clocks(clocks());
             match message {
                 Message::Account(account) if self.budget.has_room() => self.account(account),
@@ -185,7 +187,11 @@ impl Pen {
             self.log.flush(monotonic_ns());
             self.log.check()?;
         }
-        Ok((self.written, self.left_out))
+        if has_written {
+            self.log.write_own(monotonic_ns(), Body::Exit);
+            self.log.flush(monotonic_ns());
+        }
+        self.log.check().map(|()| (self.written, self.left_out))
     }
 
     fn watch(&mut self, machine: Option<Summary>, left_out: u64) {
@@ -195,18 +201,13 @@ impl Pen {
         let left_out = left_out + std::mem::take(&mut self.uncounted);
         self.left_out += left_out;
         let own = [
-            ("slow_ns", Some(self.slow_ns)),
-            ("watched_ns", it.until_ns.checked_sub(self.began_ns)),
-            ("left_out", (left_out > 0).then_some(left_out)),
+            (keys::SLOW_NS, Some(self.slow_ns)),
+            (keys::WATCHED_NS, it.until_ns.checked_sub(self.began_ns)),
+            (keys::LEFT_OUT, (left_out > 0).then_some(left_out)),
         ];
-        let stalls =
-            ["cpu_stall_ns", "io_stall_ns", "memory_stall_ns"].into_iter().zip(it.stalled_ns);
-        let lists = [
-            ("throttled", &it.throttled),
-            ("devices", &it.devices),
-            ("top_cpu", &it.top_cpu),
-            ("top_disk", &it.top_disk),
-        ];
+        let stalls = keys::STALLS_NS.into_iter().zip(it.stalled_ns);
+        let lists =
+            keys::LISTS.into_iter().zip([&it.throttled, &it.devices, &it.top_cpu, &it.top_disk]);
         let words = attributes(own.into_iter().chain(stalls), lists);
         self.log.write_own(it.until_ns, Body::Watch { from_ns: it.from_ns, attrs: Attrs(&words) });
     }
@@ -215,8 +216,8 @@ impl Pen {
         self.written += 1;
         let lines = pieces.iter().map(|piece| self.line(piece)).collect();
         for Line { kind, texts, time_ns: [from_ns, until_ns], spent_ns } in fewest(lines) {
-            let labels = ["where", "source", "who", "stack"].into_iter().zip(&texts);
-            let words = attributes([("task", is_task.then_some(1))], labels);
+            let labels = keys::STATE_TEXTS.into_iter().zip(&texts);
+            let words = attributes([(keys::TASK, is_task.then_some(1))], labels);
             self.budget.spend(160 + 8 * words.len() as u64);
             self.log.write_own(
                 until_ns,

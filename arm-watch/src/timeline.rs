@@ -31,16 +31,12 @@ impl Moment {
 
     fn since(&self, earlier: &Self) -> Option<Counters> {
         (self.turn? == earlier.turn?).then_some(())?;
-        let (now, before) = (self.look.counters?, earlier.look.counters?);
-        Some(Counters {
-            run_ns: now.run_ns.checked_sub(before.run_ns)?,
-            delay_ns: now.delay_ns.checked_sub(before.delay_ns)?,
-            slices: now.slices.checked_sub(before.slices)?,
-        })
+        self.look.counters?.since(earlier.look.counters?)
     }
 }
 
 /// From `from_ns` to `until_ns`, the transaction spent `spent_ns` on `cause`.
+#[derive(Clone)]
 pub(crate) struct Piece {
     pub(crate) from_ns: u64,
     pub(crate) until_ns: u64,

@@ -3,43 +3,43 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::thread::sleep;
 use std::time::Duration;
 
 use arm_core::raw::board::Tsc;
 use arm_core::raw::monotonic_ns;
 use arm_log::RunId;
-use arm_log::state::StateKind;
-use rustc_hash::FxHashMap;
 use rustix::time::{ClockId, clock_getres};
 use slab::Slab;
 
 use crate::budget::Budget;
-use crate::host::Host;
+use crate::host::Hosts;
 use crate::host::board::{Scan, Sighting};
 use crate::host::discover::Discovery;
 use crate::late::{Late, Pace};
-use crate::look::{Cause, Clocks, Instruments};
+use crate::look::{Clocks, Instruments};
 use crate::machine::Machine;
+use crate::queue;
 use crate::scribe::{Account, Scribe};
-use crate::timeline::Piece;
 
 const SECOND_NS: u64 = 1_000_000_000;
 
-/// Further open transactions are left out.
-const MOST_LATE: usize = 20_000;
+/// Further open transactions are left out. From half as many on, old ones make way.
+const MOST_LATE: usize = 40_000;
 
-/// With many processes, scans come less often, so that they take this part of the time.
-const SCAN_PART: u64 = 150;
+/// With many processes, scans and surveys come up to four times less often, so that they take
+/// these parts of the time.
+const SCAN_PART: u64 = 300;
+const SURVEY_PART: u64 = 700;
 
-/// A thread's files are closed when it has not been looked at for this long.
-const IDLE_THREAD_NS: u64 = 600 * SECOND_NS;
+/// How often the machine is surveyed, and how often every slot is read.
+const SURVEY_NS: u64 = 2 * SECOND_NS;
+const THOROUGH_NS: u64 = 10 * SECOND_NS;
 
 pub(crate) struct Watcher {
     pace: Pace,
     discovery: Discovery,
-    hosts: FxHashMap<RunId, Host>,
+    hosts: Hosts,
     processes_met: u64,
     late: Slab<Late>,
     due: BinaryHeap<Reverse<(u64, usize)>>,
@@ -62,7 +62,7 @@ impl Watcher {
             pace: Pace { slow_ns, look_ns, tick_ns },
             tsc: Tsc::default(),
             discovery: Discovery::new(logs)?,
-            hosts: FxHashMap::default(),
+            hosts: Hosts::default(),
             processes_met: 0,
             late: Slab::new(),
             due: BinaryHeap::new(),
@@ -70,11 +70,12 @@ impl Watcher {
                 modules: Default::default(),
                 clocks: Clocks::new(look_ns),
                 machine: Machine::new(),
+                locks_budget: Budget::of_time(0.005, 40.0),
             },
             scribe,
             young_budget: Budget::of_time(0.25, 200.0),
-            old_budget: Budget::of_time(0.004, 100.0),
-            queue_budget: Budget::of_time(0.002, 40.0),
+            old_budget: Budget::of_time(0.002, 100.0),
+            queue_budget: Budget::of_time(0.001, 40.0),
             has_news: false,
         };
         watcher.discover();
@@ -88,8 +89,9 @@ impl Watcher {
     /// Gives a sentence on what it did.
     pub(crate) fn run(mut self, mut is_over: impl FnMut() -> bool) -> anyhow::Result<String> {
         let least_scan_ns = (self.pace.slow_ns / 2).min(SECOND_NS / 20);
-        let (mut scan_at_ns, mut survey_at_ns, mut scan_cost_ns) =
-            (0, monotonic_ns() + SECOND_NS, 0);
+        let (mut scan_at_ns, mut scan_cost_ns) = (0, 0);
+        let [mut survey_at_ns, mut thorough_at_ns] =
+            [SURVEY_NS, THOROUGH_NS].map(|ns| monotonic_ns() + ns);
         while !self.scribe.has_failed() {
             if monotonic_ns() >= scan_at_ns {
                 if is_over() {
@@ -97,13 +99,19 @@ impl Watcher {
                 }
                 self.discover();
                 let now_ns = monotonic_ns();
-                let is_thorough = now_ns >= survey_at_ns;
+                let is_thorough = now_ns >= thorough_at_ns;
                 scan_cost_ns = (15 * scan_cost_ns + self.scan(is_thorough)) / 16;
                 scan_at_ns =
                     now_ns + (SCAN_PART * scan_cost_ns).clamp(least_scan_ns, 4 * least_scan_ns);
                 if is_thorough {
-                    survey_at_ns = now_ns + SECOND_NS;
+                    thorough_at_ns = now_ns + THOROUGH_NS;
+                    self.drop_ended();
+                }
+                if now_ns >= survey_at_ns {
+                    let began_ns = monotonic_ns();
                     self.survey();
+                    let cost_ns = monotonic_ns() - began_ns;
+                    survey_at_ns = now_ns + (SURVEY_PART * cost_ns).clamp(SURVEY_NS, 4 * SURVEY_NS);
                 }
                 self.with.clocks.tidy();
             }
@@ -133,13 +141,13 @@ impl Watcher {
 
     fn discover(&mut self) {
         for mut host in self.discovery.poll(monotonic_ns()) {
-            self.hosts.entry(host.board.run).or_insert_with(|| {
+            if self.hosts.get(host.board.run).is_none() {
                 self.with.machine.quotas.of(&host.target.process);
                 host.target.prepare(&mut self.with.modules);
                 self.processes_met += 1;
                 self.scribe.begin();
-                host
-            });
+                self.hosts.add(host);
+            }
         }
     }
 
@@ -148,11 +156,7 @@ impl Watcher {
         self.tsc.advance();
         let now_ns = monotonic_ns();
         let scan = Scan { tsc: &self.tsc, now_ns, quiet_ns: self.pace.slow_ns / 4, is_thorough };
-        let (mut sightings, mut all) = (Vec::new(), Vec::new());
-        for (&run, host) in &mut self.hosts {
-            host.board.scan(&scan, &mut sightings);
-            all.extend(sightings.drain(..).map(|sighting| (run, sighting)));
-        }
+        let all = self.hosts.scan(&scan);
         let cost_ns = (monotonic_ns() - now_ns).min(self.pace.slow_ns / 20);
         for (run, sighting) in all {
             self.take(run, sighting);
@@ -161,7 +165,7 @@ impl Watcher {
     }
 
     fn take(&mut self, run: RunId, sighting: Sighting) -> Option<()> {
-        let host = self.hosts.get_mut(&run)?;
+        let host = self.hosts.get(run)?;
         match sighting {
             Sighting::Open(_) if self.late.len() >= MOST_LATE => self.scribe.leave_out(),
             // From half of `--slow` on, so that one which is only just slow is mostly explained.
@@ -169,34 +173,22 @@ impl Watcher {
                 let key = self.late.insert(Late::new(run, opened));
                 self.due.push(Reverse((opened.start_ns + self.pace.slow_ns / 2, key)));
             }
-            Sighting::Quiet { thread } => self.queue_budget.time(|| {
-                let (thread, _) = host.thread(thread)?;
-                thread.quiet_delay_ns = thread.counters().map(|counters| counters.delay_ns);
-                Some(())
-            })??,
+            Sighting::Quiet { thread } => {
+                self.queue_budget.time(|| queue::fell_quiet(host, thread))?
+            }
             Sighting::Resumed { thread, numbers, start_ns } => {
-                let before_ns = host.threads.get_mut(&thread)?.quiet_delay_ns.take()?;
-                let (thread, target) = host.thread(thread)?;
-                let counters = self.queue_budget.time(|| thread.counters())??;
-                let waited_ns = counters
-                    .delay_ns
-                    .checked_sub(before_ns)
-                    .filter(|&ns| ns >= self.pace.slow_ns / 2)?;
-                let machine = &mut self.with.machine;
-                let quota =
-                    machine.quotas.of(&target.process).culprit(&machine.quotas.older, waited_ns);
-                let who =
-                    quota.or_else(|| machine.rival(&target.process, thread.id, Some(waited_ns)));
-                let (cause, time) = (
-                    Arc::new(Cause::new(StateKind::Runnable, "")),
-                    [start_ns.saturating_sub(waited_ns), start_ns],
-                );
+                let waited_ns =
+                    self.queue_budget.time(|| queue::waited_ns(host, thread, self.pace.slow_ns));
+                host.threads.get_mut(&thread)?.quiet_counters = None;
+                let piece =
+                    queue::piece(host, thread, waited_ns??, start_ns, &mut self.with.machine)?;
                 for number in numbers {
-                    let pieces = vec![Piece {
-                        who: who.clone(),
-                        ..Piece::new(Arc::clone(&cause), time, waited_ns)
-                    }];
-                    self.tell(Some(Account { run, number, is_task: false, pieces }));
+                    self.tell(Some(Account {
+                        run,
+                        number,
+                        is_task: false,
+                        pieces: vec![piece.clone()],
+                    }));
                 }
             }
         }
@@ -204,15 +196,18 @@ impl Watcher {
     }
 
     fn attend(&mut self, key: usize) {
+        let is_crowded = self.late.len() > MOST_LATE / 2;
         let (late, with, pace) = (&mut self.late[key], &mut self.with, self.pace);
-        let Some((phase, host)) = self
-            .hosts
-            .get_mut(&late.run)
-            .and_then(|host| Some((host.board.phase(&late.opened)?, host)))
+        let Some((phase, host)) =
+            self.hosts.get(late.run).and_then(|host| Some((host.board.phase(&late.opened)?, host)))
         else {
             return self.finish(key);
         };
         let is_young = late.age_ns() < SECOND_NS.max(2 * pace.slow_ns);
+        if is_crowded && !is_young {
+            late.was_neglected = true;
+            return self.finish(key);
+        }
         let budget = if is_young { &mut self.young_budget } else { &mut self.old_budget };
         let looked = budget
             .time(|| late.look(phase, host, with, pace).then(|| late.interim(host, with, pace)));
@@ -230,10 +225,8 @@ impl Watcher {
         if late.was_neglected && late.age_ns() >= self.pace.slow_ns {
             self.scribe.leave_out();
         }
-        let account = self
-            .hosts
-            .get_mut(&late.run)
-            .and_then(|host| late.finish(host, &mut self.with, self.pace));
+        let account =
+            self.hosts.get(late.run).and_then(|host| late.finish(host, &mut self.with, self.pace));
         self.tell(account);
     }
 
@@ -246,20 +239,15 @@ impl Watcher {
         self.with.machine.survey();
         self.scribe
             .describe(std::mem::take(&mut self.has_news).then(|| self.with.machine.summary()));
-        let ended: Vec<_> =
-            self.hosts.iter().filter(|(_, host)| !host.board.is_alive()).map(|it| *it.0).collect();
-        let (last, later) = std::mem::take(&mut self.due)
-            .into_iter()
-            .partition(|it| ended.contains(&self.late[it.0.1].run));
-        self.due = later;
+    }
+
+    fn drop_ended(&mut self) {
+        let ended = self.hosts.tidy();
+        let is_last =
+            |Reverse((_, key)): &Reverse<(u64, usize)>| ended.contains(&self.late[*key].run);
+        let last: BinaryHeap<_>;
+        (last, self.due) = std::mem::take(&mut self.due).into_iter().partition(is_last);
         last.into_iter().for_each(|Reverse((_, key))| self.finish(key));
-        let now_ns = monotonic_ns();
-        self.hosts.retain(|run, host| {
-            host.threads.retain(|_, thread| {
-                now_ns - thread.used_ns < IDLE_THREAD_NS
-                    || thread.quiet_delay_ns.is_some() && thread.counters().is_some()
-            });
-            !ended.contains(run)
-        });
+        self.hosts.remove(&ended);
     }
 }

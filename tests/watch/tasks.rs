@@ -73,4 +73,6 @@ fn a_task_gets_its_own_states_and_none_of_its_thread_s_others() {
         assert!(class == "hog" || states.iter().all(|row| row["kind"] != "cpu"), "{states:#?}");
     }
     assert_eq!(states("handed"), [Value::Null; 0]);
+    // This process writes its last line there when it exits.
+    std::mem::forget(scratch);
 }

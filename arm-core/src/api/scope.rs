@@ -11,7 +11,6 @@ use smallvec::SmallVec;
 use super::raw::{self, Handle, LinkParts, Parent, Start};
 use crate::caller::task;
 use crate::shared::link::Link;
-use crate::shared::run::Run;
 
 thread_local! {
     /// Whether a start has to consult `THREAD`. All that other threads pay is this test.
@@ -31,8 +30,7 @@ struct Opened {
 
 impl Opened {
     fn find(handle: Handle) -> Option<Self> {
-        let open = Run::current()?.slots.get(handle.index())?.get(handle)?;
-        Some(Self { handle, number: open.number })
+        Some(Self { handle, number: task::number(handle)? })
     }
 
     fn is_open(self) -> bool {

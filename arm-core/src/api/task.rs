@@ -4,7 +4,7 @@
 //! They act on the innermost measured future or entered span, and do nothing if there is none.
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 
 use arm_log::Status;
@@ -141,13 +141,16 @@ impl Wake for Relay {
 }
 
 impl Relay {
-    /// `None` until there has been a watcher. `kept` saves making one for each poll.
+    /// `None` until there has been a watcher. `kept` is weak, as a future must not keep its own
+    /// task alive.
     #[inline]
-    fn waker(kept: &mut Option<Arc<Self>>, handle: Handle, runtime: &Waker) -> Option<Waker> {
+    fn waker(kept: &mut Weak<Self>, handle: Handle, runtime: &Waker) -> Option<Waker> {
         let number = task::watched_number(handle)?;
-        kept.take_if(|relay| !relay.runtime.will_wake(runtime));
-        let new = || Arc::new(Self { runtime: runtime.clone(), handle, number });
-        Some(Arc::clone(kept.get_or_insert_with(new)).into())
+        let relay = kept.upgrade().filter(|relay| relay.runtime.will_wake(runtime));
+        let relay =
+            relay.unwrap_or_else(|| Arc::new(Self { runtime: runtime.clone(), handle, number }));
+        *kept = Arc::downgrade(&relay);
+        Some(relay.into())
     }
 }
 
@@ -159,7 +162,7 @@ pin_project! {
         #[pin]
         future: Option<F>,
         stage: Stage,
-        relay: Option<Arc<Relay>>,
+        relay: Weak<Relay>,
         is_failure: fn(&F::Output) -> bool,
     }
 
@@ -177,7 +180,7 @@ pin_project! {
 
 impl<F: Future> Measured<F> {
     fn new(future: F, stage: Stage) -> Self {
-        Self { future: Some(future), stage, relay: None, is_failure: |_| false }
+        Self { future: Some(future), stage, relay: Weak::new(), is_failure: |_| false }
     }
 }
 
@@ -209,7 +212,6 @@ impl<F: Future> Future for Measured<F> {
         };
         drop(entered);
         if let Poll::Ready(output) = &polled {
-            *this.relay = None;
             this.stage.finish((this.is_failure)(output).then_some(Status::Failed));
         }
         polled

@@ -13,14 +13,19 @@ use crate::shared::run::Run;
 /// The word and the number of an open transaction, once there has been a watcher.
 #[inline]
 fn watched(handle: Handle) -> Option<(&'static AtomicU64, u64)> {
-    let run = Run::current()?;
-    Some((run.board.as_ref()?.task_word(handle)?, Target::find(run, handle)?.open.number))
+    Some((Run::current()?.board.as_ref()?.task_word(handle)?, number(handle)?))
 }
 
 /// Its number, if a watcher wants to hear of its wakes.
 #[inline]
 pub(crate) fn watched_number(handle: Handle) -> Option<u64> {
     watched(handle).map(|(_, number)| number)
+}
+
+/// Its number, if it is open.
+#[inline]
+pub(crate) fn number(handle: Handle) -> Option<u64> {
+    Some(Target::find(Run::current()?, handle)?.open.number)
 }
 
 /// From now on it runs only while it is polled.

@@ -22,7 +22,8 @@ unsafe impl Atomics for AtomicU8 {}
 unsafe impl Atomics for AtomicU64 {}
 
 /// An array of zeros. All of it can be read; a part must be [committed](Self::commit) before it is
-/// written. So strict overcommit and `mlockall` charge the host only for what is used.
+/// written. So strict overcommit and `mlockall` charge the host only for what is used, or
+/// [shared](Self::share).
 pub(crate) struct Region<T> {
     base: NonNull<T>,
     length: usize,
@@ -62,7 +63,10 @@ impl<T: Atomics> Region<T> {
     /// Replaces the pages of `items` with writable zeros that a process can map too, if it may
     /// read this one's memory. They have no name and no descriptor, and end with their last user.
     pub(crate) fn share(&self, items: Range<usize>) -> bool {
-        self.renew(self.pages_around(items), libc::MAP_SHARED | libc::MAP_ANONYMOUS)
+        self.renew(
+            self.pages_around(items),
+            libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
+        )
     }
 
     /// Replaces them with private, writable zeros.

@@ -66,9 +66,12 @@ pub type Owner = [u64; 2];
 pub struct SlotCopy(pub [u64; 3]);
 
 impl SlotCopy {
+    /// Which word is the number.
+    pub const NUMBER_AT: usize = 1;
+
     /// That of its latest transaction, also after the stop.
     pub fn number(self) -> u64 {
-        self.0[1]
+        self.0[Self::NUMBER_AT]
     }
 
     /// When that started, or when another thread last recorded something for it.

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use arm_log::state::StateKind;
+use arm_log::state::{StateKind, keys};
 use arm_log::{Attrs, Value};
 use arm_read::catalog::{Catalog, HostId, decode};
 use arm_read::stream::{Event, Item, TransactionId, View};
@@ -79,7 +79,7 @@ pub struct States {
     doings: FxHashSet<Arc<Doing>>,
     bytes: usize,
     machines: Vec<Machine>,
-    watched_unix_ns: Vec<[i64; 2]>,
+    watched_unix_ns: FxHashMap<HostId, Vec<[i64; 2]>>,
     /// The watcher's `--slow`, if it ran.
     pub slow_ns: Option<u64>,
     /// The slow transactions that it left unexplained, in whole or in part.
@@ -109,7 +109,8 @@ impl States {
     /// Whether the watcher was running during `span`.
     pub(crate) fn were_watching(&self, span: &Span) -> bool {
         let holds = |it: &[i64; 2]| it[0] <= span.start_unix_ns && span.end_unix_ns <= it[1];
-        self.by_transaction.contains_key(&span.id) || self.watched_unix_ns.iter().any(holds)
+        let watched = self.watched_unix_ns.get(&span.origin.host);
+        self.by_transaction.contains_key(&span.id) || watched.is_some_and(|it| it.iter().any(holds))
     }
 
     /// The states of `span`, cut to `stretches` of the wall clock, and to `most_ns` in all.
@@ -198,21 +199,21 @@ impl States {
     }
 
     fn add_watch(&mut self, host: HostId, unix_ns: [i64; 2], attrs: Attrs<'_>) {
-        self.slow_ns = self.slow_ns.max(quantity(attrs, "slow_ns"));
-        self.left_out = self.left_out.saturating_add(quantity(attrs, "left_out").unwrap_or(0));
+        self.slow_ns = self.slow_ns.max(quantity(attrs, keys::SLOW_NS));
+        self.left_out = self.left_out.saturating_add(quantity(attrs, keys::LEFT_OUT).unwrap_or(0));
         let began_ns =
-            unix_ns[1].saturating_sub_unsigned(quantity(attrs, "watched_ns").unwrap_or(0));
-        let is_full = self.watched_unix_ns.len() >= MACHINES;
-        match self.watched_unix_ns.last_mut() {
+            unix_ns[1].saturating_sub_unsigned(quantity(attrs, keys::WATCHED_NS).unwrap_or(0));
+        let watched = self.watched_unix_ns.entry(host).or_default();
+        let is_full = watched.len() >= MACHINES;
+        match watched.last_mut() {
             Some(last) if began_ns <= last[1] && last[0] <= unix_ns[1] || is_full => {
                 *last = [last[0].min(began_ns), last[1].max(unix_ns[1])];
             }
-            _ => self.watched_unix_ns.push([began_ns, unix_ns[1]]),
+            _ => watched.push([began_ns, unix_ns[1]]),
         }
         if unix_ns[0] < unix_ns[1] && self.machines.len() < MACHINES {
-            let stalled_ns = ["cpu_stall_ns", "io_stall_ns", "memory_stall_ns"];
-            let lists = ["throttled", "devices", "top_cpu", "top_disk"].map(|it| label(attrs, it));
-            let stalled_ns = stalled_ns.map(|key| quantity(attrs, key));
+            let lists = keys::LISTS.map(|it| label(attrs, it));
+            let stalled_ns = keys::STALLS_NS.map(|key| quantity(attrs, key));
             self.machines.push(Machine { host, unix_ns, stalled_ns, lists });
         }
     }
@@ -229,9 +230,8 @@ impl View for States {
     fn event(&mut self, event: &Event<'_>) -> anyhow::Result<()> {
         match *event {
             Event::State { of, unix_ns, spent_ns, kind, attrs } => {
-                let [place, source, who, stack] =
-                    ["where", "source", "who", "stack"].map(|key| label(attrs, key));
-                let is_task = quantity(attrs, "task") == Some(1);
+                let [place, source, who, stack] = keys::STATE_TEXTS.map(|key| label(attrs, key));
+                let is_task = quantity(attrs, keys::TASK) == Some(1);
                 self.add(of, unix_ns, spent_ns, Doing { kind, place, source, who, stack, is_task });
             }
             Event::Watch { host, unix_ns, attrs } => self.add_watch(host, unix_ns, attrs),

@@ -12,7 +12,7 @@ use arm_core::raw::board::{
 };
 use arm_log::RunId;
 
-use super::window::Window;
+use super::window::{Tripwire, Window};
 
 /// Of the transactions that end a silence, so many may have been waiting through it.
 const RESUMING: usize = 8;
@@ -28,15 +28,23 @@ pub(crate) struct Board {
 }
 
 struct Block {
-    /// The slots from the next to the first free one, and the sum of their numbers.
+    /// The slots from the next to the first free one. There are none before the first reading.
     next: u8,
     next_count: u8,
-    next_sum: u64,
     is_quiet: bool,
     changed_ns: u64,
     /// A bit for each slot whose transaction has been given out.
     given: u64,
     numbers: Box<[u64; BLOCK_SLOTS]>,
+}
+
+impl Block {
+    /// Each of those slots, with its number.
+    fn next_slots(&self) -> impl Iterator<Item = (usize, u64)> {
+        let slots =
+            (self.next..self.next + self.next_count).map(|it| usize::from(it) % BLOCK_SLOTS);
+        slots.map(|slot| (slot, self.numbers[slot]))
+    }
 }
 
 /// A transaction that was open.
@@ -69,8 +77,7 @@ pub(crate) enum Phase {
     /// The word differs from one poll to the next.
     Polled(TaskWord),
     NotWoken,
-    /// With the thread that polled it last.
-    Ready(u32),
+    Ready,
     Unknown,
 }
 
@@ -124,7 +131,6 @@ impl Board {
         self.blocks.resize_with((end as usize).saturating_sub(self.first_block), || Block {
             next: 0,
             next_count: 0,
-            next_sum: 1,
             is_quiet: false,
             changed_ns: scan.now_ns,
             given: 0,
@@ -132,11 +138,10 @@ impl Board {
         });
         for at in 0..self.blocks.len() {
             let (block, first_slot) = (&self.blocks[at], (self.first_block + at) * BLOCK_SLOTS);
-            let next =
-                (block.next..block.next + block.next_count).map(|it| usize::from(it) % BLOCK_SLOTS);
-            let numbers =
-                next.filter_map(|slot| self.slot(first_slot + slot)).map(SlotCopy::number);
-            if scan.is_thorough || numbers.fold(0, u64::wrapping_add) != block.next_sum {
+            let is_same = |(slot, number)| {
+                self.slot(first_slot + slot).is_none_or(|it| it.number() == number)
+            };
+            if scan.is_thorough || block.next_count == 0 || !block.next_slots().all(is_same) {
                 self.read_block(at, scan, sightings);
             } else if !block.is_quiet && scan.now_ns - block.changed_ns >= scan.quiet_ns {
                 self.blocks[at].is_quiet = true;
@@ -145,6 +150,18 @@ impl Board {
             }
         }
         self.scanned_ns = scan.now_ns;
+    }
+
+    /// The words that will show the next start, if all its threads are quiet: one for a new
+    /// block, and those for the blocks that it has.
+    pub(super) fn tripwires(&self) -> Option<(Tripwire, Vec<Tripwire>)> {
+        self.blocks.iter().all(|block| block.is_quiet).then_some(())?;
+        let end = if self.blocks.is_empty() { 0 } else { self.first_block + self.blocks.len() };
+        let next = (self.first_block..).zip(&self.blocks).flat_map(|(at, block)| {
+            let word = move |slot| 3 * (at * BLOCK_SLOTS + slot) + SlotCopy::NUMBER_AT;
+            block.next_slots().map(move |(slot, number)| self.slots.tripwire(word(slot), number))
+        });
+        self.fields.tripwire(Field::BlocksEnd as usize, end as u64).zip(next.collect())
     }
 
     fn read_block(
@@ -184,7 +201,6 @@ impl Board {
             || (0..BLOCK_SLOTS).map(|it| slots[(usize::from(block.next) + it) % BLOCK_SLOTS]);
         let count =
             from_next().position(|slot| !slot.is_open()).map_or(BLOCK_SLOTS, |free| free + 1);
-        block.next_sum = from_next().take(count).map(SlotCopy::number).fold(0, u64::wrapping_add);
         block.next_count = count as u8;
         for (at, &slot) in slots.iter().enumerate().filter(|(_, slot)| slot.is_open()) {
             if block.given >> at & 1 == 0 {
@@ -224,7 +240,7 @@ impl Board {
         match [TaskWord::POLLED, TaskWord::HEARS_WAKES, TaskWord::WOKEN].map(|flag| word.has(flag))
         {
             [true, ..] => Some(Phase::Polled(TaskWord(word.0 & !TaskWord::WOKEN))),
-            [_, true, true] => Some(Phase::Ready(word.thread_or_slot())),
+            [_, true, true] => Some(Phase::Ready),
             [_, true, false] => Some(Phase::NotWoken),
             _ => None,
         }

@@ -3,6 +3,7 @@
 
 pub(crate) mod board;
 pub(crate) mod discover;
+mod hosts;
 mod window;
 
 use std::fs::{self, File};
@@ -16,6 +17,7 @@ use rustc_hash::FxHashMap;
 use crate::look::Thread;
 use crate::stack::Code;
 use board::Board;
+pub(crate) use hosts::Hosts;
 
 pub(crate) struct Host {
     pub(crate) board: Board,

@@ -13,7 +13,23 @@ pub(super) struct Window {
     pub(super) address: u64,
     words: usize,
     /// Without the privilege for this, each read is a system call.
-    mapped: Option<MmapRaw>,
+    mapped: Option<Arc<MmapRaw>>,
+}
+
+/// One mapped word, and the value that it had. A list of them is checked with no load but the
+/// words' own, so the processor waits for many at once.
+pub(crate) struct Tripwire {
+    word: *const AtomicU64,
+    expected: u64,
+    _mapped: Arc<MmapRaw>,
+}
+
+impl Tripwire {
+    #[inline(always)]
+    pub(crate) fn has_changed(&self) -> bool {
+        // SAFETY: it points to an aligned word within the mapping that this keeps.
+        unsafe { (*self.word).load(Ordering::Relaxed) != self.expected }
+    }
 }
 
 impl Window {
@@ -23,7 +39,11 @@ impl Window {
             let file = process.open_relative(format!("map_files/{address:x}-{end:x}")).ok()?;
             // Past the end of its file, a read would raise SIGBUS.
             (map.offset == 0 && file.metadata().ok()?.len() >= end - address).then_some(())?;
-            MmapOptions::new().len((end - address) as usize).map_raw_read_only(&file).ok()
+            MmapOptions::new()
+                .len((end - address) as usize)
+                .map_raw_read_only(&file)
+                .ok()
+                .map(Arc::new)
         };
         let words = (end - address) as usize / 8;
         Self { memory: Arc::clone(memory), address, words, mapped: mapped() }
@@ -40,6 +60,15 @@ impl Window {
         let copy = std::array::from_fn(|offset| words[at + offset].load(Ordering::Relaxed));
         std::sync::atomic::fence(Ordering::Acquire);
         Some(copy)
+    }
+
+    pub(super) fn tripwire(&self, at: usize, expected: u64) -> Option<Tripwire> {
+        let mapped = Arc::clone(self.mapped.as_ref().filter(|_| at < self.words)?);
+        Some(Tripwire {
+            word: mapped.as_ptr().wrapping_add(8 * at).cast(),
+            expected,
+            _mapped: mapped,
+        })
     }
 
     /// Unlike a mapping, this fails once the process has ended, or has become another program.

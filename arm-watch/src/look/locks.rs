@@ -1,9 +1,13 @@
 //! Waits for locks, and their holders where the lock itself records one.
 
+use std::fs::File;
+use std::io::{self, Read};
+
 use arm_log::state::StateKind::{Lock, Sleep};
 
 use super::Cause;
 use super::descriptors::{self, Descriptor};
+use crate::budget::Budget;
 use crate::host::{Target, name_process};
 use crate::kernel;
 use crate::stack::Frame;
@@ -20,6 +24,9 @@ const RWLOCK_WRITER: u64 = 16;
 
 /// The value of a contended lock, in glibc and in Rust.
 const CONTENDED: u32 = 2;
+
+/// About 16,000 locks.
+const LOCKS_BYTES: u64 = 1 << 20;
 
 /// A futex serves locks and conditions alike, so the functions that called it have to tell.
 pub(super) fn futex(
@@ -62,7 +69,13 @@ pub(super) fn futex(
     Some(Cause { who: who.unwrap_or_default(), holder, ..Cause::new(Lock, what) })
 }
 
-pub(super) fn file(target: &mut Target, descriptor: i32) -> Option<Cause> {
+/// `waiter` is the pid that the kernel lists for this wait.
+pub(super) fn file(
+    target: &mut Target,
+    descriptor: i32,
+    waiter: i32,
+    budget: &mut Budget,
+) -> Option<Cause> {
     let Descriptor::File { path, device, inode } = descriptors::describe(target, descriptor)?
     else {
         return None;
@@ -70,14 +83,10 @@ pub(super) fn file(target: &mut Target, descriptor: i32) -> Option<Cause> {
     let file = path.unwrap_or_else(|| {
         format!("inode {inode} of {}", descriptors::device_name(target, device))
     });
-    let holder = locks().and_then(|locks| kernel::lock_holder(&locks, target.process.pid, inode));
+    let locks = budget.time(|| io::read_to_string(File::open("/proc/locks")?.take(LOCKS_BYTES)));
+    // A list that was cut may lack another waiter, whose holder would make this one doubtful.
+    let locks = locks.and_then(Result::ok).filter(|locks| (locks.len() as u64) < LOCKS_BYTES);
+    let holder = locks.and_then(|locks| kernel::lock_holder(&locks, waiter, inode));
     let who = holder.and_then(name_process).unwrap_or_default();
     Some(Cause { who, ..Cause::new(Lock, format!("a lock on {file}")) })
-}
-
-/// Reading them holds up all file locking on the machine, so it gets little time.
-fn locks() -> Option<String> {
-    thread_local!(static BUDGET: std::cell::RefCell<crate::budget::Budget> = crate::budget::Budget::new(20.0, 20.0).into());
-    BUDGET.with_borrow_mut(|budget| budget.has_room().then(|| budget.spend(1)))?;
-    std::fs::read_to_string("/proc/locks").ok()
 }

@@ -14,6 +14,7 @@ use arm_log::state::StateKind;
 use procfs::FromRead;
 use procfs::process::Schedstat;
 
+use crate::budget::Budget;
 use crate::host::{Host, Target};
 use crate::kernel::{self, Call};
 use crate::machine::Machine;
@@ -23,6 +24,8 @@ pub(crate) use descriptors::stat;
 
 /// Transactions on one thread share a look that is no older than this.
 const FRESH_NS: u64 = 100_000;
+
+const IDLE_NS: u64 = 60_000_000_000;
 
 const STACK_BYTES: usize = 32 << 10;
 
@@ -69,6 +72,16 @@ pub(crate) struct Counters {
     pub(crate) slices: u64,
 }
 
+impl Counters {
+    pub(crate) fn since(self, before: Self) -> Option<Self> {
+        Some(Self {
+            run_ns: self.run_ns.checked_sub(before.run_ns)?,
+            delay_ns: self.delay_ns.checked_sub(before.delay_ns)?,
+            slices: self.slices.checked_sub(before.slices)?,
+        })
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Look {
     pub(crate) at_ns: u64,
@@ -85,6 +98,8 @@ pub(crate) struct Instruments {
     pub(crate) modules: Modules,
     pub(crate) clocks: Clocks,
     pub(crate) machine: Machine,
+    /// Reading the machine's file locks holds up all file locking, so it gets little time.
+    pub(crate) locks_budget: Budget,
 }
 
 pub(crate) struct Thread {
@@ -93,9 +108,9 @@ pub(crate) struct Thread {
     schedstat: Option<File>,
     syscall: Option<File>,
     last: Look,
-    pub(crate) used_ns: u64,
-    /// Its [`Counters::delay_ns`] when it fell quiet.
-    pub(crate) quiet_delay_ns: Option<u64>,
+    used_ns: u64,
+    /// From when it fell quiet.
+    pub(crate) quiet_counters: Option<Counters>,
 }
 
 impl Host {
@@ -105,13 +120,24 @@ impl Host {
             let id = self.target.outer_id(inner)?;
             self.target.process.task_from_tid(id).ok()?;
             let schedstat = self.target.process.open_relative(format!("task/{id}/schedstat")).ok();
-            let (syscall, last, used_ns, quiet_delay_ns) = Default::default();
+            let (syscall, last, used_ns, quiet_counters) = Default::default();
             self.threads
-                .insert(inner, Thread { id, schedstat, syscall, last, used_ns, quiet_delay_ns });
+                .insert(inner, Thread { id, schedstat, syscall, last, used_ns, quiet_counters });
         }
         let thread = self.threads.get_mut(&inner)?;
         thread.used_ns = monotonic_ns();
         Some((thread, &mut self.target))
+    }
+
+    /// A quiet one that is still there keeps its counters for its next start.
+    pub(crate) fn forget_idle_threads(&mut self) {
+        let now_ns = monotonic_ns();
+        self.threads.retain(|_, thread| {
+            now_ns - thread.used_ns < IDLE_NS || {
+                thread.used_ns = now_ns;
+                thread.quiet_counters.is_some() && thread.counters().is_some()
+            }
+        });
     }
 }
 
@@ -191,7 +217,7 @@ impl Thread {
         }
         let registers = Registers { code: call.code, stack: call.stack, frame: None };
         let stack = stack::walk(target, &mut with.modules, registers, &copy);
-        let cause = waits::cause(target, self.id, call, &stack);
+        let cause = waits::cause(target, self.id, call, &stack, &mut with.locks_budget);
         cause.map_or(Seen::Unknown, |cause| Seen::Waiting(Arc::new(Cause { stack, ..cause })))
     }
 

@@ -3,6 +3,7 @@
 use arm_log::state::StateKind::{self, Disk, Fault, Lock, Network, Sleep, Stopped};
 
 use super::{Cause, descriptors, locks};
+use crate::budget::Budget;
 use crate::host::Target;
 use crate::kernel::Call;
 use crate::stack::Frame;
@@ -44,6 +45,7 @@ pub(super) fn cause(
     thread: i32,
     call: Call,
     stack: &[Frame],
+    locks_budget: &mut Budget,
 ) -> Option<Cause> {
     let state = target.process.task_from_tid(thread).ok()?.stat().ok()?.state;
     match state {
@@ -63,9 +65,12 @@ pub(super) fn cause(
     let mut on = |descriptor: u64| descriptors::one(target, name, descriptor as i32);
     match name {
         "futex" => locks::futex(target, call.arguments, stack),
-        "flock" => locks::file(target, first as i32),
-        "fcntl" if [libc::F_SETLKW, libc::F_OFD_SETLKW].contains(&(second as i32)) => {
-            locks::file(target, first as i32)
+        "flock" => locks::file(target, first as i32, target.process.pid, locks_budget),
+        "fcntl" if second as i32 == libc::F_SETLKW => {
+            locks::file(target, first as i32, target.process.pid, locks_budget)
+        }
+        "fcntl" if second as i32 == libc::F_OFD_SETLKW => {
+            locks::file(target, first as i32, -1, locks_budget)
         }
         "poll" | "ppoll" | "select" | "pselect6" | "epoll_wait" | "epoll_pwait"
         | "epoll_pwait2" => Some(descriptors::any(target, name, call.arguments)),

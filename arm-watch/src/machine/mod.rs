@@ -1,22 +1,22 @@
 //! What the rest of the machine is doing: who has the processors, and who loads the disks.
 //!
-//! A survey each second costs little, and gives any stall a baseline from before it began.
+//! A regular survey costs little, and gives any stall a baseline from before it began.
 
 mod quotas;
 mod survey;
 
 use std::cmp::Reverse;
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeSet;
 
 use arm_core::raw::monotonic_ns;
 use procfs::process::{FDTarget, Process};
 
 use crate::budget::Budget;
-use crate::host::{comm, name_process};
+use crate::host::discover::WRITER;
+use crate::host::name_process;
 use crate::look;
 pub(crate) use quotas::{Quotas, Throttling};
-pub(crate) use survey::Summary;
+pub(crate) use survey::{Summary, process_cpu_ns};
 use survey::{Survey, cpu_times, disk_bytes};
 
 /// So many of the processes that have run lately are looked into, and so many of their threads.
@@ -27,14 +27,12 @@ const THREADS: usize = 512;
 const FRESH_NS: u64 = 10_000_000;
 
 /// Less than this loads no device.
-const LOAD_BYTES: u64 = 256 << 10;
+const LOAD_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Machine {
     pub(crate) quotas: Quotas,
     older: Survey,
     newer: Survey,
-    /// When it was found, and each process that had run since the older survey, with how long.
-    active: (u64, Vec<(i32, u64)>),
     /// When it was found, for which thread, and who had its processor.
     rival: (u64, i32, Option<String>),
     budget: Budget,
@@ -42,15 +40,8 @@ pub(crate) struct Machine {
 
 impl Machine {
     pub(crate) fn new() -> Self {
-        let (newer, (quotas, active, rival)) = (Survey::after(None), Default::default());
-        Self {
-            quotas,
-            older: newer.clone(),
-            newer,
-            active,
-            rival,
-            budget: Budget::of_time(0.05, 100.0),
-        }
+        let (newer, (quotas, rival)) = (Survey::after(None), Default::default());
+        Self { quotas, older: newer.clone(), newer, rival, budget: Budget::of_time(0.05, 100.0) }
     }
 
     pub(crate) fn survey(&mut self) {
@@ -64,13 +55,6 @@ impl Machine {
         Summary { throttled: self.quotas.summary(), ..self.newer.since(&self.older) }
     }
 
-    fn active(&mut self) -> Vec<(i32, u64)> {
-        if monotonic_ns() - self.active.0 > FRESH_NS {
-            self.active = (monotonic_ns(), self.older.most_active(&cpu_times(), SUSPECTS));
-        }
-        self.active.1.clone()
-    }
-
     /// Who has the processor that `thread` waits for, or had it during a wait that `lasted_ns`.
     pub(crate) fn rival(
         &mut self,
@@ -78,34 +62,30 @@ impl Machine {
         thread: i32,
         lasted_ns: Option<u64>,
     ) -> Option<String> {
-        if (self.rival.1 != thread || monotonic_ns() - self.rival.0 > FRESH_NS)
-            && self.budget.has_room()
-        {
-            let began_ns = monotonic_ns();
-            let rival = find_rival(&self.active(), process, thread, lasted_ns);
+        if self.rival.1 != thread || monotonic_ns() - self.rival.0 > FRESH_NS {
+            let active = || self.older.most_active(&cpu_times(), SUSPECTS);
+            let rival = self.budget.time(|| find_rival(&active(), process, thread, lasted_ns))?;
             self.rival = (monotonic_ns(), thread, rival);
-            self.budget.spend(self.rival.0 - began_ns);
         }
-        self.rival
-            .2
-            .clone()
-            .filter(|_| self.rival.1 == thread && monotonic_ns() - self.rival.0 <= FRESH_NS)
+        self.rival.2.clone()
     }
 
     /// Who has moved the most bytes lately, of those that have files on `device`.
     pub(crate) fn loader(&mut self, device: u64) -> Option<String> {
-        self.budget.has_room().then_some(())?;
-        let began_ns = monotonic_ns();
         let moved = |(pid, _)| {
             Some((disk_bytes(pid, true)?.checked_sub(self.older.disk_bytes_of(pid)?)?, pid))
         };
-        let active = self.older.most_active(&cpu_times(), SUSPECTS);
-        let mut loads: Vec<_> =
-            active.into_iter().filter_map(moved).filter(|it| it.0 >= LOAD_BYTES).collect();
-        loads.sort_by_key(|&load| Reverse(load));
-        let loader = loads.into_iter().find(|&(_, pid)| uses(pid, device));
-        self.budget.spend(monotonic_ns() - began_ns);
-        name_process(loader?.1)
+        self.budget.time(|| {
+            let active = self.older.most_active(&cpu_times(), SUSPECTS).into_iter();
+            let mut loads: Vec<_> =
+                active.filter_map(moved).filter(|it| it.0 >= LOAD_BYTES).collect();
+            loads.sort_by_key(|&load| Reverse(load));
+            // The largest may have closed its files, and a far smaller one must not take the blame.
+            let least = loads.first()?.0 / 4;
+            name_process(
+                loads.into_iter().find(|&(bytes, pid)| bytes >= least && uses(pid, device))?.1,
+            )
+        })?
     }
 }
 
@@ -122,33 +102,28 @@ fn find_rival(
         tasks.filter_map(move |task| Some((pid, cpu_ns, task.stat().ok()?)))
     };
     let others = active.iter().flat_map(threads_of).take(THREADS);
-    let mut earlier = None;
+    let mut earlier = BTreeSet::new();
     for (pid, cpu_ns, stat) in others.filter(|it| it.2.pid != thread && it.2.processor == processor)
     {
         match (stat.state, pid == process.pid) {
-            ('R', true) if comm(stat.pid).as_deref() != Some("arm-writer") => {
+            ('R', true) if stat.comm != WRITER => {
                 return Some(format!("thread {} ({})", stat.comm, stat.pid));
             }
             ('R', false) => return name_process(pid),
             (_, false) if lasted_ns.is_some_and(|ns| cpu_ns >= ns) => {
-                earlier = earlier.or(Some(pid))
+                earlier.insert(pid);
             }
             _ => {}
         }
     }
-    name_process(earlier?)
+    // Of several that ran there for long enough, it could have been any.
+    name_process(earlier.pop_first().filter(|_| earlier.is_empty())?)
 }
 
-/// Whether it has a file open there. One that has none open anywhere goes by its folder.
+/// Whether it has a file open there.
 fn uses(pid: i32, device: u64) -> bool {
     let Ok(process) = Process::new(pid) else { return false };
     let files = process.fd().into_iter().flatten().flatten().take(THREADS);
-    let files = files.filter(|it| it.fd > 0 && matches!(it.target, FDTarget::Path(_)));
-    let is_stored = |kind| kind != rustix::fs::FileType::CharacterDevice;
-    let devices: Vec<_> =
-        files.filter_map(|it| look::stat(&process, it.fd)).filter(|it| is_stored(it.0)).collect();
-    match devices.is_empty() {
-        true => fs::metadata(format!("/proc/{pid}/cwd")).is_ok_and(|folder| folder.dev() == device),
-        false => devices.iter().any(|it| it.1 == device),
-    }
+    let mut files = files.filter(|it| matches!(it.target, FDTarget::Path(_)));
+    files.any(|it| look::stat(&process, it.fd).is_some_and(|found| found.1 == device))
 }

@@ -7,7 +7,7 @@ use procfs::process::Io;
 use procfs::{CpuPressure, Current, FromRead, IoPressure, MemoryPressure, ProcError};
 use rustc_hash::FxHashMap;
 
-use super::SUSPECTS;
+use super::{SUSPECTS, THREADS};
 use crate::host::{comm, ids_in};
 use crate::say::{Lack, say_once};
 
@@ -37,31 +37,39 @@ pub(crate) struct Summary {
     pub(crate) top_disk: String,
 }
 
-/// Of every process but ours. A process's clock takes a tenth of the time that its `stat` does.
-pub(super) fn cpu_times() -> FxHashMap<i32, u64> {
-    let cpu_ns = |pid: i32| {
-        let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
-        // SAFETY: each pointer is to a live local of its type.
-        let is_read = unsafe {
-            libc::clock_getcpuclockid(pid, &mut clock) == 0
-                && libc::clock_gettime(clock, &mut time) == 0
-        };
-        is_read.then(|| (pid, time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64))
-    };
-    let own = std::process::id() as i32;
-    ids_in("/proc").filter(|&pid| pid != own).filter_map(cpu_ns).collect()
+/// A process's clock takes a tenth of the time that its `stat` does.
+pub(crate) fn process_cpu_ns(pid: i32) -> Option<u64> {
+    // As `clock_getcpuclockid` gives it, which would take a second system call.
+    let (clock, mut time) = (!pid << 3 | 2, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: the pointer is to a live local.
+    let is_read = unsafe { libc::clock_gettime(clock, &mut time) == 0 };
+    is_read.then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 
+/// Of every process but ours.
+pub(super) fn cpu_times() -> FxHashMap<i32, u64> {
+    let own = std::process::id() as i32;
+    let others = ids_in("/proc").filter(|&pid| pid != own);
+    others.filter_map(|pid| Some((pid, process_cpu_ns(pid)?))).collect()
+}
+
+/// By its threads, since a process's own figures also have those of its children that have ended.
 pub(super) fn disk_bytes(pid: i32, is_needed: bool) -> Option<u64> {
-    let io = Io::from_file(format!("/proc/{pid}/io")).inspect_err(|error| {
-        if is_needed && matches!(error, ProcError::PermissionDenied(_)) {
+    let complain = |error: &ProcError| {
+        if is_needed
+            && matches!(error, ProcError::PermissionDenied(_))
+            && !rustix::process::geteuid().is_root()
+        {
             say_once(
                 Lack::DiskUse,
                 "cannot see other users' load on the disks; run arm-watch as root",
             );
         }
-    });
-    io.ok().map(|io| io.read_bytes.saturating_add(io.write_bytes))
+    };
+    let of_thread =
+        |id| Io::from_file(format!("/proc/{pid}/task/{id}/io")).inspect_err(complain).ok();
+    let threads = ids_in(&format!("/proc/{pid}/task")).take(THREADS).filter_map(of_thread);
+    threads.map(|io| io.read_bytes.saturating_add(io.write_bytes)).reduce(u64::saturating_add)
 }
 
 impl Survey {

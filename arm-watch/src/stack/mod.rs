@@ -7,6 +7,7 @@ mod unwind;
 use std::cell::OnceCell;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::rc::{self, Rc};
 use std::sync::{Arc, Weak};
 
 use procfs::process::{MMPermissions, MMapPath};
@@ -30,14 +31,18 @@ pub(crate) struct Frame {
 /// A device and an inode.
 type FileId = ((i32, i32), u64);
 
-/// The modules that any process or stack still has.
+/// What any process or stack still has.
 #[derive(Default)]
-pub(crate) struct Modules(FxHashMap<FileId, Weak<Module>>);
+pub(crate) struct Modules {
+    by_file: FxHashMap<FileId, Weak<Module>>,
+    /// A server's children have the same mappings, and share them.
+    by_place: FxHashMap<((u64, u64), u64, FileId), rc::Weak<Mapping>>,
+}
 
 /// Where one process has its code.
 #[derive(Default)]
 pub(crate) struct Code {
-    mappings: Vec<Mapping>,
+    mappings: Vec<Rc<Mapping>>,
     read_ns: Option<u64>,
 }
 
@@ -53,7 +58,7 @@ struct Mapping {
 impl Code {
     fn mapping(&self, address: u64) -> Option<&Mapping> {
         let at = self.mappings.partition_point(|it| it.address.1 <= address);
-        self.mappings.get(at).filter(|it| it.address.0 <= address)
+        self.mappings.get(at).filter(|it| it.address.0 <= address).map(Rc::as_ref)
     }
 }
 
@@ -63,7 +68,7 @@ impl Target {
     pub(crate) fn prepare(&mut self, modules: &mut Modules) -> Option<()> {
         let program = std::fs::metadata(format!("/proc/{}/exe", self.process.pid)).ok()?.ino();
         let is_loaded =
-            modules.0.iter().any(|(id, module)| id.1 == program && module.strong_count() > 0);
+            modules.by_file.iter().any(|(id, module)| id.1 == program && module.strong_count() > 0);
         let is_libc = |path: &PathBuf| path.file_name().is_some_and(|name| name == "libc.so.6");
         for mapping in (!is_loaded).then(|| self.mappings())?? {
             if mapping.id.1 == program || mapping.path.as_ref().is_some_and(is_libc) {
@@ -80,20 +85,22 @@ impl Target {
         if self.code.mapping(address).is_none()
             && self.code.read_ns.is_none_or(|ns| now_ns - ns > REMAP_NS)
         {
-            let mut mappings = self.mappings()?;
-            for old in std::mem::take(&mut self.code.mappings) {
-                let same =
-                    mappings.iter_mut().find(|new| (new.address, new.id) == (old.address, old.id));
-                same.into_iter().zip([old.module]).for_each(|(new, module)| new.module = module);
-            }
+            modules.by_place.retain(|_, mapping| mapping.strong_count() > 0);
+            let shared = |new: Mapping| {
+                let known = modules.by_place.entry((new.address, new.offset, new.id)).or_default();
+                let mapping = known.upgrade().unwrap_or_else(|| Rc::new(new));
+                *known = Rc::downgrade(&mapping);
+                mapping
+            };
+            let mappings = self.mappings()?.into_iter().map(shared).collect();
             self.code = Code { mappings, read_ns: Some(now_ns) };
         }
         let mapping = self.code.mapping(address)?;
         let module = mapping.module.get_or_init(|| {
-            let known = modules.0.get(&mapping.id).and_then(Weak::upgrade);
+            let known = modules.by_file.get(&mapping.id).and_then(Weak::upgrade);
             let module = known.or_else(|| self.load(mapping).map(Arc::new))?;
-            modules.0.retain(|_, module| module.strong_count() > 0);
-            modules.0.insert(mapping.id, Arc::downgrade(&module));
+            modules.by_file.retain(|_, module| module.strong_count() > 0);
+            modules.by_file.insert(mapping.id, Arc::downgrade(&module));
             Some(module)
         });
         let module = Arc::clone(module.as_ref()?);

@@ -8,7 +8,7 @@
 //! ```
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use arm_read::catalog::{Catalog, PathId};
 use rustc_hash::FxHashMap;
@@ -27,7 +27,7 @@ const STANDS_OUT: f64 = 0.1;
 const FAR_OFF: f64 = 20.0;
 
 /// With so many watched trees, the others are taken to be like them.
-const TYPICAL_TREES: f64 = 5.0;
+const TYPICAL_TREES: usize = 5;
 
 /// Which of a transaction's own times is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,7 +88,7 @@ struct Spent {
     calls: f64,
     /// The time in those trees that ran while the watcher did, and their number.
     watched_ns: f64,
-    watched_trees: f64,
+    watched_trees: usize,
     split: Split,
 }
 
@@ -112,6 +112,7 @@ impl Profile {
         let (spans, is_watched) = (&capture.spans, states.were_watching(&capture.spans[0]));
         self.trees += weight;
         self.watched_trees += if is_watched { weight } else { 0.0 };
+        let mut met = BTreeSet::new();
         // The stretch of time that each single span answers for, and the scale of each fold.
         let mut windows = vec![(0, 0); spans.len()];
         let mut scales = vec![1.0; spans.len()];
@@ -152,7 +153,7 @@ impl Profile {
                 let spent = self.add(span.path, part, weight * ns);
                 if is_watched {
                     spent.watched_ns += weight * ns;
-                    spent.watched_trees += weight;
+                    spent.watched_trees += usize::from(met.insert((span.path, part)));
                     spent.split.add(states.within(span, &stretches, ns), weight);
                 }
             }
@@ -267,7 +268,12 @@ pub(super) fn rank(
     };
     for (at, cause) in causes.iter_mut().enumerate() {
         cause.share = cause.extra_ns() / extra_ns;
-        cause.stands_out = is_real && (at == 0 || cause.share >= STANDS_OUT) || is_far_off(cause);
+        // Any of a state's time may be what the usual ones do there too, unwatched.
+        let place = cause.state.as_ref().and_then(|_| usual.get(&(cause.path.clone(), cause.part)));
+        let sure =
+            Cause { usual_ns: place.map_or(cause.usual_ns, |usual| usual.ns), ..cause.clone() };
+        cause.stands_out =
+            is_real && (at == 0 || sure.extra_ns() / extra_ns >= STANDS_OUT) || is_far_off(&sure);
     }
     causes.retain(|cause| cause.stands_out || cause.share >= LISTED);
     (causes, fractions)

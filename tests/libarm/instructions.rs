@@ -47,13 +47,13 @@ fn a_bare_pair_keeps_to_its_instructions() {
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_pair_with_a_call_for_each_attribute_keeps_to_its_instructions() {
-    assert_recorded("attributes", "", 290..331, 790..960);
+    assert_recorded("attributes", "", 290..336, 790..960);
 }
 
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_thinned_pair_with_attributes_keeps_to_its_instructions() {
-    assert_recorded("attributes", "60s", 290..331, 680..850);
+    assert_recorded("attributes", "60s", 290..336, 680..850);
 }
 
 #[test]

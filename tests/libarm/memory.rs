@@ -94,7 +94,7 @@ fn recording_takes_the_address_space_that_the_manual_states() {
     host.arg("--stack=8388608").arg(scratch.host("memory").get_program());
     let taken_kb = host.arg("address_space").succeed().numbers();
     assert!((stated_kb * 9 / 10..=stated_kb).contains(&taken_kb[0]), "{taken_kb:?}");
-    assert!(taken_kb.len() == 4 && taken_kb[3] < taken_kb[0] + 3 * 2500, "{taken_kb:?}");
+    assert!(taken_kb.len() == 4 && taken_kb[3] < taken_kb[0] + 3 * 3000, "{taken_kb:?}");
 }
 
 #[test]

@@ -14,7 +14,7 @@ DISABLED := --manifest-path tests/disabled/Cargo.toml --target-dir $(TARGET)
 RUST_CONTENDERS := --manifest-path benches/rust/Cargo.toml
 
 .PHONY: all build install uninstall demo demo-build demo-why demo-samba bench soak loom lint python inferno
-.PHONY: test test-all test-build test-product test-packages test-seeds test-disabled test-spark
+.PHONY: test test-all test-build test-product test-stalls test-packages test-seeds test-disabled test-spark
 
 all: build $(C_EXAMPLES) $(RELEASE)/arm-null/libarm.so
 
@@ -72,15 +72,19 @@ test: test-disabled
 	$(CARGO) test $(TESTED)
 
 # Adds the tests that need root, or the tools that .ci/run installs.
-test-all: test-disabled test-product test-packages test-seeds
+test-all: test-disabled test-product test-stalls test-packages test-seeds
 
 test-build:
 	$(CARGO) test $(TESTED) --no-run
 
 test-product: node_modules python inferno
-	$(CARGO) test $(TESTED) --no-fail-fast -- --include-ignored --skip crates::
+	$(CARGO) test $(TESTED) --no-fail-fast -- --include-ignored --skip crates:: --skip watched::
 
-# What test-product skips. These tests only compile, so they can run beside it.
+# The watcher sees whatever else runs, so nothing may run beside these.
+test-stalls:
+	$(CARGO) test $(TESTED) --test watch -- --include-ignored
+
+# These tests only compile, so they can run beside test-product.
 test-packages:
 	$(CARGO) test $(TESTED) --no-fail-fast --tests --quiet -- --include-ignored crates::
 

@@ -1,8 +1,11 @@
 //! `arm-watch`, on programs with planted stalls.
 
-mod causes;
-mod safety;
-mod tasks;
+// By this name, the Makefile keeps these tests apart from the rest.
+mod watched {
+    mod causes;
+    mod safety;
+    mod tasks;
+}
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -6,10 +6,9 @@ mod quotas;
 mod survey;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use arm_core::raw::monotonic_ns;
-use procfs::process::{FDTarget, Process};
+use procfs::process::{FDTarget, Process, Stat};
 
 use crate::budget::Budget;
 use crate::host::discover::WRITER;
@@ -101,23 +100,24 @@ fn find_rival(
         let tasks = Process::new(pid).and_then(|it| it.tasks()).into_iter().flatten().flatten();
         tasks.filter_map(move |task| Some((pid, cpu_ns, task.stat().ok()?)))
     };
+    let name_rival = |pid, stat: &Stat| match pid == process.pid {
+        true => Some(format!("thread {} ({})", stat.comm, stat.pid)),
+        false => name_process(pid),
+    };
     let others = active.iter().flat_map(threads_of).take(THREADS);
-    let mut earlier = BTreeSet::new();
-    for (pid, cpu_ns, stat) in others.filter(|it| it.2.pid != thread && it.2.processor == processor)
-    {
-        match (stat.state, pid == process.pid) {
-            ('R', true) if stat.comm != WRITER => {
-                return Some(format!("thread {} ({})", stat.comm, stat.pid));
-            }
-            ('R', false) => return name_process(pid),
-            (_, false) if lasted_ns.is_some_and(|ns| cpu_ns >= ns) => {
-                earlier.insert(pid);
-            }
-            _ => {}
-        }
-    }
-    // Of several that ran there for long enough, it could have been any.
-    name_process(earlier.pop_first().filter(|_| earlier.is_empty())?)
+    let mut rivals = others
+        .filter(|(_, _, stat)| stat.pid != thread && stat.processor == processor)
+        .filter(|(_, _, stat)| stat.comm != WRITER);
+    let Some(lasted_ns) = lasted_ns else {
+        let (pid, _, stat) = rivals.find(|(_, _, stat)| stat.state == 'R')?;
+        return name_rival(pid, &stat);
+    };
+    // Who runs there now need not have run then. Of several that ran long enough, it could be any.
+    let mut rivals = rivals.filter(|(pid, cpu_ns, stat)| {
+        *cpu_ns >= lasted_ns / 2 && (*pid != process.pid || stat.state == 'R')
+    });
+    let (pid, _, stat) = rivals.next()?;
+    rivals.all(|other| other.0 == pid && pid != process.pid).then(|| name_rival(pid, &stat))?
 }
 
 /// Whether it has a file open there.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use arm_core::{Application, Settings, Status};
 
-use super::*;
+use crate::*;
 
 const STALL: Duration = Duration::from_millis(60);
 
@@ -63,10 +63,10 @@ fn a_task_gets_its_own_states_and_none_of_its_thread_s_others() {
         rows
     };
     for (class, expected) in [
-        ("hog", "cpu | watch::tasks::crunch* | "),
+        ("hog", "cpu | watch::watched::tasks::crunch* | "),
         ("ready", "runnable | a task that is ready but not polled | "),
         ("asleep", "sleep | an await that nothing has woken | "),
-        ("locked", "lock | a mutex in watch::tasks::read_table* | "),
+        ("locked", "lock | a mutex in watch::watched::tasks::read_table* | "),
     ] {
         let states = states(class);
         assert_matches(&states[0], expected, &states);

@@ -4,7 +4,7 @@ use std::fs;
 
 use arm_tests::{Link, Smbd, c_program, compiler};
 
-use super::*;
+use crate::*;
 
 const KINDS: [(&str, &str); 9] = [
     ("cpu", "cpu | spin (stalls.h:*) | "),
@@ -112,6 +112,25 @@ fn a_queue_wait_for_a_processor_is_runnable() {
 
 #[test]
 #[ignore = "needs root"]
+fn a_process_that_runs_after_a_queue_wait_is_not_blamed_for_it() {
+    let (_alone, scratch) = (alone(), on_disk());
+    // SAFETY: it takes no argument and only reads.
+    let processor = unsafe { libc::sched_getcpu() }.to_string();
+    let on_one_processor = || {
+        let mut command = scratch.command("taskset");
+        command.args(["--cpu-list", &processor]);
+        command
+    };
+    let spin = ["nice", "-n", "19", "sh", "-c", "while :; do :; done"];
+    let _bystander = on_one_processor().args(spin).launch();
+    watch(&scratch, on_one_processor().arg(stalls()).arg("queue"), false);
+    let rows = rows(&scratch, &["why", "request"]);
+    assert_matches(&rows[0], "runnable |  | *", &rows);
+    assert!(!words(&rows[0]).contains("process sh"), "{rows:#?}");
+}
+
+#[test]
+#[ignore = "needs root"]
 fn the_shares_of_a_spin_a_sleep_and_a_lock_are_those_planted() {
     let (_alone, scratch) = (alone(), on_disk());
     watch(&scratch, scratch.command(stalls()).arg("mixed"), true);
@@ -121,10 +140,13 @@ fn the_shares_of_a_spin_a_sleep_and_a_lock_are_those_planted() {
         rows.map(|row| row["slow_ns"].as_f64().unwrap()).sum()
     };
     // On a busy machine, a spin also waits for its processor. Its first 5 ms are not watched.
-    for (kinds, planted_ns) in
-        [(&["cpu", "runnable"][..], 40e6), (&["sleep"], 60e6), (&["lock"], 80e6)]
+    let watched_ns = ns(&["cpu", "runnable", "sleep", "lock"]);
+    assert!(ns(&["self"]) < watched_ns / 10.0, "{rows:#?}");
+    for (kinds, planted_ms) in
+        [(&["cpu", "runnable"][..], 40.0), (&["sleep"], 60.0), (&["lock"], 80.0)]
     {
-        assert!((ns(kinds) / planted_ns - 1.0).abs() < 0.1, "{kinds:?}: {rows:#?}");
+        let share = ns(kinds) / watched_ns;
+        assert!((share / (planted_ms / 180.0) - 1.0).abs() < 0.1, "{kinds:?}: {rows:#?}");
     }
 }
 

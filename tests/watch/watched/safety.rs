@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 
-use super::*;
+use crate::*;
 
 #[test]
 #[ignore = "needs root"]

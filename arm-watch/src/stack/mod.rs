@@ -42,7 +42,8 @@ pub(crate) struct Modules {
 /// Where one process has its code.
 #[derive(Default)]
 pub(crate) struct Code {
-    mappings: Vec<Rc<Mapping>>,
+    /// A `Vec` would keep the far larger allocation of the list that it was collected from.
+    mappings: Box<[Rc<Mapping>]>,
     read_ns: Option<u64>,
 }
 

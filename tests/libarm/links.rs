@@ -101,7 +101,7 @@ fn roots_own_links_keep_working() {
 fn a_service_follows_its_own_links_and_another_users_into_that_users_folders() {
     const SERVICE: u32 = 4711;
     let scratch = two_folders();
-    fs::copy(c_program("tests/c/puppet.c", Link::Static), scratch.path("puppet")).unwrap();
+    scratch.copy_program(c_program("tests/c/puppet.c", Link::Static), "puppet");
     for (folder, owner) in [("theirs/release", NOBODY), ("home", SERVICE)] {
         fs::create_dir(scratch.path(folder)).unwrap();
         fs::set_permissions(scratch.path(folder), Permissions::from_mode(0o777)).unwrap();

@@ -39,6 +39,12 @@ impl Scratch {
         names
     }
 
+    /// A child copies it: a file that this process had open for writing while another test forked
+    /// would be busy, and could not be run.
+    pub fn copy_program(&self, program: impl AsRef<OsStr>, name: &str) {
+        self.command("cp").arg(program).arg(name).succeed();
+    }
+
     /// A command that runs here, with no environment but `PATH`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

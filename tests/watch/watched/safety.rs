@@ -48,7 +48,7 @@ fn a_healthy_program_and_the_writer_of_another_log_get_no_states() {
 fn another_user_sees_nothing_and_is_told_once_how_to() {
     let (_alone, scratch) = (alone(), Scratch::default());
     fs::set_permissions(scratch.path(""), fs::Permissions::from_mode(0o777)).unwrap();
-    fs::copy(release("arm-watch"), scratch.path("arm-watch")).unwrap();
+    scratch.copy_program(release("arm-watch"), "arm-watch");
     let mut hosts = [(); 2].map(|()| scratch.host("stalls").arg("sleep").launch());
     hosts.iter_mut().for_each(|host| assert_eq!(host.read_line(), "100"));
     let mut command = scratch.command(scratch.path("arm-watch"));
@@ -67,12 +67,9 @@ fn another_user_sees_nothing_and_is_told_once_how_to() {
 fn a_user_with_no_privilege_can_watch_their_own_program() {
     let (_alone, scratch) = (alone(), Scratch::default());
     fs::set_permissions(scratch.path(""), fs::Permissions::from_mode(0o777)).unwrap();
-    fs::copy(release("arm-watch"), scratch.path("arm-watch")).unwrap();
-    fs::copy(
-        arm_tests::c_program("tests/c/stalls.c", arm_tests::Link::Static),
-        scratch.path("stalls"),
-    )
-    .unwrap();
+    scratch.copy_program(release("arm-watch"), "arm-watch");
+    scratch
+        .copy_program(arm_tests::c_program("tests/c/stalls.c", arm_tests::Link::Static), "stalls");
     let mut command = scratch.command(scratch.path("arm-watch"));
     command
         .args(["arm.log", "-o", "watch.log", "--", "./stalls", "lock"])

@@ -73,12 +73,15 @@ impl Late {
         with: &mut Instruments,
         pace: Pace,
     ) -> bool {
-        let mut look = match phase {
+        let look = match phase {
             Phase::OnThread(thread) => {
                 let Some(look) = look_at(thread, host, with) else { return false };
                 look
             }
-            Phase::Polled(word) => look_at(word.thread_or_slot(), host, with).unwrap_or_default(),
+            Phase::Polled(word) => look_at(word.thread_or_slot(), host, with)
+                // Meanwhile the thread may have gone on to another task.
+                .filter(|_| host.board.phase(&self.opened) == Some(phase))
+                .unwrap_or_else(|| Look::now(Seen::Unknown)),
             Phase::NotWoken => {
                 self.waiting(phase, Cause::new(StateKind::Sleep, "an await that nothing has woken"))
             }
@@ -86,14 +89,8 @@ impl Late {
                 phase,
                 Cause::new(StateKind::Runnable, "a task that is ready but not polled"),
             ),
-            Phase::Unknown => Look::default(),
+            Phase::Unknown => Look::now(Seen::Unknown),
         };
-        // Meanwhile the thread may have gone on to another task.
-        let has_moved_on =
-            matches!(phase, Phase::Polled(_)) && host.board.phase(&self.opened) != Some(phase);
-        if has_moved_on || look.at_ns == 0 {
-            look = Look { at_ns: monotonic_ns(), ..Look::default() };
-        }
         if self.throttling.is_none() && matches!(look.seen, Seen::Running) {
             self.throttling = Some(with.machine.quotas.of(&host.target.process));
         }
@@ -106,11 +103,7 @@ impl Late {
     fn waiting(&self, phase: Phase, cause: Cause) -> Look {
         let same = self.moments.last().map(|it| &it.look.seen).filter(|_| self.phase == phase);
         let same = same.filter(|seen| matches!(seen, Seen::Waiting(_))).cloned();
-        Look {
-            at_ns: monotonic_ns(),
-            seen: same.unwrap_or_else(|| Seen::Waiting(Arc::new(cause))),
-            ..Look::default()
-        }
+        Look::now(same.unwrap_or_else(|| Seen::Waiting(Arc::new(cause))))
     }
 
     fn add(&mut self, look: Look, pace: Pace) {
@@ -159,14 +152,13 @@ impl Late {
         pace: Pace,
     ) -> Option<Account> {
         (!self.moments.is_empty()).then_some(())?;
-        let thread =
-            if let Phase::OnThread(thread) = self.phase { host.thread(thread) } else { None };
-        let last = thread.map(|(thread, target)| thread.last_look(target, &mut with.clocks));
-        if let Phase::Polled(word) = self.phase {
-            host.thread(word.thread_or_slot())
-                .map(|(thread, target)| thread.last_look(target, &mut with.clocks));
+        let mut last = None;
+        if let Some((thread, target)) = self.phase.thread().and_then(|id| host.thread(id)) {
+            with.clocks.close(thread.id);
+            // A task's thread has gone on to other work, which its counters would include.
+            last = matches!(self.phase, Phase::OnThread(_)).then(|| thread.last_look(target));
         }
-        self.add(last.unwrap_or(Look { at_ns: monotonic_ns(), ..Look::default() }), pace);
+        self.add(last.unwrap_or_else(|| Look::now(Seen::Unknown)), pace);
         (self.age_ns() >= pace.slow_ns).then(|| self.account(host, with, pace))?
     }
 

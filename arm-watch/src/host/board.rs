@@ -81,6 +81,17 @@ pub(crate) enum Phase {
     Unknown,
 }
 
+impl Phase {
+    /// The thread that is running it.
+    pub(crate) fn thread(self) -> Option<u32> {
+        match self {
+            Self::OnThread(thread) => Some(thread),
+            Self::Polled(word) => Some(word.thread_or_slot()),
+            Self::NotWoken | Self::Ready | Self::Unknown => None,
+        }
+    }
+}
+
 /// When a scan is made.
 pub(crate) struct Scan<'a> {
     pub(crate) tsc: &'a Tsc,

@@ -11,7 +11,7 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use procfs::process::{Process, Status};
+use procfs::process::{Process, Stat, Status};
 use rustc_hash::FxHashMap;
 
 use crate::look::Thread;
@@ -67,7 +67,7 @@ impl Target {
     /// `thread compactor (4712)`, if it has a thread with that id.
     pub(crate) fn name_thread(&self, thread: u32) -> Option<String> {
         let id = self.outer_id(thread)?;
-        let name = self.process.task_from_tid(id).ok()?.stat().ok()?.comm;
+        let name = thread_stat(&self.process, id)?.comm;
         Some(match self.is_nested {
             true => format!("thread {name} ({id}, {thread} in its namespace)"),
             false => format!("thread {name} ({id})"),
@@ -87,6 +87,11 @@ impl Target {
             ids_in("/proc").filter(|&pid| namespace(pid).as_ref() == Some(&own)).find(has_it)?,
         )
     }
+}
+
+/// `None` if `process` has no such thread.
+pub(crate) fn thread_stat(process: &Process, thread: i32) -> Option<Stat> {
+    process.task_from_tid(thread).ok()?.stat().ok()
 }
 
 fn thread_in(process: &Process, inner: u32) -> Option<i32> {

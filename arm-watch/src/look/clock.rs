@@ -11,7 +11,7 @@ use perf_event::{Builder, Counter, SampleFlag, Sampler};
 use rustc_hash::FxHashMap;
 
 use super::Cause;
-use crate::host::Target;
+use crate::host::{Target, thread_stat};
 use crate::say::{Lack, say_once};
 use crate::stack::{self, Modules, Registers};
 
@@ -121,7 +121,7 @@ impl Clocks {
         Some(Clock { sampler, looked_ns: monotonic_ns(), is_running: true, faults })
     }
 
-    pub(super) fn close(&mut self, thread: i32) {
+    pub(crate) fn close(&mut self, thread: i32) {
         self.by_thread.remove(&thread);
     }
 
@@ -138,7 +138,7 @@ impl Clocks {
 }
 
 fn faults(thread: i32, target: &Target) -> Option<u64> {
-    let stat = target.process.task_from_tid(thread).ok()?.stat().ok()?;
+    let stat = thread_stat(&target.process, thread)?;
     Some(stat.minflt + stat.majflt)
 }
 

@@ -93,6 +93,13 @@ pub(crate) struct Look {
     pub(crate) rival: Option<String>,
 }
 
+impl Look {
+    /// One with no counters and no samples.
+    pub(crate) fn now(seen: Seen) -> Self {
+        Self { at_ns: monotonic_ns(), seen, ..Self::default() }
+    }
+}
+
 /// What the looks at all processes share.
 pub(crate) struct Instruments {
     pub(crate) modules: Modules,
@@ -166,8 +173,7 @@ impl Thread {
     }
 
     /// For the end of a transaction: what the thread does now is no part of it.
-    pub(crate) fn last_look(&mut self, target: &Target, clocks: &mut Clocks) -> Look {
-        clocks.close(self.id);
+    pub(crate) fn last_look(&mut self, target: &Target) -> Look {
         let seen =
             if matches!(self.call(target), Some(None)) { Seen::Running } else { Seen::Unknown };
         Look { at_ns: monotonic_ns(), seen, counters: self.counters(), ..Look::default() }

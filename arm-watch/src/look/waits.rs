@@ -4,7 +4,7 @@ use arm_log::state::StateKind::{self, Disk, Fault, Lock, Network, Sleep, Stopped
 
 use super::{Cause, descriptors, locks};
 use crate::budget::Budget;
-use crate::host::Target;
+use crate::host::{Target, thread_stat};
 use crate::kernel::Call;
 use crate::stack::Frame;
 
@@ -47,7 +47,7 @@ pub(super) fn cause(
     stack: &[Frame],
     locks_budget: &mut Budget,
 ) -> Option<Cause> {
-    let state = target.process.task_from_tid(thread).ok()?.stat().ok()?.state;
+    let state = thread_stat(&target.process, thread)?.state;
     match state {
         'T' => return Some(Cause::new(Stopped, "a signal")),
         't' => return Some(Cause::new(Stopped, "a debugger")),

@@ -12,7 +12,7 @@ use procfs::process::{FDTarget, Process, Stat};
 
 use crate::budget::Budget;
 use crate::host::discover::WRITER;
-use crate::host::name_process;
+use crate::host::{name_process, thread_stat};
 use crate::look;
 pub(crate) use quotas::{Quotas, Throttling};
 pub(crate) use survey::{Summary, process_cpu_ns};
@@ -95,7 +95,7 @@ fn find_rival(
     thread: i32,
     lasted_ns: Option<u64>,
 ) -> Option<String> {
-    let processor = process.task_from_tid(thread).ok()?.stat().ok()?.processor;
+    let processor = thread_stat(process, thread)?.processor;
     let threads_of = |&(pid, cpu_ns): &(i32, u64)| {
         let tasks = Process::new(pid).and_then(|it| it.tasks()).into_iter().flatten().flatten();
         tasks.filter_map(move |task| Some((pid, cpu_ns, task.stat().ok()?)))

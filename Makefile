@@ -14,7 +14,7 @@ DISABLED := --manifest-path tests/disabled/Cargo.toml --target-dir $(TARGET)
 RUST_CONTENDERS := --manifest-path benches/rust/Cargo.toml
 
 .PHONY: all build install uninstall demo demo-build demo-why demo-samba bench soak loom lint python inferno
-.PHONY: test test-all test-build test-product test-stalls test-packages test-seeds test-disabled test-spark
+.PHONY: test test-all test-build test-product test-stalls test-packages test-seeds test-disabled test-spark test-newest
 
 all: build $(C_EXAMPLES) $(RELEASE)/arm-null/libarm.so
 
@@ -99,6 +99,13 @@ test-disabled:
 # The fleet's queries on Spark with two executors, on 127.0.0.1. Needs Java 17 or later.
 test-spark: $(TARGET)/spark/installed
 	SPARK_VENV=$(<D) $(CARGO) test -p arm-tests --test fleet -- --ignored the_queries
+
+# The servers' tests on the newest Samba, Ganesha and kernel of a later Debian suite. Needs root.
+# PART=samba, ganesha or nfs runs one part, FILTER chooses tests, and FETCH=no asks no mirror.
+SUITE ?= sid
+NEWEST ?= $(TARGET)/newest
+test-newest:
+	@CARGO="$(CARGO)" tests/newest/run.sh $(SUITE) "$(NEWEST)/$(SUITE)" $(FILTER)
 
 # docs/performance.md says what it needs. BENCH=pair, report, import, samba or watch runs one comparison.
 bench: python

@@ -20,10 +20,15 @@ until rpcinfo -p 127.0.0.1 &>/dev/null; do
     sleep 0.02
 done
 
+# Where it may not call itself an I/O flusher, as in a container, a newer Ganesha would not start.
+flusher=''
+! grep -qi allow_set_io_flusher_fail "$(command -v ganesha.nfsd)" ||
+    flusher='allow_set_io_flusher_fail = true;'
+
 cat >ganesha.conf <<END
 NFS_CORE_PARAM {
     Bind_addr = ::ffff:127.0.0.1; NFS_Port = 12049; MNT_Port = 12048; Protocols = 3,4;
-    Enable_NLM = false; Enable_RQUOTA = false; Enable_UDP = false;
+    Enable_NLM = false; Enable_RQUOTA = false; Enable_UDP = false; $flusher
 }
 NFSv4 {
     Graceless = true; RecoveryRoot = "$PWD/recovery"; Only_Numeric_Owners = true;

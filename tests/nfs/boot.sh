@@ -5,7 +5,8 @@
 #
 # CACHE keeps the kernel and the guest's root between runs; delete it to fetch them again. OUT gets
 # what JOB leaves in its working folder, with job.txt (its output) and console.txt. Each PROGRAM
-# is on the guest's PATH. GUEST_KERNEL names another kernel's meta-package.
+# is on the guest's PATH. GUEST_KERNEL names another kernel's meta-package, or else the full path of
+# a folder where one is unpacked.
 #
 # The guest has no network device and needs no KVM. Packages are unpacked, never installed; their
 # libraries are this machine's, so it needs Debian with qemu-system-x86, cpio, xz-utils and rpcbind.
@@ -14,7 +15,9 @@ set -euo pipefail
 (($# >= 4)) || { echo "usage: boot.sh CACHE OUT CPUS JOB [PROGRAM...]" >&2; exit 2; }
 here=$(dirname "$0")
 kernel=${GUEST_KERNEL:-linux-image-cloud-amd64}
-cache=$(realpath --canonicalize-missing "$1/$kernel") out=$2 cpus=$3 job=$4
+release=''
+[[ $kernel != /* ]] || release=$(basename "$kernel"/usr/lib/modules/*)
+cache=$(realpath --canonicalize-missing "$1/${release:-$kernel}") out=$2 cpus=$3 job=$4
 shift 4
 
 fail() {
@@ -53,10 +56,13 @@ add_module() {
 }
 
 fill_cache() {
-    local unpacked=$work/unpacked root=$work/base image package name
-    image=$(apt-cache depends "$kernel" | sed -n 's/.*Depends: \(linux-image.*\)/\1/p') || true
-    [[ -n $image ]] || fail "apt does not know $kernel; run apt-get update"
-    (cd "$work" && apt-get download -qq -o APT::Sandbox::User=root "$image" \
+    local unpacked=$work/unpacked root=$work/base linux=$kernel image='' package name
+    if [[ ! $release ]]; then
+        image=$(apt-cache depends "$kernel" | sed -n 's/.*Depends: \(linux-image.*\)/\1/p') || true
+        [[ -n $image ]] || fail "apt does not know $kernel; run apt-get update"
+        linux=$unpacked
+    fi
+    (cd "$work" && apt-get download -qq -o APT::Sandbox::User=root ${image:+"$image"} \
         busybox-static netbase nfs-common nfs-kernel-server perl-base rpcbind)
     for package in "$work"/*.deb; do
         dpkg --extract "$package" "$unpacked"
@@ -70,15 +76,16 @@ fill_cache() {
     done
     (cd "$unpacked" && cp -r --parents usr/lib/*/perl-base "$root")
     for name in virtio_pci virtio_blk; do
-        add_module "$root" "$unpacked" "$name"
+        add_module "$root" "$linux" "$name"
     done
     mv "$root/modules/order" "$root/modules/disks"
     for name in nfsd nfsv3 nfsv4; do
-        add_module "$root" "$unpacked" "$name"
+        add_module "$root" "$linux" "$name"
     done
     mv "$root/modules/order" "$root/modules/nfs"
 
-    cp "$unpacked"/boot/vmlinuz-* "$cache/vmlinuz"
+    cp "$(find "$linux" -type f \( -name vmlinuz -o -path '*/boot/vmlinuz-*' \) -print -quit)" \
+        "$cache/vmlinuz"
     archive "$root" >"$work/base.cpio"
     mv "$work/base.cpio" "$cache"
 }
@@ -119,3 +126,4 @@ timeout --foreground --kill-after 5 400 \
 rm -f "$out/passed"
 tar --extract --file "$work/results" --directory "$out" --no-same-owner --touch
 [[ -e $out/passed ]] || fail "$job failed: $(tail -n 30 "$out/job.txt" "$out/console.txt")"
+[[ ! $release || $(<"$out/kernel.txt") == "$release" ]] || fail "the guest did not run $release"

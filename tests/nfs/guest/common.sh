@@ -27,12 +27,15 @@ start_nfs() {
     mount -t nfsd nfsd /proc/fs/nfsd
     # A lease renewal could fall between a recording's end and the reading of the counters.
     echo 3600 >/proc/fs/nfsd/nfsv4leasetime
+    echo 10 >/proc/fs/nfsd/nfsv4gracetime
     rpcbind
     exportfs -r
     rpc.mountd
     rpc.nfsd 4
     # A new server would refuse opens and locks for a minute or more.
-    echo Y >/proc/fs/nfsd/v4_end_grace
+    # A newer kernel ends that early only with nfsdcld, so there it takes the shortest time allowed.
+    echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || true
+    await /proc/fs/nfsd/v4_end_grace Y
     echo Y >/proc/fs/lockd/nlm_end_grace
     mount.nfs 127.0.0.1:/export/v3 /mnt/v3 -o vers=3,proto=tcp,nolock
     mount.nfs 127.0.0.1:/v4 /mnt/v4 -o vers=4.2,proto=tcp

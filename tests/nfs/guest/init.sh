@@ -26,6 +26,7 @@ printf '%s:x:%s:0::/:/bin/sh\n' root 0 _rpc 100 alice 1000 >/etc/passwd
 echo 'root:x:0:' >/etc/group
 
 cd /out
+uname -r >kernel.txt
 if sh -e /job.sh </dev/null >job.txt 2>&1; then touch passed; fi
 tar -cf /dev/vdb .
 blockdev --flushbufs /dev/vdb

@@ -66,7 +66,8 @@ impl SampleLog {
             unix_ns: 1_798_000_000_000_000_000 + self.time_ns,
             host: text("fs1"),
             program: text("file_server"),
-            thinning: None,
+            interval_ns: None,
+            attrs: Default::default(),
         });
     }
 
@@ -74,7 +75,8 @@ impl SampleLog {
         self.begin_write(pid);
         self.push(Body::Init { application: 1, name: text("file server"), user: text("") });
         for (class, name) in (1..).zip(CLASSES) {
-            self.push(Body::GetId { class, application: 1, name: text(name), detail: text("") });
+            let (name, detail) = (text(name), text(""));
+            self.push(Body::GetId { class, application: 1, name, detail, lasting: false });
         }
     }
 

@@ -8,6 +8,7 @@
 pub mod attrs;
 pub mod duration;
 pub mod histogram;
+pub mod label_rules;
 pub mod limits;
 pub mod nest;
 pub mod nfs;
@@ -26,6 +27,6 @@ pub mod write;
 
 pub use attrs::{Attrs, Value};
 pub use parse::{ParseError, parse_line};
-pub use record::{Body, Fields, Line, Parent, Record, RunId, Status, Thinning};
+pub use record::{Body, Fields, Line, Parent, Record, RunId, Status};
 pub use tally::Tally;
 pub use text::Text;

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use crate::RunId;
-use crate::packed::{Body, Record};
+use crate::packed::{Attrs, Body, Record, Word};
 use crate::thin::{Rules, Thinner};
 use crate::write::write_record;
+use crate::{RunId, label_rules};
 
 const WRITE_BYTES: usize = 64 << 10;
 
@@ -42,6 +42,7 @@ struct Lines<W> {
     failure: Option<io::Error>,
     pid: u32,
     source: Source,
+    label_rules: Vec<Word>,
 }
 
 impl<W: Write> Log<W> {
@@ -50,7 +51,10 @@ impl<W: Write> Log<W> {
         let (pid, clocks) = (std::process::id(), source.clocks);
         let mut thinner = source.rules.clone().map(|it| Thinner::new(it, pid));
         thinner.iter_mut().for_each(|it| it.set_wall_clock(clocks.trace_ns, clocks.unix_ns));
-        Self { thinner, lines: Lines { out, buffer: Vec::new(), failure: None, pid, source } }
+        let label_rules =
+            label_rules::pack(source.rules.as_ref().map_or(&[], |it| &it.kept_only), &[]);
+        let lines = Lines { out, buffer: Vec::new(), failure: None, pid, source, label_rules };
+        Self { thinner, lines }
     }
 
     /// For a source whose wall clock may be set while it runs.
@@ -97,7 +101,8 @@ impl<W: Write> Lines<W> {
             unix_ns: unix_ns.saturating_add(time_ns).saturating_sub(trace_ns),
             host: &self.source.host[..],
             program: self.source.program,
-            thinning: self.source.rules.as_ref().map(Rules::thinning),
+            interval_ns: self.source.rules.as_ref().map(|rules| rules.interval_ns),
+            attrs: Attrs(&self.label_rules),
         };
         Record { pid: self.pid, thread: self.pid, time_ns, body }
     }

@@ -121,13 +121,15 @@ impl<'a> Attrs<'a> {
         std::iter::from_fn(|| self.take_first()).filter_map(Attr::wait_ns).last()
     }
 
-    /// The same without the labels of `key`, if one is given. They may be put in `room`.
+    /// The same without the labels of `keys`. They may be put in `room`.
     #[inline(always)]
-    pub(crate) fn without(mut self, key: Option<&[u8]>, room: &'a mut Vec<Word>) -> Self {
-        let Some(key) = key else { return self };
+    pub(crate) fn without(mut self, keys: &[&[u8]], room: &'a mut Vec<Word>) -> Self {
+        if keys.is_empty() {
+            return self;
+        }
         room.clear();
         while let (words, Some(attr)) = (self.0, self.take_first()) {
-            if attr.value_bytes == QUANTITY || attr.unpack().0 != key {
+            if attr.value_bytes == QUANTITY || !keys.contains(&attr.unpack().0) {
                 room.room(words.len()).extend_from_slice(&words[..words.len() - self.0.len()]);
             }
         }

@@ -70,15 +70,6 @@ pub enum Parent {
     Remote(RunId, u64),
 }
 
-/// `thinned=1`: the run's fast transactions appear only as `totals`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Thinning<S> {
-    /// `interval=300s`: the time that totals cover, aligned to the wall clock.
-    pub interval_ns: u64,
-    /// `kept_only="file"`: a label that the totals leave out.
-    pub kept_only: Option<S>,
-}
-
 /// A record as it stands in the log.
 pub type Record<'a> = Line<Body<'a>>;
 
@@ -109,7 +100,10 @@ pub enum Fields<S, A, T> {
         unix_ns: u64,
         host: S,
         program: S,
-        thinning: Option<Thinning<S>>,
+        /// With `thinned=1`, the time that its totals cover, aligned to the wall clock.
+        interval_ns: Option<u64>,
+        /// The [rules for its labels](crate::label_rules).
+        attrs: A,
     },
     Init {
         application: u32,
@@ -121,6 +115,12 @@ pub enum Fields<S, A, T> {
         application: u32,
         name: S,
         detail: S,
+        /// `lasting=1`: its transactions stay open by design.
+        lasting: bool,
+    },
+    /// There is something that the run cannot see.
+    Blind {
+        what: S,
     },
     Start {
         number: u64,
@@ -182,19 +182,21 @@ impl<S, A, T> Line<Fields<S, A, T>> {
         totals: impl Fn(T) -> T2,
     ) -> Line<Fields<S2, A2, T2>> {
         let body = match self.body {
-            Fields::Process { run, unix_ns, host, program, thinning } => {
-                let thinning = thinning.map(|Thinning { interval_ns, kept_only }| Thinning {
-                    interval_ns,
-                    kept_only: kept_only.map(&text),
-                });
-                Fields::Process { run, unix_ns, host: text(host), program: text(program), thinning }
+            Fields::Process { run, unix_ns, host, program, interval_ns, attrs } => {
+                let (host, program, attrs) = (text(host), text(program), attributes(attrs));
+                Fields::Process { run, unix_ns, host, program, interval_ns, attrs }
             }
             Fields::Init { application, name, user } => {
                 Fields::Init { application, name: text(name), user: text(user) }
             }
-            Fields::GetId { class, application, name, detail } => {
-                Fields::GetId { class, application, name: text(name), detail: text(detail) }
-            }
+            Fields::GetId { class, application, name, detail, lasting } => Fields::GetId {
+                class,
+                application,
+                name: text(name),
+                detail: text(detail),
+                lasting,
+            },
+            Fields::Blind { what } => Fields::Blind { what: text(what) },
             Fields::Start { number, class, parent, link, backdated, attrs } => {
                 Fields::Start { number, class, parent, link, backdated, attrs: attributes(attrs) }
             }
@@ -219,6 +221,12 @@ impl<S, A, T> Line<Fields<S, A, T>> {
 }
 
 impl<S, A, T> Fields<S, A, T> {
+    /// Whether its run repeats it in every file, so that its time may be from long before.
+    #[inline(always)]
+    pub fn is_definition(&self) -> bool {
+        matches!(self, Self::Init { .. } | Self::GetId { .. } | Self::Blind { .. })
+    }
+
     /// The attributes of a record about a transaction.
     pub fn attrs_mut(&mut self) -> Option<&mut A> {
         match self {

@@ -126,6 +126,7 @@ mod tests {
     fn a_long_detail_leaves_the_name_whole() {
         let (name, detail) = (&b"read"[..], &[b'x'; 9000][..]);
         let line = format!("getid 7 7 5 1 1 \"read\" \"{}\"\n", "x".repeat(NAME_BYTES));
-        assert_eq!(shortened(Body::GetId { class: 1, application: 1, name, detail }), line);
+        let body = Body::GetId { class: 1, application: 1, name, detail, lasting: false };
+        assert_eq!(shortened(body), line);
     }
 }

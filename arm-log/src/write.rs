@@ -81,6 +81,7 @@ fn kind<S, A, T>(body: &Fields<S, A, T>) -> &'static [u8] {
         Fields::Process { .. } => b"process",
         Fields::Init { .. } => b"init",
         Fields::GetId { .. } => b"getid",
+        Fields::Blind { .. } => b"blind",
         Fields::Start { .. } => b"start",
         Fields::Update { .. } => b"update",
         Fields::Stop { .. } => b"stop",
@@ -98,29 +99,31 @@ fn kind<S, A, T>(body: &Fields<S, A, T>) -> &'static [u8] {
 // Writing to a `Vec` cannot fail, so the results of `write!` are dropped.
 fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut Vec<u8>) {
     match *body {
-        Fields::Process { run, unix_ns, host, program, thinning } => {
+        Fields::Process { run, unix_ns, host, program, interval_ns, attrs } => {
             let _ = write!(out, " {VERSION} {run} {unix_ns}");
-            push_text(b" ", host, out);
-            push_text(b" ", program, out);
-            if let Some(thinning) = thinning {
+            push_text(host, out);
+            push_text(program, out);
+            if let Some(interval_ns) = interval_ns {
                 out.extend_from_slice(b" thinned=1");
-                if thinning.interval_ns != DEFAULT_INTERVAL_NS {
-                    let _ = write!(out, " interval={}", duration::exact(thinning.interval_ns));
+                if interval_ns != DEFAULT_INTERVAL_NS {
+                    let _ = write!(out, " interval={}", duration::exact(interval_ns));
                 }
-                thinning.kept_only.inspect(|&key| push_text(b" kept_only=", key, out));
             }
+            push_part(attrs, out);
         }
         Fields::Init { application, name, user } => {
             push_number(application, out);
-            push_text(b" ", name, out);
-            push_text(b" ", user, out);
+            push_text(name, out);
+            push_text(user, out);
         }
-        Fields::GetId { class, application, name, detail } => {
+        Fields::GetId { class, application, name, detail, lasting } => {
             push_number(class, out);
             push_number(application, out);
-            push_text(b" ", name, out);
-            push_text(b" ", detail, out);
+            push_text(name, out);
+            push_text(detail, out);
+            push_flag(lasting, b" lasting=1", out);
         }
+        Fields::Blind { what } => push_text(what, out),
         Fields::Start { number, class, attrs, .. } => {
             push_number(number, out);
             push_number(class, out);
@@ -213,9 +216,8 @@ fn push_part(part: impl Spell, out: &mut Vec<u8>) {
     part.spell(out.room(part.most_bytes() + FIXED_BYTES));
 }
 
-fn push_text(before: &[u8], text: impl Spell, out: &mut Vec<u8>) {
-    out.extend_from_slice(before);
-    out.push(b'"');
+fn push_text(text: impl Spell, out: &mut Vec<u8>) {
+    out.extend_from_slice(b" \"");
     push_part(text, out);
     out.push(b'"');
 }

@@ -7,6 +7,8 @@ use arm_log::text::escape_hex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::label_rules::LabelRules;
+
 /// The most paths that are told apart. Further ones are listed under `(other paths)`.
 pub const PATHS: usize = 250_000;
 
@@ -62,6 +64,28 @@ pub struct Key {
     pub is_quantity: bool,
 }
 
+/// Strings of the logs, each decoded once.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Names {
+    decoded: Vec<String>,
+    ids: FxHashMap<Vec<u8>, u32>,
+}
+
+impl Names {
+    pub(crate) fn intern(&mut self, name: Text<'_>) -> u32 {
+        self.ids.get(name.escaped()).copied().unwrap_or_else(|| {
+            let id = self.decoded.len() as u32;
+            self.decoded.push(decode(name));
+            self.ids.insert(name.escaped().to_vec(), id);
+            id
+        })
+    }
+
+    pub(crate) fn get(&self, id: u32) -> &str {
+        &self.decoded[id as usize]
+    }
+}
+
 /// All names read so far. Ids count from 0, in the order of first use.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -75,9 +99,10 @@ pub struct Catalog {
     key_ids: FxHashMap<Vec<u8>, KeyId>,
     wait_key: Option<KeyId>,
     /// Apart from `keys`, since a label that no record has is no column.
-    kept_only: FxHashSet<Vec<u8>>,
-    hosts: Vec<String>,
-    host_ids: FxHashMap<Vec<u8>, HostId>,
+    pub(crate) label_rules: LabelRules,
+    pub(crate) lasting: FxHashSet<ClassId>,
+    hosts: Names,
+    pub(crate) programs: Names,
     /// Whether some path was folded for its depth.
     pub too_deep: bool,
     /// Whether some path was folded for the number of paths.
@@ -157,20 +182,17 @@ impl Catalog {
 
     /// Whether some thinned run leaves the label called `name` out of its totals.
     pub fn is_kept_only(&self, name: &str) -> bool {
-        self.kept_only.contains(name.as_bytes())
+        self.label_rules.is_kept_only(name)
     }
 
-    pub(crate) fn add_kept_only(&mut self, key: Text<'_>) {
-        if !self.kept_only.contains(key.escaped()) && self.kept_only.len() < KEYS {
-            let mut name = Vec::new();
-            push_key(&key.unescape(), &mut name);
-            self.kept_only.insert(name);
-        }
+    /// Whether some run has said that the transactions of `class` stay open by design.
+    pub fn is_lasting(&self, class: ClassId) -> bool {
+        self.lasting.contains(&class)
     }
 
     /// The name of `host`.
     pub fn host(&self, host: HostId) -> &str {
-        &self.hosts[host.0 as usize]
+        self.hosts.get(host.0)
     }
 
     pub(crate) fn intern_class(&mut self, application: Text<'_>, name: Text<'_>) -> ClassId {
@@ -183,10 +205,7 @@ impl Catalog {
     }
 
     pub(crate) fn intern_host(&mut self, host: Text<'_>) -> HostId {
-        *self.host_ids.entry(host.escaped().to_vec()).or_insert_with(|| {
-            self.hosts.push(decode(host));
-            HostId(self.hosts.len() as u32 - 1)
-        })
+        HostId(self.hosts.intern(host))
     }
 
     /// The path of a `class` with `depth` ancestors, the nearest of which has the path `parent`.

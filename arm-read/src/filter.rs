@@ -9,6 +9,7 @@ use wildmatch::WildMatch;
 use crate::catalog::Catalog;
 use crate::dimension::Dimension;
 use crate::intervals::Intervals;
+use crate::label_rules::are_same_in_any_case;
 use crate::stream::{Event, Item, Measure, View, Window};
 
 /// `KEY=VALUE` or `KEY!=VALUE`.
@@ -129,8 +130,13 @@ impl<V> Selected<V> {
             && filter.conditions.chunk_by_mut(alike).all(|conditions| {
                 value.clear();
                 conditions[0].key.write_value(item, catalog, value);
-                conditions.iter().any(|condition| condition.value == *value)
-                    != conditions[0].negated
+                let is_caseless =
+                    catalog.label_rules.is_caseless(item.origin.label_rules, conditions[0].key());
+                let holds = |condition: &Condition| match is_caseless {
+                    true => are_same_in_any_case(&condition.value, value),
+                    false => condition.value == *value,
+                };
+                conditions.iter().any(holds) != conditions[0].negated
             })
     }
 }

@@ -9,5 +9,6 @@ pub mod dimension;
 pub mod filter;
 pub mod input;
 pub mod intervals;
+mod label_rules;
 pub mod pairing;
 pub mod stream;

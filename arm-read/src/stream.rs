@@ -9,6 +9,7 @@ use arm_log::{Attrs, RunId, Status, Tally, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, ClassId, HostId, KeyId, PathId};
+pub use crate::label_rules::RulesId;
 
 /// Names a transaction among all processes and hosts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,6 +29,8 @@ pub struct Origin {
     pub pid: u32,
     /// The kernel's thread id. Totals have none.
     pub thread: Option<u32>,
+    /// What the process has said about its labels.
+    pub label_rules: RulesId,
 }
 
 /// A key and its value.

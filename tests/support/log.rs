@@ -122,8 +122,8 @@ impl Run {
     fn add(&mut self, record: &Record<'_>) -> Result<(), &'static str> {
         let both = |a: Text<'_>, b: Text<'_>| (a.unescape().into(), b.unescape().into());
         match record.body {
-            Body::Process { thinning, .. } => {
-                (self.pid, self.thinned) = (record.pid, thinning.is_some())
+            Body::Process { interval_ns, .. } => {
+                (self.pid, self.thinned) = (record.pid, interval_ns.is_some())
             }
             Body::Init { application, name, user } => {
                 self.applications.insert(application, both(name, user));
@@ -152,7 +152,8 @@ impl Run {
             Body::Discard { number } => drop(self.open.remove(&number)),
             Body::Lost { count } => self.lost += count,
             Body::Exit => self.exited = true,
-            Body::Totals(_) | Body::End { .. } | Body::State { .. } | Body::Watch { .. } => {}
+            Body::Blind { .. } | Body::Totals(_) | Body::End { .. } => {}
+            Body::State { .. } | Body::Watch { .. } => {}
         }
         Ok(())
     }

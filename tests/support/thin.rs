@@ -11,7 +11,7 @@ pub fn slow(thresholds: &str) -> Rules {
     Rules {
         thresholds: thresholds.parse().unwrap(),
         interval_ns: DEFAULT_INTERVAL_NS,
-        kept_only: None,
+        kept_only: Vec::new(),
     }
 }
 
@@ -51,6 +51,7 @@ impl Thinning {
             _ => Default::default(),
         };
         let [name, note] = [&*names[0], &*names[1]];
+        let label_rules = arm_log::label_rules::pack(&self.rules.kept_only, &[]);
         let body = match record.body {
             arm_log::Body::Process { run, unix_ns, .. } => {
                 self.thinner
@@ -61,12 +62,13 @@ impl Thinning {
                     unix_ns,
                     host: name,
                     program: note,
-                    thinning: Some(self.rules.thinning()),
+                    interval_ns: Some(self.rules.interval_ns),
+                    attrs: packed::Attrs(&label_rules),
                 }
             }
             arm_log::Body::Init { application, .. } => Body::Init { application, name, user: note },
-            arm_log::Body::GetId { class, application, .. } => {
-                Body::GetId { class, application, name, detail: note }
+            arm_log::Body::GetId { class, application, lasting, .. } => {
+                Body::GetId { class, application, name, detail: note, lasting }
             }
             arm_log::Body::Start { number, class, parent, link, backdated, .. } => {
                 Body::Start { number, class, parent, link, backdated, attrs }

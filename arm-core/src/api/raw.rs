@@ -15,8 +15,9 @@ pub use crate::caller::start::{
 pub use crate::caller::stop::{
     discard, stop, stop_quickly, stop_short, stop_with, stop_with_quickly,
 };
+pub use crate::life::declare::{blind_spot, label_rules};
 pub use crate::life::define::{
-    between_forks, class, class_variant, end, init, is_live, is_plain, is_startable,
+    between_forks, class, class_variant, end, init, is_live, is_plain, is_startable, lasting_class,
 };
 pub use crate::os::memory::map_array;
 pub use crate::os::process::{monotonic_ns, unix_ns};
@@ -27,6 +28,7 @@ pub use crate::shared::buffer::attribute::{Attribute, Pen, Short, ShortKey, Shor
 pub use crate::shared::buffer::handles::Handle;
 pub use crate::shared::link::LinkParts;
 pub use crate::shared::memory::with_memory;
+pub use crate::shared::registry::LabelRules;
 use crate::shared::run::Run;
 use crate::shared::settings::FileNames;
 pub use crate::shared::trouble::{follow_stderr, warn};

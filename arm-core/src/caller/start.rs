@@ -7,10 +7,11 @@ use super::open::Target;
 use crate::os::thread::KeepErrno;
 use crate::shared::buffer::attribute::{Attribute, Pen, put_all};
 use crate::shared::buffer::event::{Draft, Header, Kind};
-use crate::shared::buffer::handles::{Handle, LINKED};
+use crate::shared::buffer::handles::{Handle, LASTING, LINKED};
 use crate::shared::clock::Counter;
 use crate::shared::lane::Lane;
 use crate::shared::link::{Link, LinkParts};
+use crate::shared::registry;
 use crate::shared::run::Run;
 use crate::shared::store::Claim;
 
@@ -126,6 +127,9 @@ pub fn start_with_quickly(
 /// Like [`start`], with more to say.
 #[unsafe(link_section = ".text.hot")]
 pub fn start_with(class: u32, start: &Start<'_>) -> Handle {
+    if registry::state(class) == registry::LASTING {
+        return start_with_slowly(class, start);
+    }
     start_with_quickly(class, start, |pen| put_all(start.attributes, pen))
         .unwrap_or_else(|| start_with_slowly(class, start))
 }
@@ -151,6 +155,8 @@ fn start_in(run: &Run, lane: &Lane, class: u32, start: &Start<'_>) -> Option<Han
         _ => Some((run.id.0, open_parent.as_ref().map_or(0, |parent| parent.open.number))),
     };
     let (mut draft, slot_flags) = start.draft(class, parent);
+    let slot_flags =
+        slot_flags | if registry::state(class) == registry::LASTING { LASTING } else { 0 };
     let length = draft.fit();
     let at = lane.reserve(run, length, Claim::Start)?;
     // The clock comes last, so that a wait for room is not part of the transaction.

@@ -14,7 +14,7 @@ use crate::os::place::Root;
 use crate::os::thread::{ExitHook, KeepErrno, Undisturbed};
 use crate::os::{file_id, process, user};
 use crate::shared::clock::Counter;
-use crate::shared::registry;
+use crate::shared::registry::{self, LabelRules};
 use crate::shared::run::Setup;
 use crate::shared::settings::{ModuleSource, Settings};
 use crate::shared::trouble::{Trouble, warn_once};
@@ -68,12 +68,12 @@ pub(crate) fn begin(settings: impl FnOnce() -> Settings) -> bool {
     // The loader's lock also comes before ours. Threads that race here load the same library.
     let settings = with_module_loaded(settings);
 
-    let _locked = registry::lock();
+    let locked = registry::lock();
     if has_begun() {
         return is_first;
     }
     if (settings.log.is_some() || settings.make_module().is_some()) && !process::is_privileged() {
-        match set_up(settings) {
+        match set_up(settings, locked.registry.label_rules) {
             Ok(setup) => begin_run(setup, None, None),
             Err(error) => warn_once(Trouble::Setup, format_args!("cannot record: {error}")),
         }
@@ -82,11 +82,17 @@ pub(crate) fn begin(settings: impl FnOnce() -> Settings) -> bool {
     is_first
 }
 
-fn set_up(mut settings: Settings) -> io::Result<&'static Setup> {
+fn set_up(mut settings: Settings, labels: LabelRules) -> io::Result<&'static Setup> {
     let absolute = |path: Option<PathBuf>| path.map(path::absolute).transpose();
     settings.log = absolute(settings.log)?;
     settings.spool = absolute(settings.spool)?;
-    let thinning = settings.thinning().map_err(io::Error::other)?;
+    let mut thinning = settings.thinning().map_err(io::Error::other)?;
+    let bytes = |keys: &[&'static str]| Vec::from_iter(keys.iter().map(|key| key.as_bytes()));
+    if let Some(rules) = &mut thinning {
+        rules.kept_only.splice(..0, bytes(labels.kept_only));
+    }
+    let kept_only = thinning.as_ref().map_or(&[][..], |rules| &rules.kept_only);
+    let label_rules = arm_log::label_rules::pack(kept_only, &bytes(labels.caseless));
     let (host, program) = (process::host_name(), process::program_name());
     let (counter, root) = (Counter::detect(), Root::now()?);
     let thread_exit =
@@ -98,6 +104,7 @@ fn set_up(mut settings: Settings) -> io::Result<&'static Setup> {
         host,
         program,
         thinning,
+        label_rules,
         root,
         log: Descriptor::new(),
         stream_log: OnceLock::new(),

@@ -28,6 +28,13 @@ pub fn class(application: u32, name: &[u8], detail: &[u8]) -> Option<u32> {
     class_variant(application, 0, name, detail)
 }
 
+/// Like [`class`], for transactions that stay open by design, and so are no hang.
+///
+/// The watcher passes over those that [`start_with`](crate::caller::start::start_with) starts.
+pub fn lasting_class(application: u32, name: &[u8], detail: &[u8]) -> Option<u32> {
+    class_variant(application, registry::LASTING_VARIANT, name, detail)
+}
+
 /// Like [`class`], but each `variant` gets an id of its own. Reports show them as one class.
 pub fn class_variant(application: u32, variant: u32, name: &[u8], detail: &[u8]) -> Option<u32> {
     begin::has_begun()
@@ -50,16 +57,21 @@ fn define(add: impl FnOnce(&mut Registry) -> Option<u32>) -> Option<u32> {
         let made = Definitions::made();
         drop(locked);
         if let Some(run) = Run::current().filter(|_| made != before) {
-            // A start must not do this: it may be in a signal handler.
-            launch::ensure_writer(run);
-            // This only places the line. Without it the writer still defines a class before its use.
-            note(run, Kind::Define, made, Claim::Update);
-            if let Some(spool) = run.spool().filter(|_| run.is_this_process()) {
-                spool.copy_definitions();
-            }
+            announce(run, made, Claim::Update);
         }
         Some(id)
     })
+}
+
+/// Has the first `made` definitions written.
+pub(super) fn announce(run: &'static Run, made: u32, claim: Claim) {
+    // A start must not do this: it may be in a signal handler.
+    launch::ensure_writer(run);
+    // Without this the writer still defines a class before its use.
+    note(run, Kind::Define, made, claim);
+    if let Some(spool) = run.spool().filter(|_| run.is_this_process()) {
+        spool.copy_definitions();
+    }
 }
 
 /// Whether `application` is defined and has not ended.

@@ -4,6 +4,7 @@
 //! signal handlers.
 
 pub(crate) mod begin;
+pub(crate) mod declare;
 pub(crate) mod define;
 mod exit;
 mod fork;

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use arm_log::RunId;
 
-use super::buffer::handles::{self, Handle, Open, Slot, TASK};
+use super::buffer::handles::{self, Handle, LASTING, Open, Slot, TASK};
 use super::clock::{Counter, Timeline};
 use crate::os::memory::Region;
 
@@ -82,6 +82,11 @@ impl SlotCopy {
     /// Whether it has not stopped.
     pub fn is_open(self) -> bool {
         Open::of(self.0).is_some()
+    }
+
+    /// Whether it is open by design.
+    pub fn is_lasting(self) -> bool {
+        Open::of(self.0).is_some_and(|open| open.has(LASTING))
     }
 
     /// Whether it is open, and belongs to async code.

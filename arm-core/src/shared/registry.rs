@@ -1,4 +1,4 @@
-//! The applications and classes that the process has defined. A forked child keeps them.
+//! The applications, classes and blind spots that the process has defined. A forked child keeps them.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -14,14 +14,26 @@ use super::memory;
 use super::trouble::{Trouble, warn_once};
 use crate::os::thread::Undisturbed;
 
-/// An `init` or `getid` record, in a list that only grows, so that readers need no lock.
+/// The most blind spots that are named, and the longest text of one.
+const BLIND_SPOTS: usize = 32;
+const BLIND_SPOT_BYTES: usize = 256;
+const FURTHER_BLIND_SPOTS: &str = "more than is listed here";
+
+/// The variant of a class that is open by design.
+pub(crate) const LASTING_VARIANT: u32 = u32::MAX;
+
+/// How a source's labels behave.
+#[derive(Clone, Copy, Debug)]
+pub struct LabelRules {
+    /// The labels that thinning leaves out of its totals, such as a request's id.
+    pub kept_only: &'static [&'static str],
+    /// The labels whose values mean the same in any case.
+    pub caseless: &'static [&'static str],
+}
+
+/// A record that every file repeats, in a list that only grows, so that readers need no lock.
 pub(crate) struct Definition {
-    id: u32,
-    /// The application of a class; 0 in an application's own definition.
-    application: u32,
-    name: Vec<u8>,
-    /// The detail of a class, or the user of an application.
-    note: Vec<u8>,
+    pub(crate) body: Body<'static>,
     next: Next,
 }
 
@@ -35,6 +47,7 @@ static COUNT: AtomicU32 = AtomicU32::new(0);
 pub(crate) const UNSTARTABLE: u8 = 0;
 pub(crate) const PLAIN: u8 = 1;
 const VARIANT: u8 = 2;
+pub(crate) const LASTING: u8 = 3;
 
 static STATES: [AtomicU8; CLASSES as usize + 1] = [const { AtomicU8::new(UNSTARTABLE) }; _];
 
@@ -42,18 +55,10 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     ids: BTreeMap::new(),
     applications: Vec::new(),
     classes: 0,
+    blind_spots: Vec::new(),
+    label_rules: LabelRules { kept_only: &[], caseless: &[] },
     last: &FIRST,
 });
-
-impl Definition {
-    pub(crate) fn body(&self) -> Body<'_> {
-        let (name, note) = (&self.name[..], &self.note[..]);
-        match self.application {
-            0 => Body::Init { application: self.id, name, user: note },
-            application => Body::GetId { class: self.id, application, name, detail: note },
-        }
-    }
-}
 
 /// The definitions in the order made. Once it has run out, it goes on with any that are added.
 #[derive(Clone)]
@@ -107,6 +112,8 @@ pub(crate) struct Registry {
     ids: BTreeMap<Identity<'static>, u32>,
     applications: Vec<Application>,
     classes: u32,
+    blind_spots: Vec<&'static str>,
+    pub(crate) label_rules: LabelRules,
     last: &'static Next,
 }
 
@@ -168,7 +175,11 @@ impl Registry {
         let id = self.define(self.classes + 1, application, variant, name, detail)?;
         if id > self.classes {
             self.classes = id;
-            let state = if variant == 0 { PLAIN } else { VARIANT };
+            let state = match variant {
+                0 => PLAIN,
+                LASTING_VARIANT => LASTING,
+                _ => VARIANT,
+            };
             self.live(application)?.classes.push((id, state));
             // Release pairs with `state`: whoever starts it has its definition in view.
             STATES[id as usize].store(state, Release);
@@ -212,14 +223,35 @@ impl Registry {
             warn_once(Trouble::Definitions, complaint);
             return None;
         }
-        let (name, note) = (name.to_vec(), note.to_vec());
-        let definition = Definition { id: unused, application, name, note, next: Next::new() };
-        let definition: &'static Definition = Box::leak(Box::new(definition));
-        self.ids.insert((application, variant, &definition.name, &definition.note), unused);
+        let (name, note): (&[u8], &[u8]) = (name.to_vec().leak(), note.to_vec().leak());
+        self.ids.insert((application, variant, name, note), unused);
+        let lasting = variant == LASTING_VARIANT;
+        self.append(match application {
+            0 => Body::Init { application: unused, name, user: note },
+            _ => Body::GetId { class: unused, application, name, detail: note, lasting },
+        });
+        Some(unused)
+    }
+
+    /// False if it adds nothing to what has been said.
+    pub(crate) fn add_blind_spot(&mut self, what: &str) -> bool {
+        let what = &what[..what.floor_char_boundary(BLIND_SPOT_BYTES)];
+        let what = match self.blind_spots.len() {
+            _ if self.blind_spots.contains(&what) => return false,
+            ..BLIND_SPOTS => what.to_owned().leak(),
+            BLIND_SPOTS => FURTHER_BLIND_SPOTS,
+            _ => return false,
+        };
+        self.blind_spots.push(what);
+        self.append(Body::Blind { what: what.as_bytes() });
+        true
+    }
+
+    fn append(&mut self, body: Body<'static>) {
+        let definition: &Definition = Box::leak(Box::new(Definition { body, next: Next::new() }));
         self.last.get_or_init(|| definition);
         self.last = &definition.next;
         COUNT.fetch_add(1, Release);
-        Some(unused)
     }
 }
 

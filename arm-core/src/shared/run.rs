@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 use arm_log::RunId;
-use arm_log::packed::{Body, Record};
+use arm_log::packed::{Attrs, Body, Record, Word};
 use arm_log::thin::Rules;
 
 use super::board::Board;
@@ -38,6 +38,8 @@ pub(crate) struct Setup {
     pub(crate) counter: Counter,
     pub(crate) thread_exit: ExitHook,
     pub(crate) thinning: Option<Rules>,
+    /// The attributes of its `process` lines.
+    pub(crate) label_rules: Vec<Word>,
     pub(crate) host: Vec<u8>,
     pub(crate) program: Vec<u8>,
     pub(crate) root: Root,
@@ -65,6 +67,7 @@ pub(crate) struct Run {
     pub(crate) has_writer: AtomicBool,
     pub(crate) main_thread_ended: AtomicBool,
     pub(crate) exiting: AtomicBool,
+    pub(crate) has_told_blind_spot: AtomicBool,
     /// Starts that a child made before its own run began. Only its copy of the parent's has any.
     pub(crate) lost_in_child: AtomicU64,
     pub(crate) lessor: Apart<Lessor>,
@@ -132,6 +135,7 @@ impl Run {
             has_writer: AtomicBool::new(false),
             main_thread_ended: AtomicBool::new(false),
             exiting: AtomicBool::new(false),
+            has_told_blind_spot: AtomicBool::new(false),
             lost_in_child: AtomicU64::new(0),
             lessor: Apart(lessor),
             doorbell: Apart(Doorbell::default()),
@@ -179,7 +183,8 @@ impl Run {
             unix_ns: time_ns.wrapping_add(process::unix_offset_ns()),
             host: &self.setup.host[..],
             program: &self.setup.program[..],
-            thinning: self.setup.thinning.as_ref().map(Rules::thinning),
+            interval_ns: self.setup.thinning.as_ref().map(|rules| rules.interval_ns),
+            attrs: Attrs(&self.setup.label_rules),
         };
         self.record(time_ns, body)
     }

@@ -192,6 +192,7 @@ impl Settings {
         let thresholds = self.slow.as_deref().map(str::parse::<Thresholds>).transpose();
         let thresholds = thresholds.map_err(|error| SettingsError(error.to_string()))?;
         let kept_only = (self.file_names == FileNames::OnKeptTrees).then_some(FILE_KEY);
+        let kept_only = Vec::from_iter(kept_only);
         let interval_ns = self.interval.as_nanos() as u64;
         Ok(thresholds.map(|thresholds| Rules { thresholds, interval_ns, kept_only }))
     }

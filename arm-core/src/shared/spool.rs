@@ -116,7 +116,7 @@ impl Spool {
             let Some(definition) = rest.next() else { return };
             // The writer may wait for memory here, so it must not hold the lock.
             line.clear();
-            let body = definition.body();
+            let body = definition.body;
             write_record(&Record { pid, thread: pid, time_ns: self.origin_ns, body }, &mut line);
             let mut uncopied = lock();
             if uncopied.clone().next().is_some_and(|next| std::ptr::eq(next, definition)) {

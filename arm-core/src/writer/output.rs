@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use arm_log::limits::LINE_BYTES;
-use arm_log::packed::{Body, Record};
+use arm_log::packed::Record;
 use arm_log::shorten::{NAME_BYTES, write_shortened};
 use arm_log::write::write_record;
 
@@ -43,7 +43,7 @@ impl Pending {
         if self.text.len() - begin <= room {
             return;
         }
-        if matches!(record.body, Body::Init { .. } | Body::GetId { .. }) {
+        if record.body.is_definition() {
             let complaint = format_args!("cutting a name to {NAME_BYTES} bytes, to fit the pipe");
             warn_once(Trouble::Name, complaint);
         }
@@ -108,7 +108,7 @@ impl Output {
 
     #[inline(always)]
     pub(super) fn push(&mut self, record: &Record<'_>) {
-        self.defined += usize::from(matches!(record.body, Body::Init { .. } | Body::GetId { .. }));
+        self.defined += usize::from(record.body.is_definition());
         self.date_batch(|| record.time_ns);
         let begin = self.batch.text.len();
         self.lines.push(record, &mut self.batch.text);
@@ -181,7 +181,7 @@ impl Output {
             self.preamble.clear();
             let missing = if self.batch.sent == 0 { self.defined_before } else { self.defined };
             for definition in Definitions::all().take(missing) {
-                let record = self.run.record(self.time_ns, definition.body());
+                let record = self.run.record(self.time_ns, definition.body);
                 let begin = self.preamble.text.len();
                 self.preamble.text.write(|text| write_record(&record, text));
                 if self.preamble.text.len() - begin > self.pipe_line_bytes {

@@ -223,7 +223,7 @@ impl Writer {
     fn define(&mut self, needed: u32, thread: u32, time_ns: u64) {
         self.finish_attributes();
         for definition in self.definitions.by_ref().take((needed - self.defined) as usize) {
-            let record = Record { thread, ..self.run.record(time_ns, definition.body()) };
+            let record = Record { thread, ..self.run.record(time_ns, definition.body) };
             self.defined += 1;
             self.classes += u32::from(matches!(record.body, Body::GetId { .. }));
             self.stages.push_rare(&record, time_ns);

@@ -5,6 +5,7 @@
 mod attributes;
 mod child;
 mod costs;
+mod declarations;
 mod macros;
 mod modules;
 mod parents;

@@ -10,7 +10,7 @@ use crate::limits::{DEFAULT_INTERVAL_NS, INTERVALS_NS};
 use crate::record::VERSION;
 use crate::state::StateKind;
 use crate::totals::TotalsText;
-use crate::{Body, Parent, Record, RunId, Status, Text, Thinning, duration};
+use crate::{Body, Parent, Record, RunId, Status, Text, duration};
 
 /// The record on one line. `None` for a blank line, and for a record of an unknown kind.
 ///
@@ -29,6 +29,7 @@ pub fn parse_line(line: &[u8]) -> Result<Option<Record<'_>>, ParseError> {
         b"process" => process,
         b"init" => init,
         b"getid" => getid,
+        b"blind" => |cursor| Ok(Body::Blind { what: cursor.string("blind spot")? }),
         b"totals" => totals,
         b"discard" => |cursor| Ok(Body::Discard { number: transaction_number(cursor)? }),
         b"lost" => |cursor| Ok(Body::Lost { count: cursor.number("count")? }),
@@ -75,23 +76,22 @@ fn process<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {
     let run = cursor.field("run", "16 hex digits", run_id)?;
     let unix_ns = cursor.number("Unix time")?;
     let (host, program) = (cursor.string("host")?, cursor.string("program")?);
-    let (mut thinned, mut interval_ns, mut kept_only) = (false, DEFAULT_INTERVAL_NS, None);
-    cursor.attributes(|key, value| {
-        match (key, value) {
-            (b"thinned", _) => thinned = value == b"1",
-            (b"interval", _) => {
+    let (mut thinned, mut interval_ns) = (false, DEFAULT_INTERVAL_NS);
+    let attrs = cursor.attributes(|key, value| {
+        match key {
+            b"thinned" => thinned = value == b"1",
+            b"interval" => {
                 let length = str::from_utf8(value).ok().and_then(duration::parse_ns);
                 let fault = Fault::Bad { field: "interval", wanted: "a time from 1ms to 24h" };
                 let length = length.filter(|length| INTERVALS_NS.contains(length));
                 interval_ns = length.ok_or_else(|| ParseError::new(fault, value))?;
             }
-            (b"kept_only", [b'"', key @ .., b'"']) => kept_only = Some(Text::from_escaped(key)),
-            _ => {}
+            _ => return Ok(false),
         }
-        Ok(false)
+        Ok(true)
     })?;
-    let thinning = thinned.then_some(Thinning { interval_ns, kept_only });
-    Ok(Body::Process { run, unix_ns, host, program, thinning })
+    let interval_ns = thinned.then_some(interval_ns);
+    Ok(Body::Process { run, unix_ns, host, program, interval_ns, attrs })
 }
 
 fn init<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {
@@ -103,12 +103,16 @@ fn init<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {
 }
 
 fn getid<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {
-    Ok(Body::GetId {
-        class: cursor.number("class id")?,
-        application: cursor.number("application id")?,
-        name: cursor.string("name")?,
-        detail: cursor.string("detail")?,
-    })
+    let (class, application) = (cursor.number("class id")?, cursor.number("application id")?);
+    let (name, detail) = (cursor.string("name")?, cursor.string("detail")?);
+    let mut lasting = false;
+    cursor.attributes(|key, value| {
+        if key == b"lasting" {
+            lasting = value == b"1";
+        }
+        Ok(false)
+    })?;
+    Ok(Body::GetId { class, application, name, detail, lasting })
 }
 
 fn start<'a>(cursor: &mut Cursor<'a>) -> Result<Body<'a>, ParseError> {

@@ -43,15 +43,19 @@ impl Thinner {
                 Some((Step::Discard(self.finish(record, number, None)?), Attrs::default()))
             }
             Body::End { application } => Some((Step::End { application }, Attrs::default())),
-            Body::GetId { class, name, .. } => {
+            Body::GetId { class, name, lasting, .. } => {
                 let by_class = &mut self.slow_ns_by_class;
                 let more = (class as usize + 1).saturating_sub(by_class.len());
                 by_class.room(more).extend(std::iter::repeat_n(None, more));
-                by_class[class as usize] = self.rules.thresholds.slow_ns(name);
+                by_class[class as usize] = match lasting {
+                    true => self.rules.thresholds.lasting_slow_ns(name),
+                    false => self.rules.thresholds.slow_ns(name),
+                };
                 None
             }
             Body::Process { .. }
             | Body::Init { .. }
+            | Body::Blind { .. }
             | Body::Lost { .. }
             | Body::Totals(_)
             | Body::State { .. }

@@ -80,7 +80,7 @@ impl Thinner {
                 Attrs(&self.leaf.attrs)
             }
         };
-        let attrs = attrs.without(self.rules.kept_only, &mut self.unnamed);
+        let attrs = attrs.without(&self.rules.kept_only, &mut self.unnamed);
         let mut out = super::totals_line(self.pid, self.now_ns, out);
         let sums = self.intervals.at(time_ns.start.min(self.now_ns), &mut out);
         let finished = Finished { class, time_ns, self_ns, status: *status, attrs };

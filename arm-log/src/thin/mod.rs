@@ -24,7 +24,6 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use crate::Thinning;
 use crate::nest::Nest;
 use crate::packed::{Body, Record, Word};
 use budget::Budget;
@@ -44,15 +43,8 @@ pub struct Rules {
     pub thresholds: Thresholds,
     /// The time that totals cover.
     pub interval_ns: u64,
-    /// A label that only the trees which are kept have.
-    pub kept_only: Option<&'static [u8]>,
-}
-
-impl Rules {
-    /// What a `process` line says of them.
-    pub fn thinning(&self) -> Thinning<&'static [u8]> {
-        Thinning { interval_ns: self.interval_ns, kept_only: self.kept_only }
-    }
+    /// The labels that only the trees which are kept have.
+    pub kept_only: Vec<&'static [u8]>,
 }
 
 /// The most that waits in the queue. Past either, the head is written early.
@@ -107,7 +99,7 @@ pub struct Thinner {
     intervals: Intervals,
     /// Room for the walk that folds a tree.
     folding: Vec<(HeldId, Lineage)>,
-    /// Room for attributes without the label that only kept trees have.
+    /// Room for attributes without the labels that only kept trees have.
     unnamed: Vec<Word>,
 }
 

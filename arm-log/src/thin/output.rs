@@ -122,7 +122,7 @@ impl Thinner {
                 && let Some((stop_ns, status)) = held.stop
             {
                 let (time_ns, attrs) = (held.start_ns..stop_ns, Attrs(&held.attrs));
-                let attrs = attrs.without(self.rules.kept_only, &mut self.unnamed);
+                let attrs = attrs.without(&self.rules.kept_only, &mut self.unnamed);
                 let finished = Finished { class: held.class, time_ns, self_ns, status, attrs };
                 let lineage = sums.add((spot, parent), finished, &mut out);
                 self.held.children(held).for_each(|id| self.folding.room(1).push((id, lineage)));

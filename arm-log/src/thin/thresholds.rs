@@ -27,6 +27,11 @@ impl Thresholds {
         };
         self.0.iter().filter(matches).max_by_key(|rule| (!rule.is_prefix, rule.name.len()))?.slow_ns
     }
+
+    /// The same for a class that is open by design, which only its exact name makes slow.
+    pub(super) fn lasting_slow_ns(&self, name: &[u8]) -> Option<u64> {
+        self.0.iter().rfind(|rule| !rule.is_prefix && name == rule.name.as_bytes())?.slow_ns
+    }
 }
 
 /// The part of a threshold list that could not be read.

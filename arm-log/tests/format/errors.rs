@@ -57,7 +57,7 @@ fn what_editors_add_changes_nothing() {
 fn any_kind_may_have_unknown_keys() {
     assert_eq!(body("exit 1 1 5 code=0 why=\"a b\" ratio=0.5"), Body::Exit);
     let process = body("process 1 1 5 1 00000000000000ff 9 \"h\" \"p\" new=x thinned=1");
-    assert!(matches!(process, Body::Process { thinning: Some(_), .. }));
+    assert!(matches!(process, Body::Process { interval_ns: Some(_), .. }));
 }
 
 #[test]

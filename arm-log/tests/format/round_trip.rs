@@ -105,11 +105,13 @@ proptest! {
         let attrs = Attrs::from_text(&text);
         let run = RunId(number);
         let interval_ns = [10_000_000_000, 300_000_000_000, 1_000_000 + other % 1_000_000_000][class as usize % 3];
-        let thinning = flag.then_some(arm_log::Thinning { interval_ns, kept_only: link.then_some(name) });
+        let interval_ns = flag.then_some(interval_ns);
+        let rules = Attrs::from_text(if link { br#" kept_only="xid" caseless="share""# } else { b"" });
         for body in [
-            Body::Process { run, unix_ns: other, host: name, program: detail, thinning },
+            Body::Process { run, unix_ns: other, host: name, program: detail, interval_ns, attrs: rules },
             Body::Init { application, name, user: detail },
-            Body::GetId { class, application, name, detail },
+            Body::GetId { class, application, name, detail, lasting: flag },
+            Body::Blind { what: name },
             Body::Start { number, class, parent, link, backdated: flag, attrs },
             Body::Update { number, link, attrs },
             Body::Stop { number, status, self_ns: flag.then_some(other), attrs },

@@ -1,11 +1,16 @@
 use std::collections::{BTreeSet, HashSet};
 use std::mem::discriminant;
 
+use arm_log::label_rules::{CASELESS, KEPT_ONLY, keys};
 use arm_log::totals::Place;
 use arm_log::write::write_record;
-use arm_log::{Body, Parent, Record, Thinning, parse_line};
+use arm_log::{Body, Parent, Record, parse_line};
 
-const SAMPLES: &str = concat!(include_str!("v1.log"), include_str!("v1-intervals.log"));
+const SAMPLES: &str = concat!(
+    include_str!("v1.log"),
+    include_str!("v1-intervals.log"),
+    include_str!("v1-declarations.log")
+);
 
 fn records() -> impl Iterator<Item = Record<'static>> {
     SAMPLES.lines().map(|line| parse_line(line.as_bytes()).unwrap().unwrap())
@@ -19,16 +24,20 @@ fn the_samples_hold_every_kind_and_are_written_back_the_same() {
         write_record(&record, &mut written);
     }
     assert_eq!(String::from_utf8(written).unwrap(), SAMPLES);
-    assert_eq!(kinds.len(), 11);
+    assert_eq!(kinds.len(), 12);
 }
 
 /// The patterns have no `..`, so a new kind, field or place stops this from compiling.
 fn structure(body: Body<'_>) -> Vec<Option<&'static str>> {
     match body {
-        Body::Process { thinning, run: _, unix_ns: _, host: _, program: _ } => {
-            let Some(Thinning { interval_ns, kept_only }) = thinning else { return vec![] };
-            let interval = (interval_ns == 300_000_000_000).then_some("process interval=300s");
-            vec![Some("process thinned=1"), interval, kept_only.and(Some("process kept_only=KEY"))]
+        Body::Process { interval_ns, attrs, run: _, unix_ns: _, host: _, program: _ } => vec![
+            interval_ns.and(Some("process thinned=1")),
+            (interval_ns == Some(300_000_000_000)).then_some("process interval=300s"),
+            keys(attrs, KEPT_ONLY).next().and(Some("process kept_only=KEY")),
+            keys(attrs, CASELESS).next().and(Some("process caseless=KEY")),
+        ],
+        Body::GetId { lasting, class: _, application: _, name: _, detail: _ } => {
+            vec![lasting.then_some("getid lasting=1")]
         }
         Body::Start { parent, link, backdated, number: _, class: _, attrs: _ } => {
             let parent = match parent {
@@ -51,7 +60,7 @@ fn structure(body: Body<'_>) -> Vec<Option<&'static str>> {
             Place::Orphan => "totals parent=unknown",
         })],
         Body::Init { application: _, name: _, user: _ }
-        | Body::GetId { class: _, application: _, name: _, detail: _ }
+        | Body::Blind { what: _ }
         | Body::Discard { number: _ }
         | Body::Lost { count: _ }
         | Body::End { application: _ }
@@ -68,6 +77,7 @@ fn the_samples_hold_every_status_and_every_key_that_gives_structure() {
     let expected = [
         &["good", "aborted", "failed", "unknown"][..],
         &["process thinned=1", "process interval=300s", "process kept_only=KEY"],
+        &["process caseless=KEY", "getid lasting=1"],
         &["update link=1", "stop self=Nns"],
         &["start", "start parent=none", "start parent=N", "start parent=RUN:N"],
         &["start link=1", "start backdated=yes"],
@@ -85,6 +95,6 @@ fn the_samples_hold_every_shared_key() {
     });
     let found: BTreeSet<_> = attrs.flatten().map(|attr| str::from_utf8(attr.0).unwrap()).collect();
     let quantities = ["bytes", "bytes_in", "bytes_out", "wait_ns", "blocked_ns", "arm.cut"];
-    let labels = ["client", "user", "share", "subop", "ioctl", "error", "command", "file"];
+    let labels = ["client", "user", "share", "subop", "ioctl", "error", "command", "file", "xid"];
     assert_eq!(found, quantities.into_iter().chain(labels).collect());
 }

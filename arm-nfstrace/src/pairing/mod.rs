@@ -72,7 +72,7 @@ impl<W: Write> Pairing<W> {
     /// Each write to `out` is whole lines and begins with the `process` line, so it needs no buffer.
     pub fn new(options: Options, out: W) -> Self {
         let Options { selection, slow, host, clocks } = options;
-        let (interval_ns, kept_only) = (DEFAULT_INTERVAL_NS, Some(facts::XID_KEY));
+        let (interval_ns, kept_only) = (DEFAULT_INTERVAL_NS, vec![facts::XID_KEY]);
         let rules = slow.clone().map(|thresholds| Rules { thresholds, interval_ns, kept_only });
         let run = RunId(fastrand::u64(..));
         let source = Source { run, host: host.into(), program: b"arm-nfstrace", clocks, rules };

@@ -132,8 +132,10 @@ impl<W: Write> Transcript<W> {
             self.defined_classes += 1;
             *id = self.defined_classes;
             let application = self.application_ids[side];
-            self.log
-                .write_own(time_ns, Body::GetId { class: *id, application, name, detail: none });
+            self.log.write_own(
+                time_ns,
+                Body::GetId { class: *id, application, name, detail: none, lasting: false },
+            );
         }
         *id
     }

@@ -142,7 +142,7 @@ impl Splitter {
                 self.is_out_of_order |= self.defined_ns.get(run) > Some(self.process_ns);
                 self.defined_ns.insert(run, self.process_ns);
             }
-            Body::GetId { .. } | Body::Start { backdated: true, .. } => {}
+            Body::GetId { .. } | Body::Blind { .. } | Body::Start { backdated: true, .. } => {}
             _ => {
                 if let (true, Some((run, ..))) =
                     (std::mem::take(&mut self.has_just_defined), self.latest)

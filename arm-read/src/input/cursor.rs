@@ -157,10 +157,10 @@ impl Cursor {
         let mut unheard = super::ReadOutcome::default();
         let out = &mut Output { sink: &mut *out.sink, listener: &mut unheard, runs: out.runs };
         for step in 0..steps {
-            use arm_log::Fields::{Exit, GetId, Init, Process};
+            use arm_log::Fields::{Exit, Process};
             match chunk.steps[step].content {
                 Content::Record(it)
-                    if !matches!(it.body, Process { .. } | Init { .. } | GetId { .. } | Exit) =>
+                    if !matches!(it.body, Process { .. } | Exit) && !it.body.is_definition() =>
                 {
                     self.line += 1;
                 }
@@ -308,7 +308,8 @@ impl Cursor {
         };
         let unix_ns = binding.unix_ns(record.time_ns);
         if self.is_past_limit(unix_ns)
-            && !matches!(record.body, Body::Process { .. } | Body::Init { .. } | Body::GetId { .. })
+            && !matches!(record.body, Body::Process { .. })
+            && !record.body.is_definition()
         {
             return Ok(Some(Pause::Until(unix_ns)));
         }

@@ -161,7 +161,7 @@ impl Fingerprinter {
                 self.is_sequel |= self.first_init == writer_and_time;
             }
             Body::Init { .. } => self.first_init = self.first_init.or(writer_and_time),
-            Body::GetId { .. } => {}
+            body if body.is_definition() => {}
             _ => {
                 let unix_ns = self.binding.map(|binding| binding.unix_ns(record.time_ns));
                 let (hash, is_sequel) = (self.hasher.finish(), self.is_sequel);
@@ -212,7 +212,7 @@ impl Head {
         if let Some(clues) = self.clues_at(at, record.pid) {
             clues.binding.get_or_insert(binding);
             clues.process_ns.get_or_insert(record.time_ns);
-            clues.thinned = matches!(record.body, Body::Process { thinning: Some(_), .. });
+            clues.thinned = matches!(record.body, Body::Process { interval_ns: Some(_), .. });
         }
     }
 
@@ -237,7 +237,7 @@ impl Head {
 impl RunClues {
     fn note(&mut self, record: &Record<'_>) {
         match record.body {
-            Body::Init { .. } | Body::GetId { .. } => return,
+            body if body.is_definition() => return,
             Body::Start { number, backdated, .. } => {
                 self.open.push(number);
                 self.first_number.get_or_insert(number);

@@ -155,7 +155,7 @@ impl Trees {
                 status,
                 has_moved,
             }),
-            Kind::Totals { interval_ns, .. } => {
+            Kind::Totals { interval_ns } => {
                 totals = TotalsText::from_text(text).decode();
                 let Some(totals) = &totals else { anyhow::bail!("a totals record was damaged") };
                 for &class in &totals.path[..totals.path.len() - 1] {
@@ -169,7 +169,10 @@ impl Trees {
         };
         let mut inherited = parent.map_or(&self.root_labels, |parent| &parent.labels);
         let shared_with_totals;
-        if let Kind::Totals { has_kept_only: true, .. } = facts.kind {
+        // Totals do not inherit the labels that their run leaves out of them.
+        if matches!(facts.kind, Kind::Totals { .. })
+            && self.catalog.label_rules.has_kept_only(facts.origin.label_rules)
+        {
             let labels = inherited.as_slice().iter().cloned();
             let is_shared = |key| !self.catalog.is_kept_only(&self.catalog.key(key).name);
             shared_with_totals = Labels::new(labels.filter(|label| is_shared(label.0)).collect());

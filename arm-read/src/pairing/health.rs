@@ -1,13 +1,34 @@
 //! All that a reader should know about a log before trusting its figures.
 
-use crate::catalog::ClassId;
+use std::collections::BTreeSet;
+
+use arm_log::Text;
+
+use crate::catalog::{ClassId, decode};
 use crate::intervals::Intervals;
+
+/// The most blind spots that are listed, and the longest text of one.
+const BLIND_SPOTS: usize = 100;
+const BLIND_SPOT_BYTES: usize = 1024;
+
+/// Something that a program has said it cannot see. It is neither a failure nor a loss.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct BlindSpot {
+    /// The program's name.
+    pub program: String,
+    /// Such as `connections over QUIC`.
+    pub what: String,
+}
 
 /// Losses, oddities and limits that were met while reading.
 #[derive(Clone, Debug, Default)]
 pub struct Health {
     /// Transactions that the recorders counted as lost.
     pub lost: u64,
+    /// What the programs cannot see.
+    pub blind_spots: BTreeSet<BlindSpot>,
+    /// Whether there are more of those than are listed.
+    pub has_more_blind_spots: bool,
     /// Lines that got a warning.
     pub skipped_lines: u64,
     /// Runs read.
@@ -20,7 +41,7 @@ pub struct Health {
     pub thinned: Option<Intervals>,
     /// Transactions that appear only in totals.
     pub thinned_transactions: u64,
-    /// Starts with no stop.
+    /// Starts with no stop, but for those that are open by design.
     pub unfinished: u64,
     /// Stops with no start.
     pub stops_without_start: u64,
@@ -53,6 +74,15 @@ pub struct Health {
 }
 
 impl Health {
+    pub(super) fn add_blind_spot(&mut self, program: &str, what: Text<'_>) {
+        let cut = |text: &str| text[..text.floor_char_boundary(BLIND_SPOT_BYTES)].to_owned();
+        self.blind_spots.insert(BlindSpot { program: cut(program), what: cut(&decode(what)) });
+        if self.blind_spots.len() > BLIND_SPOTS {
+            self.blind_spots.pop_last();
+            self.has_more_blind_spots = true;
+        }
+    }
+
     #[inline]
     pub(super) fn widen_span(&mut self, unix_ns: i64) {
         let (first, last) = self.span_unix_ns.get_or_insert((unix_ns, unix_ns));

@@ -34,7 +34,7 @@ use crate::intervals::Intervals;
 use crate::stream::{Event, TransactionId, View, Window};
 use classes::{Classes, Definitions};
 use clocks::HostClocks;
-pub use health::Health;
+pub use health::{BlindSpot, Health};
 pub use parents::REMEMBERED_PARENTS;
 use run::Run;
 use transactions::{Pairer, Start};
@@ -171,13 +171,16 @@ impl Pairing<dyn View + '_> {
             self.runs[slot].shrink(&mut self.usual_classes);
         }
         let slot = *self.run_slots.entry(run).or_insert_with(|| {
-            let (host, is_watcher) = match record.body {
-                Body::Process { host, program, .. } => (host, program.escaped() == WATCHER),
-                _ => (Text::default(), false),
+            let (host, program) = match record.body {
+                Body::Process { host, program, .. } => (host, program),
+                _ => Default::default(),
             };
+            let is_watcher = program.escaped() == WATCHER;
             self.trees.health.runs += u64::from(!is_watcher);
             self.young.push_back(run);
-            let mut run = Run::new(run, self.trees.catalog.intern_host(host), record.pid);
+            let catalog = &mut self.trees.catalog;
+            let (host, program) = (catalog.intern_host(host), catalog.programs.intern(program));
+            let mut run = Run::new(run, host, record.pid, program);
             run.is_watcher = is_watcher;
             self.runs.insert(run)
         });
@@ -209,7 +212,7 @@ impl Pairing<dyn View + '_> {
             Body::Discard { number } => pairer.discard(number).map_err(Refusal::Fatal)?,
             Body::Totals(text) => pairer.totals(record.time_ns, text)?,
             // A definition that a new file repeats may carry a time from long before that file.
-            Body::Init { .. } | Body::GetId { .. } => return self.take_other(slot, record),
+            body if body.is_definition() => return self.take_other(slot, record),
             _ => self.take_other(slot, record)?,
         }
         let run = &mut self.runs[slot];
@@ -224,16 +227,12 @@ impl Pairing<dyn View + '_> {
     fn take_other(&mut self, slot: usize, record: &Record<'_>) -> Result<(), Refusal> {
         let (run, health) = (&mut self.runs[slot], &mut self.trees.health);
         let event = match record.body {
-            Body::Process { unix_ns, thinning, .. } => {
+            Body::Process { unix_ns, interval_ns, attrs, .. } => {
                 if let Some(old_lead_ns) = run.set_clock(record.time_ns, unix_ns) {
                     self.clocks.note_step(run, old_lead_ns);
                 }
-                let kept_only = thinning.and_then(|it| it.kept_only);
-                run.has_kept_only = kept_only.is_some();
-                if let Some(key) = kept_only {
-                    self.trees.catalog.add_kept_only(key);
-                }
-                let interval_ns = thinning.map(|it| it.interval_ns as i64);
+                run.label_rules = self.trees.catalog.label_rules.intern(attrs);
+                let interval_ns = interval_ns.map(|ns| ns as i64);
                 let known_ns = std::mem::replace(&mut run.interval_ns, interval_ns);
                 interval_ns.filter(|_| interval_ns != known_ns).map(|interval_ns| {
                     health.thinned = Intervals::with(health.thinned, interval_ns);
@@ -247,7 +246,7 @@ impl Pairing<dyn View + '_> {
                 }
                 known.is_none().then_some(Event::Init { application, name, user })
             }
-            Body::GetId { class, application, name, detail } => {
+            Body::GetId { class, application, name, detail, lasting } => {
                 let Some(application_name) = run.applications.get(&application) else {
                     let cause = format!("application {application} has no init record before it");
                     return Err(Refusal::BadLine(cause));
@@ -255,8 +254,15 @@ impl Pairing<dyn View + '_> {
                 let texts = [Text::from_escaped(application_name), name, detail];
                 let definition =
                     self.definitions.find(texts, &self.options.roots, &mut self.trees.catalog);
+                if lasting {
+                    self.trees.catalog.lasting.insert(definition.class);
+                }
                 let is_new = run.classes.define(class, definition);
                 is_new.then_some(Event::GetId { run: run.id, class, application, name, detail })
+            }
+            Body::Blind { what } => {
+                health.add_blind_spot(self.trees.catalog.programs.get(run.program), what);
+                None
             }
             Body::Lost { count } => {
                 match run.losses_read.add(record.thread, record.time_ns, count) {

@@ -62,11 +62,7 @@ pub(super) enum Kind {
         has_moved: bool,
     },
     /// The node's text is a totals record, with the catalog's class ids.
-    Totals {
-        interval_ns: i64,
-        /// Its run leaves a label out of its totals, so it does not inherit that one either.
-        has_kept_only: bool,
-    },
+    Totals { interval_ns: i64 },
     /// Stands for trees that were moved to a temporary file.
     Spilled(Segment),
 }

@@ -13,7 +13,7 @@ use super::health::Health;
 use super::nodes::{Facts, List, NodeId};
 use super::repeats::{LossesRead, TotalsRead};
 use crate::catalog::{ClassId, HostId};
-use crate::stream::Origin;
+use crate::stream::{Origin, RulesId};
 
 /// Each `process` line reads two clocks, one after the other. A smaller change in their distance
 /// is that reading's noise, and following it would push children out of their parents.
@@ -41,6 +41,8 @@ pub(super) struct Run {
     pub(super) id: RunId,
     pub(super) host: HostId,
     pub(super) pid: u32,
+    /// Among the catalog's programs.
+    pub(super) program: u32,
     /// The wall clock minus the log's clock.
     unix_offset_ns: Option<i64>,
     pub(super) latest_ns: u64,
@@ -49,8 +51,7 @@ pub(super) struct Run {
     pub(super) is_watcher: bool,
     /// That of its totals, if it is thinned.
     pub(super) interval_ns: Option<i64>,
-    /// Whether they leave out a label.
-    pub(super) has_kept_only: bool,
+    pub(super) label_rules: RulesId,
     /// Rises whenever the log turns to a run.
     pub(super) last_heard: u64,
     /// Each application's name, still escaped.
@@ -71,17 +72,18 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn new(id: RunId, host: HostId, pid: u32) -> Self {
+    pub(super) fn new(id: RunId, host: HostId, pid: u32, program: u32) -> Self {
         Self {
             id,
             host,
             pid,
+            program,
             unix_offset_ns: None,
             latest_ns: 0,
             exited: false,
             is_watcher: false,
             interval_ns: None,
-            has_kept_only: false,
+            label_rules: RulesId::default(),
             last_heard: 0,
             applications: FxHashMap::default(),
             classes: Classes::default(),
@@ -97,6 +99,11 @@ impl Run {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn origin(&self, thread: Option<u32>) -> Origin {
+        Origin { host: self.host, pid: self.pid, thread, label_rules: self.label_rules }
+    }
+
     /// What a start says about its transaction.
     #[inline(always)]
     pub(super) fn facts(
@@ -109,7 +116,7 @@ impl Run {
         Facts {
             run: self.id.0,
             number,
-            origin: Origin { host: self.host, pid: self.pid, thread: Some(thread) },
+            origin: self.origin(Some(thread)),
             class: class.1,
             class_in_run: class.0,
             start_ns,

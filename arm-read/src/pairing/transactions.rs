@@ -11,7 +11,7 @@ use super::run::{Open, Run};
 use super::trees::Trees;
 use crate::input::Refusal;
 use crate::intervals::DEFAULT_NS;
-use crate::stream::{Event, Origin, TransactionId, View};
+use crate::stream::{Event, TransactionId, View};
 
 /// The fields of a `start` record.
 pub(super) struct Start<'a> {
@@ -226,7 +226,7 @@ impl Pairer<'_> {
             let facts = &mut self.trees.nodes[open.node].facts;
             facts.length_ns = until_ns.saturating_sub(facts.start_ns);
             facts.is_named = false;
-            self.trees.health.unfinished += 1;
+            self.trees.health.unfinished += u64::from(!self.trees.catalog.is_lasting(facts.class));
             self.place(self.trees.nodes.only(open.node), self.named_parent(open.parent))?;
             self.trees.release_roots(self.view)?;
         }
@@ -277,14 +277,11 @@ impl Pairer<'_> {
         }
         let facts = Facts {
             run: self.run.id.0,
-            origin: Origin { host: self.run.host, pid: self.run.pid, thread: None },
+            origin: self.run.origin(None),
             class,
             start_unix_ns: self.run.unix_ns(totals.first_start_ns),
             length_ns: totals.last_stop_ns.saturating_sub(totals.first_start_ns),
-            kind: Kind::Totals {
-                interval_ns: self.run.interval_ns.unwrap_or(DEFAULT_NS),
-                has_kept_only: self.run.has_kept_only,
-            },
+            kind: Kind::Totals { interval_ns: self.run.interval_ns.unwrap_or(DEFAULT_NS) },
             ..Facts::default()
         };
         let Trees { nodes, health, .. } = self.trees;

@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, PathId};
 use crate::input::WholeTrees;
 use crate::input::decode::{LabelSet, LabelSetId, OwnedAttributes};
 use crate::intervals::DEFAULT_NS;
-use crate::stream::{Finished, Item, Labels, Measure, Origin, TransactionId, View};
+use crate::stream::{Finished, Item, Labels, Measure, TransactionId, View};
 
 impl WholeTrees<'_> {
     /// Whether the catalog has all their keys. A key's first use is left to the general rules.
@@ -90,7 +90,7 @@ impl Trees {
             let labels = self.read_whole(member.attributes, trees, wants_labels);
             let item = Item {
                 id: id(member.number),
-                origin: Origin { host: run.host, pid: run.pid, thread: Some(member.thread) },
+                origin: run.origin(Some(member.thread)),
                 class,
                 class_in_run: member.class,
                 path,
@@ -139,7 +139,7 @@ impl Trees {
             let interval_ns = run.interval_ns.unwrap_or(DEFAULT_NS);
             let item = Item {
                 id,
-                origin: Origin { host: run.host, pid: run.pid, thread: None },
+                origin: run.origin(None),
                 class,
                 class_in_run: 0,
                 path,

@@ -234,7 +234,12 @@ impl Combination {
         let totals = Measure::Thinned { tally, span_ns: 0, interval_ns: DEFAULT_NS };
         Item {
             id,
-            origin: Origin { host: self.host, pid: self.process.1, thread: self.thread },
+            origin: Origin {
+                host: self.host,
+                pid: self.process.1,
+                thread: self.thread,
+                ..Origin::default()
+            },
             class: self.class,
             class_in_run: 0,
             path: PathId(0),

@@ -4,6 +4,7 @@ use arm_read::catalog::{Catalog, ClassId};
 use arm_read::stream::{Item, Labels, Measure, Origin, TransactionId, View};
 
 use super::groups::{GroupId, Groups};
+use crate::selection::Selection;
 
 /// One start with no stop.
 #[derive(Clone, Debug)]
@@ -43,6 +44,17 @@ impl Unfinished {
         let mut rows: Vec<&Row> = self.rows.iter().collect();
         rows.sort_by_key(|row| (row.start_unix_ns, row.id));
         rows
+    }
+
+    /// The same for people: those that may be hangs, and those that are open by design. Classes
+    /// that `selection` asks for by name count among the first.
+    pub fn rows_and_lasting(
+        &self,
+        selection: &Selection,
+        catalog: &Catalog,
+    ) -> (Vec<&Row>, Vec<&Row>) {
+        let is_named = |row: &Row| selection.globs.contains(&catalog.class(row.class).name);
+        self.rows().into_iter().partition(|row| !catalog.is_lasting(row.class) || is_named(row))
     }
 }
 

@@ -135,7 +135,13 @@ pub(super) fn unfinished(args: &TableArgs) -> anyhow::Result<ExitCode> {
     let mut paired = args.logs.read(Unfinished::new(args.groups()))?;
     // The table says it; a note would only point back here.
     paired.health.unfinished = 0;
-    let table = render::unfinished::table(&paired.view, &paired.catalog);
-    let report = args.report(&paired, &paired.view.groups, vec![("rows", table)])?;
+    let Paired { view, catalog, .. } = &paired;
+    let (rows, lasting) = match args.for_people() {
+        true => view.rows_and_lasting(&args.logs.reading.selection, catalog),
+        false => (view.rows(), Vec::new()),
+    };
+    let table = render::unfinished::table(&rows, &view.groups, catalog);
+    let mut report = args.report(&paired, &view.groups, vec![("rows", table)])?;
+    report.notes.extend(notes::on_lasting(&lasting, catalog));
     args.print(Report { if_empty: "Nothing was left unfinished.".to_owned(), ..report }, &paired)
 }

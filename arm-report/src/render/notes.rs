@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use arm_log::limits::DEPTH;
 use arm_read::catalog::{Catalog, KEYS, PATHS};
 use arm_read::intervals::{DEFAULT_NS, Intervals};
-use arm_read::pairing::{Health, REMEMBERED_PARENTS, REMEMBERED_RUNS};
+use arm_read::pairing::{BlindSpot, Health, REMEMBERED_PARENTS, REMEMBERED_RUNS};
 use serde_json::{Map, Value, json};
 
 use super::text::printable;
 use super::units::{count, counted, intervals, length};
+use crate::analysis::unfinished;
 
 /// For a view that selects or groups by `keys`: a sentence for what a thinned log lacks of them,
 /// unless it is among the remarks already.
@@ -58,6 +59,24 @@ pub fn on_disorder(health: &Health) -> Option<String> {
     })
 }
 
+fn on_blind_spots(health: &Health) -> Vec<String> {
+    let note = |BlindSpot { program, what }: &BlindSpot| {
+        format!("The recording of {} cannot see {}.", printable(program), printable(what))
+    };
+    let more = health.has_more_blind_spots.then(|| "Further blind spots are not listed.".into());
+    health.blind_spots.iter().map(note).chain(more).collect()
+}
+
+/// For a list of what is open, which leaves out `lasting`.
+pub fn on_lasting(lasting: &[&unfinished::Row], catalog: &Catalog) -> Option<String> {
+    let first = lasting.iter().map(|row| &catalog.class(row.class).name).min()?;
+    Some(format!(
+        "{} open by design, and not listed; see --transaction {}.",
+        counted(lasting.len() as u64, "transaction"),
+        printable(first)
+    ))
+}
+
 /// A sentence for each thing that there is to say.
 pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
     let crossing = health.crossing_class.map(|class| printable(&catalog.class(class).name));
@@ -85,7 +104,7 @@ pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
         (health.dropped_attributes, "attribute", format!("left out, past the limit of {} keys.", count(KEYS as u64))),
     ];
     let counts = counts.into_iter().filter(|note| note.0 > 0);
-    let mut sentences = health.remarks.clone();
+    let mut sentences = [health.remarks.clone(), on_blind_spots(health)].concat();
     sentences
         .extend(counts.map(|(number, noun, rest)| format!("{} {rest}", counted(number, noun))));
     sentences.extend(on_disorder(health).map(|cause| cause + "."));

@@ -4,11 +4,11 @@ use arm_read::catalog::Catalog;
 
 use super::columns::{class_columns, group_columns, label_columns};
 use super::table::{Cell, Column, Table};
-use crate::analysis::unfinished::Unfinished;
+use crate::analysis::groups::Groups;
+use crate::analysis::unfinished::Row;
 
 /// The table of `unfinished`.
-pub fn table(unfinished: &Unfinished, catalog: &Catalog) -> Table {
-    let rows = &unfinished.rows();
+pub fn table(rows: &[&Row], groups: &Groups, catalog: &Catalog) -> Table {
     let mut table = Table::default();
     class_columns(&mut table, rows, |row| catalog.class(row.class));
     table.column(Column::new("start_unix_ns", "started"), rows, |row| {
@@ -25,7 +25,6 @@ pub fn table(unfinished: &Unfinished, catalog: &Catalog) -> Table {
         row.origin.thread.map_or(Cell::Missing, |thread| Cell::Id(thread.into()))
     });
     table.column(Column::new("id", "id"), rows, |row| Cell::Id(row.id.number));
-    let groups = &unfinished.groups;
     group_columns(&mut table, rows, groups.keys(), |row| groups.values(row.group));
     label_columns(&mut table, rows, catalog, |row| &row.labels);
     table

@@ -105,8 +105,10 @@ impl Monitor {
         let mut open = self.live.selection.apply(Unfinished::new(Groups::new(&keys, GROUPS)))?;
         self.live.pairing.list_open(&mut open)?;
         let plan = self.plan(now_ns);
-        let (status, notes) = (self.status(plan.as_ref(), now_ns), self.notes(plan.as_ref()));
-        let (mut groups, open) = (open.view.groups.clone(), open.view.rows());
+        let (status, mut notes) = (self.status(plan.as_ref(), now_ns), self.notes(plan.as_ref()));
+        let (mut groups, catalog) = (open.view.groups.clone(), self.live.pairing.so_far().1);
+        let (open, lasting) = open.view.rows_and_lasting(&self.live.selection, catalog);
+        notes.extend(notes::on_lasting(&lasting, catalog));
         let listed = open.iter().take(LISTED_OPEN);
         let listed =
             Vec::from_iter(listed.map(|it| (it, self.live.pairing.interval_ns(it.id.run))));
@@ -121,7 +123,7 @@ impl Monitor {
             timeline.rows(plan.window.slots_ns.clone(), plan.window.bar_ns, &mut groups, catalog)
         });
         let mut open_counts = FxHashMap::default();
-        for row in &open {
+        for row in open.iter().chain(&lasting) {
             figures.entry((row.class, row.group)).or_default();
             *open_counts.entry((row.class, row.group)).or_default() += 1;
         }

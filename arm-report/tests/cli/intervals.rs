@@ -18,7 +18,7 @@ pub fn every(interval_ns: u64) -> Rules {
 }
 
 pub fn without_files() -> Rules {
-    Rules { kept_only: Some(b"file"), ..slow("20ms") }
+    Rules { kept_only: vec![b"file"], ..slow("20ms") }
 }
 
 /// 1,200 reads, `gap_ns` apart. Every hundredth is slow.

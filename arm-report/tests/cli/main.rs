@@ -1,5 +1,6 @@
 //! The `arm-report` command, run on logs with literal times.
 
+mod declarations;
 mod filters;
 mod folded;
 mod gates;

@@ -139,7 +139,7 @@ fn a_label_for_kept_trees_only_is_on_those_and_in_no_totals() {
     fast_requests(&mut log, 0, 500, |at| format!(r#"file="fast{at}" user="ann""#));
     log.leaf("request", 600 * MS..601 * MS, r#"file="leaf" user="ann""#);
     log.leaf("request", 700 * MS..800 * MS, r#"file="slow" user="ann""#);
-    let thinned = thin_by(&log.close(), Rules { kept_only: Some(FILE_KEY), ..slow("10ms") }, 0);
+    let thinned = thin_by(&log.close(), Rules { kept_only: vec![FILE_KEY], ..slow("10ms") }, 0);
     assert_eq!((thinned.matches(" file=").count(), thinned.matches("\ntotals ").count()), (1, 2));
     assert!(thinned.contains(r#" file="slow""#));
 }

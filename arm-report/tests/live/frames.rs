@@ -151,3 +151,14 @@ fn with_no_terminal_one_plain_frame_is_printed() {
         assert!(text.contains("read         ann    0.009    9.05"), "{text}");
     }
 }
+
+#[test]
+fn what_is_open_by_design_is_counted_but_crowds_out_no_hang() {
+    let log = header(1).replace("\"session\" \"\"", "\"session\" \"\" lasting=1")
+        + &String::from_iter((1..=1500).map(|number| start(0, number, "2 parent=none")))
+        + &start(50, 2000, "1 parent=none");
+    let mut top = Top::new(&log, &Selection::default(), 5000);
+    let frame = top.frame(120, 30).join("\n");
+    assert!(frame.contains("1 in flight for process\nread 4.95 s"), "{frame}");
+    assert!(frame.contains("1,500 transactions open by design"), "{frame}");
+}

@@ -180,7 +180,7 @@ fn a_time_filter_leaves_out_the_intervals_that_it_cuts() {
 #[test]
 fn a_label_that_totals_lack_is_noted() {
     let log =
-        saved(&thinned(&reads(1, 0..MINUTE), Rules { kept_only: Some(b"file"), ..slow("20ms") }));
+        saved(&thinned(&reads(1, 0..MINUTE), Rules { kept_only: vec![b"file"], ..slow("20ms") }));
     let conditions = vec!["file=a".parse().unwrap()];
     let mut filtered =
         monitor(&log, Begin::AtStart, &Selection { conditions, ..Selection::default() }, 0);

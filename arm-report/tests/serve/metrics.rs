@@ -184,3 +184,13 @@ fn one_process_serves_both_protocols() {
     assert_eq!(Page::at(metrics).values(COUNT, "nfsd.v3.read\",client=\"a\""), ["1"]);
     assert_eq!(ask(server.address, "version=4\n"), SHORT);
 }
+
+#[test]
+fn a_blind_spot_is_a_gauge_and_no_loss() {
+    let mut log = Log::new();
+    log.record("blind", 0, r#""the \"ceph\" back end""#);
+    let page = page(&log.close(), &[]);
+    let labels = r#"{program="test",what="the \"ceph\" back end"}"#;
+    assert_eq!(page.values("arm_blind_spot", labels), ["1"]);
+    assert_eq!(page.values("arm_transactions_lost_total", ""), ["0"]);
+}

@@ -214,7 +214,7 @@ impl Board {
             from_next().position(|slot| !slot.is_open()).map_or(BLOCK_SLOTS, |free| free + 1);
         block.next_count = count as u8;
         for (at, &slot) in slots.iter().enumerate().filter(|(_, slot)| slot.is_open()) {
-            if block.given >> at & 1 == 0 {
+            if !slot.is_lasting() && block.given >> at & 1 == 0 {
                 block.given |= 1 << at;
                 let (number, start_ns, thread) =
                     (slot.number(), start_ns(slot), slot.thread(owner));

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use arm_core::{Application, Settings, Status};
+use arm_core::{Application, Settings, Status, raw};
 
 use crate::*;
 
@@ -28,6 +28,7 @@ fn a_task_gets_its_own_states_and_none_of_its_thread_s_others() {
     let application = Application::new("tasks");
     let [hog, ready, asleep, locked, handed] =
         ["hog", "ready", "asleep", "locked", "handed"].map(|name| application.class(name, ""));
+    let notify = raw::lasting_class(raw::init(b"tasks", b"").unwrap(), b"notify", b"").unwrap();
     let watcher = watcher(&scratch, &[]);
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
@@ -50,7 +51,9 @@ fn a_task_gets_its_own_states_and_none_of_its_thread_s_others() {
             read_table(&table);
             request.stop(Status::Good);
         });
+        let lasting = raw::start_with(notify, &raw::Start::default());
         thread::sleep(STALL);
+        raw::stop(lasting, Status::Good);
         drop(held);
     });
     assert!(arm_core::flush());
@@ -73,6 +76,7 @@ fn a_task_gets_its_own_states_and_none_of_its_thread_s_others() {
         assert!(class == "hog" || states.iter().all(|row| row["kind"] != "cpu"), "{states:#?}");
     }
     assert_eq!(states("handed"), [Value::Null; 0]);
+    assert_eq!(states("notify"), [Value::Null; 0]);
     // This process writes its last line there when it exits.
     std::mem::forget(scratch);
 }

@@ -16,6 +16,8 @@ const NUMBERS: u64 = 1024;
 
 // A slot's key is its latest handle, these flags, and its owner.
 const OPEN: u64 = 1 << 32;
+/// Its class is open by design.
+pub(crate) const LASTING: u64 = 1 << 33;
 /// An update was left out.
 pub(crate) const CUT: u64 = 1 << 34;
 /// A second thread has recorded something that must precede the stop.

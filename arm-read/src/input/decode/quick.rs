@@ -162,7 +162,8 @@ impl QuickParser {
             let (time_ns, class, application, mut at) = self.fields(text, begin, "getid ".len())?;
             let (name, detail) = (string(text, &mut at)?, string(text, &mut at)?);
             let (class, application) = (class.try_into().ok()?, application.try_into().ok()?);
-            let body = Fields::GetId { class, application, name, detail };
+            let lasting = take(text, &mut at, b" lasting=1");
+            let body = Fields::GetId { class, application, name, detail, lasting };
             return take(text, &mut at, b"\n").then(|| (self.record(time_ns, body), at));
         }
         let (ending, SpanRecord { mut body, .. }) = self.process?;

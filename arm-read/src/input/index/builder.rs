@@ -35,7 +35,7 @@ pub(super) struct Builder {
     /// Those of the block's [`SkippedTrees::times`](crate::input::SkippedTrees).
     clocks: Vec<Binding>,
     runs: FxHashSet<RunId>,
-    /// What the last `process` line that was kept said, and a hash of how the run is thinned.
+    /// What the last `process` line that was kept said, and a hash of its further keys.
     pids: FxHashMap<u32, (Binding, u64)>,
     /// Hashes of the keys that the rest has. Each gives a report a column.
     keys: FxHashSet<u64>,
@@ -100,15 +100,14 @@ impl Builder {
     fn add_step(&mut self, chunk: &Chunk, step: usize) {
         if let Content::Record(record) = chunk.steps[step].content
             && let record = chunk.record(record)
-            && let (Some(binding), Body::Process { thinning, program, .. }) =
+            && let (Some(binding), Body::Process { interval_ns, attrs, program, .. }) =
                 (Binding::of(&record), record.body)
             // Its times are no part of those that are skipped.
             && program.escaped() != WATCHER
         {
-            let thinning =
-                FxBuildHasher.hash_one(thinning.map(|it| (it.interval_ns, it.kept_only)));
-            let says_the_same = |(kept, kept_thinning): &(Binding, u64)| {
-                (kept.run, *kept_thinning) == (binding.run, thinning)
+            let rules = FxBuildHasher.hash_one((interval_ns, attrs.text()));
+            let says_the_same = |(kept, kept_rules): &(Binding, u64)| {
+                (kept.run, *kept_rules) == (binding.run, rules)
                     && kept.distance_ns(binding) < CLOCK_DRIFT_NS
             };
             // After a torn line, an empty one would give it an end.
@@ -121,7 +120,7 @@ impl Builder {
             if self.pids.len() >= PIDS {
                 self.pids.clear();
             }
-            self.pids.insert(record.pid, (binding, thinning));
+            self.pids.insert(record.pid, (binding, rules));
         }
         self.rest.extend_from_slice(chunk.text_of(step..step + 1));
     }

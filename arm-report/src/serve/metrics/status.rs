@@ -1,13 +1,14 @@
 //! What is known of the logs themselves: how fresh they are, and what they lack.
 
 use arm_read::input::follow::{Follower, Gaps};
-use arm_read::pairing::Health;
+use arm_read::pairing::{BlindSpot, Health};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct LogStatus {
     /// `None` before the first record.
     pub(super) last_record_age_ns: Option<u64>,
     pub(super) lost: u64,
+    pub(super) blind_spots: Vec<BlindSpot>,
     pub(super) skipped_lines: u64,
     pub(super) stops_without_start: u64,
     pub(super) gaps: Gaps,
@@ -21,6 +22,7 @@ impl LogStatus {
         Self {
             last_record_age_ns: health.span_unix_ns.map(age_ns),
             lost: health.lost,
+            blind_spots: health.blind_spots.iter().cloned().collect(),
             skipped_lines: follower.warnings().skipped_lines,
             stops_without_start: health.stops_without_start,
             gaps: follower.warnings().gaps,

@@ -138,6 +138,10 @@ impl Metrics {
         }
         let help = "Transactions that the recorders could not record.";
         page.counter("arm_transactions_lost_total", help, status.lost)?;
+        page.begin("gauge", "arm_blind_spot", "1 for each thing that a recording cannot see.")?;
+        for spot in &status.blind_spots {
+            page.sample(&[&label("program", &spot.program), &label("what", &spot.what)], 1)?;
+        }
         let help = "Lines that could not be read.";
         page.counter("arm_log_skipped_lines_total", help, status.skipped_lines)?;
         let help = "Stops whose start was not read. They are in no other figure.";

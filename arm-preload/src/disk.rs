@@ -4,9 +4,10 @@ use std::cell::Cell;
 use std::io;
 
 use arm_core::Status;
-use arm_core::raw::{self, Attribute, Handle, Parent, Start};
+use arm_core::raw::{self, Attribute, Handle, Parent};
 
-use crate::class::LazyClass;
+use crate::class::NamedClass;
+use crate::tracking::child_ended;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operation {
@@ -27,6 +28,23 @@ pub(crate) struct Owner {
     pub(crate) queued_ns: Option<u64>,
 }
 
+impl Owner {
+    /// Whether a call that ends at `end_offset` can be this request's.
+    #[inline]
+    pub(crate) fn makes(&self, operation: Operation, end_offset: Option<u64>) -> bool {
+        let is_elsewhere = self.end_offset.zip(end_offset).is_some_and(|(own, end)| own != end);
+        self.operations[operation as usize] && !is_elsewhere && raw::is_open(self.request)
+    }
+}
+
+/// A file call under way.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Call {
+    handle: Handle,
+    request: Handle,
+    operation: Operation,
+}
+
 thread_local!(static OWNER: Cell<Option<Owner>> = const { Cell::new(None) });
 
 pub(crate) fn owner() -> Option<Owner> {
@@ -38,30 +56,23 @@ pub(crate) fn set_owner(owner: Option<Owner>) -> Option<Owner> {
     OWNER.replace(owner)
 }
 
-/// Starts a transaction for a file call that ends at `end_offset`, if it is a request's.
+/// Starts a transaction for a file call of `owner`'s.
 #[unsafe(link_section = ".text.hot")]
-pub(crate) fn begin(operation: Operation, end_offset: Option<u64>) -> Option<Handle> {
-    const NAMES: [&str; 3] = ["disk_read", "disk_write", "disk_sync"];
-    static CLASSES: [LazyClass; 3] = [const { LazyClass::new() }; 3];
-    let owner = owner().filter(|owner| {
-        let is_elsewhere = owner.end_offset.zip(end_offset).is_some_and(|(own, end)| own != end);
-        owner.operations[operation as usize] && !is_elsewhere && raw::is_open(owner.request)
-    })?;
-    set_owner(Some(Owner { queued_ns: None, ..owner }));
-    let waited =
-        |since| Attribute::Quantity(b"wait_ns", raw::monotonic_ns().saturating_sub(since) as i64);
-    let wait = owner.queued_ns.map(waited);
-    let start = Start {
-        parent: Parent::Open(owner.request),
-        attributes: wait.as_slice(),
-        ..Start::default()
-    };
-    Some(CLASSES[operation as usize].start(|| NAMES[operation as usize].into(), &start))
+pub(crate) fn begin(owner: Owner, operation: Operation) -> Call {
+    static CLASSES: [NamedClass; 3] =
+        [NamedClass::new("disk_read"), NamedClass::new("disk_write"), NamedClass::new("disk_sync")];
+    let wait = owner.queued_ns.map(|since_ns| {
+        set_owner(Some(Owner { queued_ns: None, ..owner }));
+        Attribute::Quantity(b"wait_ns", raw::monotonic_ns().saturating_sub(since_ns) as i64)
+    });
+    let request = owner.request;
+    let handle = CLASSES[operation as usize].start(Parent::Open(request), None, wait.as_slice());
+    Call { handle, request, operation }
 }
 
 /// Stops it, with the bytes that were moved or the error.
 #[unsafe(link_section = ".text.hot")]
-pub(crate) fn end(call: Handle, operation: Operation, result: io::Result<usize>) {
+pub(crate) fn end(Call { handle: call, request, operation }: Call, result: io::Result<usize>) {
     match result {
         Ok(_) if operation == Operation::Sync => raw::stop(call, Status::Good),
         Ok(bytes) => {
@@ -77,6 +88,7 @@ pub(crate) fn end(call: Handle, operation: Operation, result: io::Result<usize>)
             )
         }
     };
+    child_ended(request, raw::monotonic_ns());
 }
 
 /// As `arm-nfstrace` spells it. The C library's text would depend on the server's locale.

@@ -1,8 +1,8 @@
 //! `libarm_preload.so`: measures a stock smbd or NFS-Ganesha, loaded with `LD_PRELOAD`.
 //!
 //! ```text
-//! hooks (unsafe; watch calls, change nothing) ─ server ─ samba, ganesha ─ arm-core
-//!                                                          └─ protocol (safe parsers)
+//! hooks (unsafe; watch calls, change nothing) ─ server ─ samba, ganesha ─ tracking ─ arm-core
+//!   └─ disk, metadata (a request's children)               └─ protocol (safe parsers)
 //! ```
 //!
 //! Its Rust API is internal.
@@ -20,6 +20,9 @@ mod ganesha;
 #[cfg(not(test))]
 mod hooks;
 mod memory;
+mod metadata;
+mod os;
 mod protocol;
 mod samba;
 mod server;
+mod tracking;

@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arm_core::{Status, raw};
+use arm_core::Status;
+use arm_core::raw::{self, LabelRules};
 
+use crate::disk::{self, Operation, Owner};
 use crate::protocol::Piece;
 use crate::{class, ganesha, samba};
 
@@ -30,14 +32,49 @@ impl Stamp {
     }
 }
 
+/// How much of what a call was given it has sent.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sent {
+    pub(crate) bytes: usize,
+    /// The socket had no room for the rest.
+    pub(crate) is_short: bool,
+}
+
+/// How a connection came to this process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Accepted,
+    HandedOver,
+}
+
 /// What the hooks tell a server's tracker. Each call comes after the server's own has returned,
 /// except that `closed` comes before, while the descriptor cannot be anyone else's.
 pub(crate) trait Server: Sync {
-    fn connected(&self, socket: RawFd, client: IpAddr);
+    fn connected(&self, socket: RawFd, client: IpAddr, origin: Origin);
 
     fn received(&self, socket: RawFd, pieces: Pieces<'_, '_>, stamp: Option<Stamp>);
 
-    fn sent(&self, socket: RawFd, pieces: Pieces<'_, '_>);
+    fn sent(&self, socket: RawFd, pieces: Pieces<'_, '_>, sent: Sent);
+
+    /// A message has come from the network, outside any connection.
+    fn received_datagram(&self, _: Pieces<'_, '_>) {}
+
+    /// A thread that serves requests has sent a message, and not to a client.
+    fn sent_elsewhere(&self, _: Pieces<'_, '_>) {}
+
+    /// A thread that serves requests is about to wait for its next event.
+    fn idle(&self);
+
+    /// Such a thread is about to look up a name.
+    fn looking_up(&self) {}
+
+    /// Whose read, write or sync this thread is about to make.
+    fn owner_of(&self, operation: Operation, end_offset: Option<u64>) -> Option<Owner> {
+        disk::owner().filter(|owner| owner.makes(operation, end_offset))
+    }
+
+    /// The name of an open file, within the share or export that this thread is working in.
+    fn name(&self, file: RawFd) -> Option<String>;
 
     /// The requests that are still open on `socket` end with `status`.
     fn closed(&self, socket: RawFd, status: Status);
@@ -55,9 +92,9 @@ static IS_CLIENT: [AtomicBool; DESCRIPTORS] = [const { AtomicBool::new(false) };
 
 /// Begins to measure, if `program` is a server that we know.
 pub(crate) fn activate(program: &str) {
-    let tracker: fn() -> &'static dyn Server = match program {
-        "smbd" => || samba::tracker(),
-        "ganesha.nfsd" => || &ganesha::TRACKER,
+    let (tracker, rules): (fn() -> &'static dyn Server, _) = match program {
+        "smbd" => (|| samba::begin(), LabelRules { kept_only: &[], caseless: &["share"] }),
+        "ganesha.nfsd" => (|| ganesha::begin(), LabelRules { kept_only: &["xid"], caseless: &[] }),
         // smbd's own helpers inherit the library, and are no mistake of the user's.
         _ if program.starts_with("samba-") || program.starts_with("rpcd_") => return,
         _ => {
@@ -66,6 +103,7 @@ pub(crate) fn activate(program: &str) {
             ));
         }
     };
+    raw::label_rules(rules);
     class::begin(program);
     if raw::is_recording() {
         SERVER.get_or_init(tracker);
@@ -105,14 +143,14 @@ pub(crate) fn of(descriptor: RawFd) -> Option<&'static dyn Server> {
 }
 
 /// Begins to follow `socket`. False if it cannot be.
-pub(crate) fn follow(socket: RawFd, client: IpAddr) -> bool {
+pub(crate) fn follow(socket: RawFd, client: IpAddr, origin: Origin) -> bool {
     let (Some(server), Some(is_client)) =
         (active().filter(|_| raw::has_headroom()), IS_CLIENT.get(socket as usize))
     else {
         class::count_unreadable_stream(&client.to_string());
         return false;
     };
-    server.connected(socket, client.to_canonical());
+    server.connected(socket, client.to_canonical(), origin);
     is_client.store(true, Relaxed);
     true
 }

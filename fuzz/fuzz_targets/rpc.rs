@@ -1,4 +1,5 @@
 //! Any bytes, as either direction of an NFS connection: they read the same however they are split.
+//! Also as the entries of a folder that Ganesha lists.
 
 #![no_main]
 
@@ -57,6 +58,7 @@ fn bytes_of(words: &[u32]) -> Vec<u8> {
 
 libfuzzer_sys::fuzz_target!(|input: (u8, u8, &[u8])| {
     let (size, kind, bytes) = (usize::from(input.0) + 1, u32::from(input.1), input.2);
+    assert!(protocol::folder::count_entries(bytes) <= bytes.len() as u64 / 19);
     let (version, procedure, service) = (3 + kind % 2, kind / 2 % 8, kind / 16 % 4);
     let call = bytes_of(&[7, 0, 2, 100_003, version, procedure, 6, 16, 1, 0, 0, service, 0, 0]);
     let reply = bytes_of(&[7, 1, 0, 0, 0, 0]);

@@ -1,4 +1,5 @@
 //! Any bytes as an SMB connection: every field can be read, and how they are split changes nothing.
+//! Also as a message between smbd's processes.
 
 #![no_main]
 
@@ -6,11 +7,12 @@
 #[path = "../../arm-preload/src/protocol/mod.rs"]
 mod protocol;
 
+use protocol::smb::internal;
 use protocol::smb::message::{Kind, Message, kind};
 use protocol::smb::names::{smb1, smb2};
 use protocol::smb::status::{self, Question};
 use protocol::smb::stream::{Event, Stream};
-use protocol::{Piece, Unreadable};
+use protocol::{Piece, Unreadable, beginning};
 
 fn outcome(code: u32) -> String {
     let questions = [Question::DfsReferral, Question::Search, Question::Other];
@@ -23,12 +25,20 @@ fn fields(Message { head, length }: Message<'_>) -> String {
         Some(Kind::Smb2(it)) => format!(
             "{:?} {:?} {:?}",
             (length, it.command(), it.id(), it.session(), it.tree(), outcome(it.status())),
-            (it.is_interim(), it.is_related(), it.end_offset(), it.file(), it.ioctl()),
+            (
+                it.is_interim(),
+                it.is_related(),
+                it.end_offset(),
+                it.file(),
+                it.ioctl(),
+                it.purpose()
+            ),
             (
                 it.information().map(smb2::information),
                 it.path(),
                 it.bytes_moved(),
-                it.created_file()
+                it.created_file(),
+                it.grants_caching()
             ),
         ),
         Some(Kind::Smb1(it)) => format!(
@@ -55,6 +65,11 @@ fn read<'a>(mut pieces: impl Iterator<Item = Piece<'a>>) -> (Vec<String>, Result
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&[size, unseen], bytes)) = input.split_first_chunk() else { return };
+    let header = beginning::<{ internal::HEADER_BYTES }>([Piece::Seen(bytes)].into_iter());
+    assert_eq!(
+        internal::break_target(&header, size.into()),
+        internal::break_target(bytes, size.into())
+    );
     // The same bytes also go into a good frame of each kind, which chance alone seldom makes.
     let prefix = (bytes.len() as u32 + 4).to_be_bytes();
     let framed = [0xfd, 0xfe, 0xff].map(|kind| [&prefix, &[kind][..], b"SMB", bytes].concat());

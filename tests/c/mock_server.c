@@ -2,22 +2,40 @@
 #define _GNU_SOURCE
 
 #include <assert.h>
+#include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <pthread.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { REQUEST_BYTES = 120, REPLY_BYTES = 104, PAYLOAD_BYTES = 20 };
 
-static int client, server;
+static int client, server, is_quic;
 static unsigned char buffer[REQUEST_BYTES];
+
+/* The kernel may have no QUIC, so a TCP socket passes for one. */
+int getsockopt(int socket, int level, int name, void *value, socklen_t *size)
+{
+    if (!is_quic || level != SOL_SOCKET || name != SO_PROTOCOL)
+        return (int)syscall(SYS_getsockopt, socket, level, name, value, size);
+    *(int *)value = 261;
+    return 0;
+}
 
 static void connect_ends(void)
 {
@@ -215,12 +233,103 @@ static void fail_on_disk(void)
     SHOW(fsync, NULL, -1);
 }
 
+static void exchange(const void *question, size_t bytes, const char *reply)
+{
+    assert(write(client, question, bytes) == (ssize_t)bytes);
+    SHOW(recv, NULL, server, buffer, bytes, MSG_WAITALL);
+    SHOW(send, NULL, server, reply, strlen(reply), 0);
+}
+
+/* A scrape, TLS from the start and after a probe, garbage, and a GETATTR over UDP. */
+static void speak_other_protocols(void)
+{
+    const uint32_t probe[11] = {htonl(1u << 31 | 40), 0, 0, htonl(2), htonl(100003), htonl(4), 0, htonl(7)};
+    const uint32_t call[10] = {0, 0, htonl(2), htonl(100003), htonl(3), htonl(1)};
+    const char *hello = "\x16\x03\x01 hello";
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct iovec part = {buffer, sizeof buffer};
+    struct msghdr message = {&address, sizeof address, &part, 1, NULL, 0, 0};
+    int datagrams = socket(AF_INET, SOCK_DGRAM, 0);
+
+    exchange("GET /metrics HTTP/1.1\r\n\r\n", 25, "HTTP/1.1 200 OK\r\n\r\n");
+    connect_ends();
+    exchange(hello, strlen(hello), hello);
+    connect_ends();
+    exchange(probe, sizeof probe, "");
+    exchange(hello, strlen(hello), "");
+    connect_ends();
+    exchange("garbage", 7, "");
+    assert(bind(datagrams, message.msg_name, sizeof address) == 0);
+    assert(getsockname(datagrams, message.msg_name, &message.msg_namelen) == 0);
+    assert(sendto(datagrams, call, sizeof call, 0, message.msg_name, sizeof address) > 0);
+    SHOW(recvmsg, NULL, datagrams, &message, 0);
+}
+
+#define SHOW_FOUND(name, ...) (errno = 1234, show(#name, name(__VA_ARGS__) != NULL, NULL))
+
+/* Each kind of call, succeeding and failing, while a request is being served. */
+static void use_metadata(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct epoll_event event;
+    struct stat status;
+    DIR *folder;
+    int file;
+
+    ask(0xfe, 1);
+    SHOW(read, NULL, server, buffer, REQUEST_BYTES);
+    SHOW(mkdirat, NULL, AT_FDCWD, "folder", 0700);
+    SHOW(mkdirat, NULL, AT_FDCWD, "folder", 0700);
+    assert((file = openat(AT_FDCWD, "folder/file", O_CREAT | O_RDWR, 0604)) >= 0);
+    SHOW(ftruncate, NULL, file, 1L << 33);
+    SHOW(fstat, NULL, file, &status);
+    printf("%o %lld\n", status.st_mode, (long long)status.st_size);
+    SHOW(fgetxattr, NULL, file, "user.absent", buffer, sizeof buffer);
+    SHOW(close, NULL, file);
+    SHOW(open, NULL, "absent", O_RDONLY);
+    SHOW(renameat, NULL, AT_FDCWD, "folder/file", AT_FDCWD, "folder/other");
+    assert((folder = opendir("folder")));
+    for (int entry = 0; entry < 5; entry++)
+        SHOW_FOUND(readdir, folder);
+    SHOW(closedir, NULL, folder);
+    SHOW(syscall, NULL, SYS_getdents64, -1, buffer, sizeof buffer);
+    for (int round = 0; round < 2; round++)
+        SHOW(unlinkat, NULL, AT_FDCWD, "folder/other", 0);
+    SHOW(rmdir, NULL, "folder");
+    SHOW_FOUND(getpwuid, 0);
+    SHOW_FOUND(getgrgid, 0);
+    SHOW(getnameinfo, NULL, (struct sockaddr *)&address, sizeof address, (char *)buffer, 20, NULL, 0,
+         NI_NUMERICHOST);
+    SHOW(epoll_wait, NULL, -1, &event, 1, 0);
+    answer(1);
+}
+
+/* Calls the hooks on Samba's functions with numbers where they expect addresses. */
+static void call_changed_functions(void)
+{
+    const char *names[] = {"smb2_signing_encrypt_pdu", "set_current_user_info",
+                           "pthreadpool_tevent_job_send"};
+
+    for (size_t at = 0; at < 3; at++) {
+        long (*function)(long, long, long, long, long) = dlsym(RTLD_DEFAULT, names[at]);
+
+        function(1, 2, 3, 4, 5);
+    }
+}
+
 int main(int count, char **arguments)
 {
     assert(count == 2);
+    is_quic = strcmp(arguments[1], "quic") == 0;
     connect_ends();
-    if (strcmp(arguments[1], "serve") == 0)
+    if (is_quic || strcmp(arguments[1], "serve") == 0)
         serve();
+    else if (strcmp(arguments[1], "metadata") == 0)
+        use_metadata();
+    else if (strcmp(arguments[1], "foreign") == 0)
+        speak_other_protocols();
+    else if (strcmp(arguments[1], "changed") == 0)
+        call_changed_functions();
     else if (strcmp(arguments[1], "reuse") == 0)
         reuse();
     else if (strcmp(arguments[1], "fork") == 0)

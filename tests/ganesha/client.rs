@@ -41,7 +41,7 @@ pub fn words(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_be_bytes()).collect()
 }
 
-fn opaque(bytes: &[u8]) -> Vec<u8> {
+pub fn opaque(bytes: &[u8]) -> Vec<u8> {
     [&words(&[bytes.len() as u32]), bytes, &[0; 3][..bytes.len().wrapping_neg() % 4]].concat()
 }
 

@@ -34,10 +34,19 @@ fn copies_are_intact_and_counted_exactly() {
     assert_eq!(summary.cell("disk_read", "bytes"), 2 * SIZE);
     assert_eq!(rows(&scratch, "nfsd.v3.write", "client,user", &[]), ["127.0.0.1 0"]);
     assert!(rows(&scratch, "nfsd.v4.*", "subop", &["bytes"]).contains(&format!("read {SIZE}")));
+    let export = scratch.path("export").display().to_string();
+    for class in ["nfsd.v3.read", "nfsd.v3.getattr", "nfsd.v3.lookup", "disk_read"] {
+        assert_eq!(rows(&scratch, class, "export,file", &[]), [format!("{export} -")], "{class}");
+    }
+    assert!(
+        rows(&scratch, "nfsd.v4.*", "subop,export", &[]).contains(&format!("getattr {export}"))
+    );
 
     let tree = scratch.table(&["tree", "arm.log"]);
     let paths = tree.rows().iter().map(|row| row["path"].as_str().unwrap());
-    let mut with_disk = Vec::from_iter(paths.filter(|path| path.contains("disk_")));
+    let is_transfer =
+        |path: &&str| ["_read", "_write", "_sync"].iter().any(|it| path.ends_with(it));
+    let mut with_disk = Vec::from_iter(paths.filter(is_transfer));
     with_disk.sort();
     let expected = [
         "nfsd.v3.commit;disk_sync",

@@ -29,3 +29,14 @@ fn a_file_call_that_fails_keeps_its_errno_and_is_labelled_with_its_name() {
         ["EBADF disk_sync 1", "ESPIPE disk_read 1"]
     );
 }
+
+#[test]
+fn what_the_server_answers_in_another_protocol_is_no_failure() {
+    let scratch = unchanged("foreign");
+    // Of the four connections, only the one that got no answer.
+    assert_eq!(rows(&scratch, "unreadable_stream", "client", &["failed"]), ["127.0.0.1 1"]);
+    let report = scratch.arm_report(&["arm.log"]).succeed();
+    for unseen in ["requests over TLS", "requests over UDP"] {
+        assert!((report.stdout.clone() + &report.stderr).contains(unseen), "{report:?}");
+    }
+}

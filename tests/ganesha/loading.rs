@@ -1,8 +1,6 @@
 //! What the hook on `dlopen` must leave as it is.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::process::Command;
 
 use arm_tests::{Launch, Scratch, compiler, release};
 
@@ -32,31 +30,20 @@ fn dlopen_still_searches_where_its_caller_says() {
     }
 }
 
-fn output(program: &str, arguments: &[&str]) -> String {
-    Command::new(program).args(arguments).succeed().stdout
-}
-
-fn with_its_libraries(file: &str) -> BTreeSet<String> {
-    let libraries = output("ldd", &[file]);
-    let paths = libraries.split_whitespace().filter(|word| word.starts_with('/'));
-    paths.chain([file]).map(String::from).collect()
-}
-
-fn defined_names<'a>(files: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
-    let list = |file: &String| output("nm", &["-D", "--defined-only", "-j", file]);
-    let lists = String::from_iter(files.map(list));
-    lists.lines().map(|name| name.split('@').next().unwrap().to_owned()).collect()
-}
-
-/// `RTLD_DEEPBIND` matters only to a name that both sides define.
 #[test]
-#[ignore = "needs nfs-ganesha-vfs"]
-fn the_vfs_back_end_shares_no_name_with_the_server() {
-    let files = output("dpkg-query", &["--listfiles", "nfs-ganesha-vfs"]);
-    let back_end = files.lines().find(|file| file.ends_with("/libfsalvfs.so")).unwrap();
-    let server = with_its_libraries("/usr/bin/ganesha.nfsd");
-    let own = defined_names(with_its_libraries(back_end).difference(&server));
-    let global = defined_names(server.iter());
-    assert!(!own.is_empty() && global.contains("preadv64"));
-    assert_eq!(Vec::from_iter(own.intersection(&global)), [""; 0]);
+fn a_back_end_keeps_its_own_functions_and_its_file_calls_are_seen() {
+    for binding in ["-Wl,-z,now", "-Wl,-z,lazy", "-fno-plt"] {
+        let scratch = Scratch::default();
+        let (back_end, server) = (scratch.path("libfsalvfs.so"), scratch.path("ganesha.nfsd"));
+        let build = |output, flags: &[&str]| {
+            compiler("cc").args(["tests/c/back_end.c", "-o"]).arg(output).args(flags).succeed();
+        };
+        build(&back_end, &["-shared", "-fPIC", binding]);
+        build(&server, &["-DHOST", "-rdynamic"]);
+        let mut host = scratch.command(&server);
+        let hooked = host.arg(&back_end).env("LD_PRELOAD", release("libarm_preload.so")).succeed();
+        let file = if cfg!(target_arch = "x86_64") { "libarm_preload.so" } else { "libc.so" };
+        let (own, called) = hooked.stdout.split_once(' ').unwrap();
+        assert!(own == "back_end" && called.contains(file), "{hooked:?}");
+    }
 }

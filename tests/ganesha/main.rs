@@ -6,4 +6,5 @@ mod exporter;
 mod hosts;
 mod loading;
 mod server;
+mod waits;
 mod wire;

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Serves ./export with ganesha.nfsd, preloaded with $1, until its input ends. It answers each line
+# Serves ./export with ganesha.nfsd, preloaded with $PRELOAD, until its input ends. It answers each line
 # of input, pause or resume, once that is done.
 set -euo pipefail
 
@@ -40,7 +40,7 @@ EXPORT {
     Squash = No_Root_Squash; Protocols = 3,4; Transports = TCP; FSAL { Name = VFS; }
 }
 END
-LD_PRELOAD=$1 ganesha.nfsd -F -f ganesha.conf -L ganesha.log -p /run/ganesha.pid >&2 &
+LD_PRELOAD=$PRELOAD ganesha.nfsd -F -f ganesha.conf -L ganesha.log -p /run/ganesha.pid >&2 &
 server=$!
 until grep -qs 'SERVER INITIALIZED' ganesha.log; do
     kill -0 $server || { cat ganesha.log >&2; exit 1; }

@@ -1,5 +1,6 @@
 //! Starts and stops the server.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::path::Path;
@@ -14,6 +15,11 @@ pub struct Ganesha {
 impl Ganesha {
     /// The calling thread joins the server's network, and so do the programs that it starts.
     pub fn start() -> Self {
+        Self::start_with(|_| vec![("PRELOAD", release("libarm_preload.so").into())])
+    }
+
+    /// The same, with an environment that names its `PRELOAD`.
+    pub fn start_with(environment: impl FnOnce(&Scratch) -> Vec<(&str, OsString)>) -> Self {
         // The back end opens files by handle, which /tmp's file system may not allow.
         let scratch = Scratch::inside(Path::new(env!("CARGO_TARGET_TMPDIR")));
         fs::create_dir(scratch.path("export")).unwrap();
@@ -21,7 +27,7 @@ impl Ganesha {
             .command("unshare")
             .args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"])
             .arg(repository().join("tests/ganesha/serve.sh"))
-            .arg(release("libarm_preload.so"))
+            .envs(environment(&scratch))
             .launch();
         assert_eq!(script.read_line(), "ready");
         let network = File::open(format!("/proc/{}/ns/net", script.pid())).unwrap();
@@ -47,7 +53,10 @@ impl Ganesha {
     pub fn stop(self) -> Scratch {
         let stderr = self.script.succeed().stderr;
         let own_log = fs::read_to_string(self.scratch.path("ganesha.log")).unwrap_or_default();
-        assert!(stderr.is_empty(), "on standard error:\n{stderr}\nin ganesha.log:\n{own_log}");
+        assert!(
+            !stderr.contains("arm: "),
+            "on standard error:\n{stderr}\nin ganesha.log:\n{own_log}"
+        );
         self.scratch.log().assert_complete(1);
         self.scratch
     }

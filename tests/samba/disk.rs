@@ -73,9 +73,7 @@ fn sync_always_puts_a_sync_inside_each_write() {
     for aio in ["aio write size = 1", "aio write size = 0"] {
         let rows = after_round_trip(&["sync always = yes", aio]);
         for write in rows.named("smb2.write") {
-            let calls = rows.children(write);
-            let calls: Vec<_> = calls.iter().map(|it| it.text("transaction")).collect();
-            assert_eq!(calls, ["disk_write", "disk_sync"], "{aio}");
+            assert_eq!(rows.transfers(write), ["disk_write", "disk_sync"], "{aio}");
         }
     }
 }
@@ -87,7 +85,7 @@ fn a_flush_holds_its_sync() {
     torture(&server, &["smb2.compound_async.flush_flush"]);
     let rows = Rows::of(&mut server);
     let flushes = rows.named("smb2.flush");
-    assert_eq!(flushes.iter().map(|it| rows.children(it).len()).collect::<Vec<_>>(), [1, 1]);
+    assert_eq!(flushes.iter().map(|it| rows.transfers(it).len()).collect::<Vec<_>>(), [1, 1]);
     assert_eq!(rows.columns("disk_sync", &["path"]), ["smb2.flush;disk_sync"; 2]);
 }
 
@@ -109,7 +107,7 @@ fn a_compounds_disk_calls_are_inside_the_right_member() {
             members.map(|it| it.text("transaction")).collect::<Vec<_>>()
         };
         let frames = |name| {
-            let on_disk = rows.named(name).into_iter().filter(|it| !rows.children(it).is_empty());
+            let on_disk = rows.named(name).into_iter().filter(|it| !rows.transfers(it).is_empty());
             on_disk.map(frame_of).collect::<Vec<_>>()
         };
         let (writes, reads) = (frames("smb2.write"), frames("smb2.read"));

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use arm_tests::{Launch, Link, Scratch, c_program, release, repository};
 
+use crate::notes;
 use crate::rows::Rows;
 
 /// Runs the mock under `name`. It must print the same with the library as without, and the library
@@ -35,9 +36,37 @@ fn an_unknown_version_is_measured_on_the_wire_and_sees_no_change() {
     let rows = Rows::read(&scratch);
     let columns = ["status", "client", "bytes", "bytes_in", "bytes_out"];
     assert_eq!(rows.columns("smb2.read", &columns), ["good 127.0.0.1 20 116 100"; 5]);
-    assert_eq!(rows.0.len(), 5);
+    assert_eq!(rows.columns("smb.connect", &["status", "client"]), ["good 127.0.0.1"]);
+    assert!(notes(&scratch).contains("encrypted requests"));
     // The encrypted request.
     assert_eq!(scratch.log().lost(), 1);
+}
+
+#[test]
+fn each_call_on_metadata_keeps_its_result_and_errno() {
+    let (_, said) = unchanged("smbd", "metadata", "is unknown");
+    assert!(
+        said.contains("unlinkat = -1 errno=2") && said.contains("fstat = 0 errno=1234"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_connection_over_quic_is_a_blind_spot() {
+    let (scratch, _) = unchanged("smbd", "quic", "is unknown");
+    assert!(notes(&scratch).contains("connections over QUIC"));
+}
+
+#[test]
+fn a_later_version_whose_functions_have_other_arguments_is_not_followed_into_them() {
+    let scratch = Scratch::default();
+    let mut mock = scratch.command(c_program("tests/c/mock_server.c", Link::None));
+    let preload = scratch.preload_with_faults(&["-DVERSION=\"5.0.1\""]);
+    mock.arg0("smbd").arg("changed").env("LD_PRELOAD", preload).succeed();
+    let notes = notes(&scratch);
+    for unseen in ["encrypted replies", "the users of requests", "the disk calls of pool threads"] {
+        assert!(notes.contains(unseen), "{notes}");
+    }
 }
 
 #[test]

@@ -46,6 +46,35 @@ fn the_user_is_who_logged_on_and_not_whom_the_share_forces() {
 
 #[test]
 #[ignore = "needs Samba"]
+fn a_share_is_one_row_however_clients_spell_it_and_either_spelling_selects_it() {
+    let mut server = Smbd::measured().setting("[Büro]").setting("path = /tmp").start();
+    for share in ["BÜRO", "büro"] {
+        server.client_of("smbclient", share).args(["-c", "ls absent"]).launch().finish();
+    }
+    let rows = Rows::of(&mut server);
+    assert_eq!(rows.distinct("smb2.tree_connect", &["share"]), ["Büro", "IPC$"]);
+    assert_eq!(rows.distinct("smb2.create", &["share"]), ["Büro"]);
+    for filter in ["share=BÜRO", "share=Büro"] {
+        let selected = server.scratch.table(&["summary", "--where", filter, "arm.log"]);
+        assert_eq!(selected.cell("smb2.tree_connect", "count"), 2, "{filter}");
+    }
+}
+
+#[test]
+#[ignore = "needs Samba"]
+fn an_open_says_what_it_is_for() {
+    let mut server = Smbd::measured().env("ARM_FILE_NAMES", "1").start();
+    for name in ["share/doomed", "share/read"] {
+        fs::write(server.scratch.path(name), "text").unwrap();
+    }
+    smbclient(&server, "off", "put smb.conf written; get read copy; mkdir made; del doomed");
+    let mut opens = Rows::of(&mut server).distinct("smb2.create", &["file", "subop"]);
+    opens.retain(|open| !open.starts_with(' '));
+    assert_eq!(opens, ["doomed delete", "made create", "read open", "written truncate"]);
+}
+
+#[test]
+#[ignore = "needs Samba"]
 fn no_file_name_is_logged_by_default() {
     let mut server = Smbd::measured().start();
     round_trip(&server, "off", 5000);

@@ -7,16 +7,25 @@ mod observers;
 mod requests;
 mod rows;
 mod settings;
+mod versions;
+mod waits;
 
 use std::fs;
 
-use arm_tests::{Launch, Smbd};
+use arm_tests::{Launch, Scratch, Smbd};
 
 /// Runs `commands` in smbclient, with `protection` off, sign or encrypt.
 #[track_caller]
 fn smbclient(server: &Smbd, protection: &str, commands: &str) {
     let protection = format!("--client-protection={protection}");
     server.client("smbclient").args([&protection, "-c", commands]).succeed();
+}
+
+/// What the default report says, below its table too.
+#[track_caller]
+fn notes(scratch: &Scratch) -> String {
+    let report = scratch.arm_report(&["arm.log"]).succeed();
+    report.stdout + &report.stderr
 }
 
 /// Runs some of smbtorture's tests, which must pass.

@@ -42,6 +42,9 @@ fn a_request_that_is_open_when_either_side_ends_is_aborted() {
         }
         let rows = Rows::of(&mut server);
         assert_eq!(rows.columns("smb2.change_notify", &["status", "share"]), ["aborted data"]);
+        let log = std::fs::read_to_string(server.scratch.path("arm.log")).unwrap();
+        let lasting = Vec::from_iter(log.lines().filter(|line| line.ends_with(" lasting=1")));
+        assert!(lasting.len() == 1 && lasting[0].contains("smb2.change_notify"), "{lasting:?}");
     }
 }
 
@@ -74,7 +77,7 @@ fn smb1_is_recorded_by_command_and_sub_command() {
         round_trip(&server, "off", BYTES);
         server.client("smbclient").args(["-c", "ls; get absent"]).launch().finish();
         let rows = Rows::of(&mut server);
-        assert!(rows.0.iter().all(|row| row.text("transaction").starts_with("smb1.")));
+        assert!(!rows.0.iter().any(|row| row.text("transaction").starts_with("smb2.")));
         assert_eq!((rows.bytes("smb1.read_andx"), rows.bytes("smb1.write_andx")), (BYTES, BYTES));
         assert_eq!(rows.distinct("smb1.read_andx", &["user"]), [server.user()]);
         assert_eq!(rows.columns("smb1.negotiate", &["status"]), ["good"; 2]);

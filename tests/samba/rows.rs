@@ -65,6 +65,12 @@ impl Rows {
         self.named(name).iter().filter_map(|row| row.text("bytes").parse::<u64>().ok()).sum()
     }
 
+    /// The names of its reads, writes and syncs. On a busy machine it may have other children.
+    pub fn transfers(&self, parent: &Row) -> Vec<&str> {
+        let names = self.children(parent).into_iter().map(|row| row.text("transaction"));
+        names.filter(|name| ["disk_read", "disk_write", "disk_sync"].contains(name)).collect()
+    }
+
     pub fn children(&self, parent: &Row) -> Vec<&Row> {
         let id = (parent.text("run"), parent.text("id"));
         self.0.iter().filter(|row| (row.text("parent_run"), row.text("parent_id")) == id).collect()

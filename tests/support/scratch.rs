@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::{Child, Launch, Link, Log, Table, c_program, release};
+use crate::{Child, Launch, Link, Log, Table, c_program, compiler, release};
 
 /// Removed when dropped.
 pub struct Scratch(TempDir);
@@ -56,6 +56,14 @@ impl Scratch {
     /// A command for `tests/c/NAME.c`, linked with `libarm.so`.
     pub fn host(&self, name: &str) -> Command {
         self.command(c_program(&format!("tests/c/{name}.c"), Link::Shared))
+    }
+
+    /// A list for `LD_PRELOAD`: the library, and behind it `tests/c/faults.c` with these flags.
+    pub fn preload_with_faults(&self, flags: &[&str]) -> String {
+        let faults = self.path("faults.so");
+        let mut cc = compiler("cc");
+        cc.args(["-shared", "-fPIC", "tests/c/faults.c", "-o"]).arg(&faults).args(flags).succeed();
+        format!("{}:{}", release("libarm_preload.so").display(), faults.display())
     }
 
     /// `arm-report` with these arguments.

@@ -28,6 +28,12 @@ impl SmbdSetup {
         self
     }
 
+    /// Adds `tests/c/faults.c`, compiled with these flags. Its calls are slow while `slow` exists.
+    pub fn faults(self, flags: &[&str]) -> Self {
+        let (preload, slow) = (self.scratch.preload_with_faults(flags), self.scratch.path("slow"));
+        self.env("PRELOAD", preload).env("SLOW_WHILE", slow)
+    }
+
     /// Returns once it listens.
     #[track_caller]
     pub fn start(mut self) -> Smbd {
@@ -72,8 +78,14 @@ impl Smbd {
 
     /// `smbclient` or `smbtorture`, logged on to the share. It runs in the scratch folder.
     pub fn client(&self, program: &str) -> Command {
+        self.client_of(program, "data")
+    }
+
+    /// The same, to another share.
+    pub fn client_of(&self, program: &str, share: &str) -> Command {
         let mut command = self.scratch.command(program);
-        command.args(["//127.0.0.1/data", "--configfile=smb.conf", "-p", &self.port.to_string()]);
+        command.arg(format!("//127.0.0.1/{share}"));
+        command.args(["--configfile=smb.conf", "-p", &self.port.to_string()]);
         command.arg(format!("--user={}%{}", self.user(), Self::PASSWORD));
         command
     }

@@ -5,14 +5,19 @@ use std::mem::ManuallyDrop;
 use std::net::TcpStream;
 use std::os::fd::{FromRawFd, RawFd};
 
-use arm_core::Status;
-use libc::{sockaddr, socklen_t};
+use arm_core::{Status, raw};
+use libc::{epoll_event, sockaddr, socklen_t};
 
-use super::aside;
-use crate::server;
+use super::{aside, metadata};
+use crate::metadata::Kind;
+use crate::os::tcp;
+use crate::server::{self, Origin};
+
+/// Linux's number for it, which the C library does not have yet.
+const IPPROTO_QUIC: c_int = 261;
 
 /// Follows `descriptor`, which is new to this process, if it is a TCP connection.
-pub(super) fn adopt(descriptor: RawFd) -> RawFd {
+pub(super) fn adopt(descriptor: RawFd, origin: Origin) -> RawFd {
     if descriptor < 0 || !server::has_begun() {
         return descriptor;
     }
@@ -20,10 +25,13 @@ pub(super) fn adopt(descriptor: RawFd) -> RawFd {
         server::forget(descriptor, Status::Aborted);
         // SAFETY: the descriptor is open, and is not closed here.
         let socket = ManuallyDrop::new(unsafe { TcpStream::from_raw_fd(descriptor) });
+        if tcp::protocol(descriptor) == Some(IPPROTO_QUIC) {
+            return raw::blind_spot("connections over QUIC");
+        }
         // Only TCP has this option.
         if let (Ok(client), Ok(_)) = (socket.peer_addr(), socket.nodelay()) {
             // One that is not followed must not keep the stamps that it has inherited.
-            stamp_arrivals(descriptor, server::follow(descriptor, client.ip()));
+            stamp_arrivals(descriptor, server::follow(descriptor, client.ip(), origin));
         }
     });
     descriptor
@@ -73,16 +81,24 @@ hooks! {
     fn listen(listener: RawFd, backlog: c_int) -> c_int,
         real => listening(listener, real(listener, backlog));
     fn accept(listener: RawFd, peer: *mut sockaddr, size: *mut socklen_t) -> RawFd,
-        real => adopt(real(listener, peer, size));
+        real => adopt(real(listener, peer, size), Origin::Accepted);
     fn accept4(listener: RawFd, peer: *mut sockaddr, size: *mut socklen_t, flags: c_int) -> RawFd,
-        real => adopt(real(listener, peer, size, flags));
+        real => adopt(real(listener, peer, size, flags), Origin::Accepted);
     #[unsafe(link_section = ".text.hot")]
     fn close(descriptor: RawFd) -> c_int, real => {
-        let server = server::of(descriptor);
+        if !server::is_client(descriptor) {
+            metadata::if_timing(|| crate::metadata::leaving(descriptor));
+            return metadata::timed(Kind::Close, |_| None, || real(descriptor));
+        }
         closing(descriptor);
         let result = real(descriptor);
-        server.and_then(|server| aside(|| server.parted()));
+        server::active().and_then(|server| aside(|| server.parted()));
         result
+    };
+    #[unsafe(link_section = ".text.hot")]
+    fn epoll_wait(set: RawFd, events: *mut epoll_event, room: c_int, timeout_ms: c_int) -> c_int, real => {
+        metadata::if_timing(|| server::active().map(|server| server.idle()));
+        real(set, events, room, timeout_ms)
     };
     fn dup2(source: RawFd, target: RawFd) -> RawFd, real => replaced(source, real(source, target));
     fn dup3(source: RawFd, target: RawFd, flags: c_int) -> RawFd,

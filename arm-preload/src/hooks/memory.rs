@@ -7,22 +7,34 @@ use libc::iovec;
 use crate::protocol::Piece;
 use crate::server::Pieces;
 
-/// Where a call's bytes are.
+/// Where a call's bytes are, and how many it was given.
 #[derive(Clone, Copy)]
 pub(super) enum Memory {
-    One(*const c_void),
+    One(*const c_void, usize),
     Many(*const iovec, usize),
     /// They went from descriptor to descriptor.
-    Unseen,
+    Unseen(usize),
 }
 
 impl Memory {
+    /// Of a call that has succeeded.
+    #[inline]
+    pub(super) fn len(self) -> usize {
+        match self {
+            Self::One(_, size) | Self::Unseen(size) => size,
+            Self::Many(list, count) => {
+                // SAFETY: the call has succeeded with this list.
+                unsafe { std::slice::from_raw_parts(list, count) }.iter().map(|it| it.iov_len).sum()
+            }
+        }
+    }
+
     /// Shows `look` the first `bytes`, which a successful call has just moved.
     pub(super) fn show(self, bytes: usize, look: impl FnOnce(Pieces<'_, '_>)) {
         let one;
         let buffers = match self {
-            Self::Unseen => return look(&mut std::iter::once(Piece::Unseen(bytes))),
-            Self::One(base) => {
+            Self::Unseen(_) => return look(&mut std::iter::once(Piece::Unseen(bytes))),
+            Self::One(base, _) => {
                 one = [iovec { iov_base: base.cast_mut(), iov_len: bytes }];
                 &one[..]
             }

@@ -11,13 +11,10 @@ macro_rules! hooks {
     ($($(#[$attribute:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty, $real:ident => $body:expr;)*) => {
         $(hooks!(@one $(#[$attribute])* $name($($argument: $type),*) -> $result, $real => $body);)*
 
-        /// Looks up the real functions, so that it first happens neither in a signal handler nor
-        /// in each forked child.
-        pub(super) fn resolve() {
-            $($name::REAL.find();)*
-        }
+        pub(super) static HOOKS: &[&$crate::hooks::real::Real] = &[$(&$name::REAL),*];
     };
     (@one $(#[$attribute:meta])* $name:ident($($argument:ident: $type:ty),*) -> $result:ty, $real:ident => $body:expr) => {
+        #[allow(non_snake_case)]
         mod $name {
             pub(super) static REAL: $crate::hooks::real::Real =
                 $crate::hooks::real::Real::new(concat!(stringify!($name), "\0"));
@@ -39,17 +36,26 @@ macro_rules! hooks {
 mod connections;
 mod control;
 mod files;
-#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+mod folders;
 mod ganesha;
+#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+mod loading;
 mod memory;
+mod metadata;
 mod real;
+#[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+mod rebind;
 mod samba;
 mod streams;
+mod trust;
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::server;
+
+/// The hooks on calls that a back end makes.
+static FILE_HOOKS: [&[&real::Real]; 3] = [files::HOOKS, folders::HOOKS, metadata::HOOKS];
 
 /// Runs our own code inside a hook: it leaves `errno` alone, and no panic leaves it.
 #[inline]
@@ -74,20 +80,22 @@ extern "C" fn at_load() {
         static program_invocation_short_name: *const c_char;
     }
     aside(|| {
-        connections::resolve();
-        files::resolve();
-        streams::resolve();
+        let resolve = |hooks: &[&real::Real]| hooks.iter().for_each(|hook| _ = hook.find());
+        // So that no look-up first happens in a signal handler, or in each forked child.
+        [connections::HOOKS, streams::HOOKS].into_iter().chain(FILE_HOOKS).for_each(resolve);
         // SAFETY: the C library sets it to a string before any constructor runs.
         let program = unsafe { CStr::from_ptr(program_invocation_short_name) }.to_string_lossy();
         if program == "smbd" {
             // It keeps its own log at descriptor 2, for just such messages.
             arm_core::raw::follow_stderr();
-            samba::resolve();
+            resolve(samba::HOOKS);
             samba::leave_preload_list();
         }
         server::activate(&program);
-        if program == "smbd" && server::active().is_some() {
-            samba::check_version();
+        if crate::ganesha::is_the_server() {
+            resolve(ganesha::HOOKS);
+        } else if server::active().is_some() {
+            trust::judge_version();
         }
     });
 }

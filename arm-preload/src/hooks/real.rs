@@ -15,6 +15,11 @@ impl Real {
         Self { name, address: AtomicUsize::new(0) }
     }
 
+    #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
+    pub(super) fn is_named(&self, name: &CStr) -> bool {
+        self.name.as_bytes() == name.to_bytes_with_nul()
+    }
+
     #[inline]
     pub(super) fn address(&self) -> usize {
         match self.address.load(Relaxed) {
@@ -52,13 +57,17 @@ impl Real {
             });
             in_plug_ins.find(|&found| found != 0 && found != ours)
         };
-        let Some(address) = super::aside(search).flatten() else {
-            // Without us, the loader would have ended the program for this call.
-            std::process::abort();
-        };
+        let address = super::aside(search).flatten().unwrap_or(unsupported as *const () as usize);
         self.address.store(address, Relaxed);
         address
     }
+}
+
+/// For a program that asks whether a function exists, and finds only our hook.
+extern "C" fn unsupported() -> isize {
+    // SAFETY: the location is valid for as long as the thread lives.
+    unsafe { *libc::__errno_location() = libc::ENOSYS };
+    -1
 }
 
 fn loaded_libraries() -> Vec<CString> {

@@ -1,27 +1,23 @@
-//! Six of Samba's own functions, which show what the wire does not: plaintext, users, and which
-//! request a file call serves. No structure of Samba's is read.
+//! Six of Samba's own functions, which show what the wire does not: plaintext, users, shares' names,
+//! and which request a pool thread serves. No structure of Samba's is read, and each function is
+//! called from another library than its own, so no linker can bind it past us.
 //!
 //! They are no stable API. So each hook passes on all six argument registers, and looks at them
-//! only in the versions whose signatures are known.
+//! only as far as [`super::trust`] allows.
 
-use std::ffi::{CStr, c_char};
-use std::ops::RangeInclusive;
+use std::ffi::CStr;
 use std::ptr::with_exposed_provenance;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use arm_core::raw;
 use libc::iovec;
 
 use super::aside;
 use super::memory::Memory;
-use crate::samba::{Tracker, jobs, tracker};
+use super::trust::{DECRYPT, ENCRYPT, JOBS, SHARES, USERS};
+use crate::os::peek;
+use crate::samba::{jobs, tracker};
 use crate::{disk, server};
-
-/// Up to 4.14 the two functions for encryption had another argument.
-const KNOWN_VERSIONS: RangeInclusive<(u32, u32)> = (4, 15)..=(4, 25);
-
-static IS_KNOWN: AtomicBool = AtomicBool::new(false);
 
 /// Keeps this library out of the scripts and helpers that smbd runs, where it could only complain.
 pub(super) fn leave_preload_list() {
@@ -32,34 +28,30 @@ pub(super) fn leave_preload_list() {
     unsafe { std::env::set_var("LD_PRELOAD", others) };
 }
 
-pub(super) fn check_version() {
-    // SAFETY: the name ends with NUL.
-    let function = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"samba_version_string".as_ptr()) };
-    // SAFETY: it is NULL, or a function that takes nothing and gives a constant string.
-    let function: Option<extern "C" fn() -> *const c_char> =
-        unsafe { std::mem::transmute(function) };
-    // SAFETY: as above.
-    let version =
-        function.map_or(c"?", |function| unsafe { CStr::from_ptr(function()) }).to_string_lossy();
-    let mut numbers = version.split('.').map_while(|number| number.parse().ok());
-    if numbers.next().zip(numbers.next()).is_some_and(|found| KNOWN_VERSIONS.contains(&found)) {
-        IS_KNOWN.store(true, Relaxed);
-    } else {
-        raw::warn(format_args!(
-            "Samba version {version:?} is unknown, so only the wire is measured: no users, no disk \
-             calls, and encrypted requests count as lost"
-        ));
-    }
+/// Whether these can be an encryption header and the plaintext after it.
+fn are_buffers(list: usize, count: usize) -> bool {
+    let words = 2 * usize::from(count as u16);
+    let found = peek::words(list, words);
+    let is_readable = |&[base, length]: &[usize; 2]| {
+        let ends = [base, base.wrapping_add(length).wrapping_sub(1)];
+        length == 0 || (length < 1 << 24 && ends.iter().all(|&it| peek::bytes::<1>(it).is_some()))
+    };
+    (count as u32 <= u16::MAX.into() && found.len() == words)
+        && matches!(found[..], [header, 52, _, ..] if peek::bytes(header) == Some(*b"\xfdSMB"))
+        && found.as_chunks().0.iter().all(is_readable)
 }
 
-fn if_known<T>(ours: impl FnOnce(&Tracker) -> T) -> Option<T> {
-    (IS_KNOWN.load(Relaxed) && server::active().is_some()).then(|| aside(|| ours(tracker())))?
+/// # Safety
+/// The argument is a string.
+unsafe fn string<'a>(address: usize) -> &'a CStr {
+    // SAFETY: the caller's contract above.
+    unsafe { CStr::from_ptr(with_exposed_provenance(address)) }
 }
 
 /// The encryption header, and the plaintext in the buffers after it.
 fn buffers<'a>(list: usize, count: usize) -> Option<(&'a iovec, &'a [iovec])> {
     let count = usize::try_from(count as i32).ok().filter(|_| list != 0)?;
-    // SAFETY: in the known versions, these arguments are a list of buffers and its length.
+    // SAFETY: where they are trusted, these arguments are a list of buffers and its length.
     unsafe { std::slice::from_raw_parts(with_exposed_provenance(list), count) }.split_first()
 }
 
@@ -78,15 +70,23 @@ fn succeeded(status: usize) -> bool {
 /// Each job function has a trampoline of its own, so that no mistake of ours can run the wrong one.
 static JOB_FUNCTIONS: [AtomicUsize; 8] = [const { AtomicUsize::new(0) }; 8];
 
-type Job = extern "C-unwind" fn(usize);
+type Job = extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
 
 #[unsafe(link_section = ".text.hot")]
-extern "C-unwind" fn trampoline<const SLOT: usize>(data: usize) {
+extern "C-unwind" fn trampoline<const SLOT: usize>(
+    data: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    e: usize,
+    f: usize,
+) -> usize {
     // SAFETY: `trampoline_for` stored a job function before it gave this one out.
     let job: Job = unsafe { std::mem::transmute(JOB_FUNCTIONS[SLOT].load(Relaxed)) };
     let outer = disk::set_owner(aside(|| jobs::started(data)).flatten());
-    job(data);
+    let result = job(data, b, c, d, e, f);
     disk::set_owner(outer);
+    result
 }
 
 fn trampoline_for(job: usize) -> Option<usize> {
@@ -109,49 +109,52 @@ fn trampoline_for(job: usize) -> Option<usize> {
 hooks! {
     fn smb2_signing_decrypt_pdu(key: usize, list: usize, count: usize, d: usize, e: usize, f: usize) -> usize, real => {
         let status = real(key, list, count, d, e, f);
-        if succeeded(status) {
-            if_known(|samba| show_plaintext(list, count, |bytes, pieces| samba.decrypted(bytes, pieces)));
+        if succeeded(status) && DECRYPT.holds(|| are_buffers(list, count)) {
+            aside(|| show_plaintext(list, count, |bytes, pieces| tracker().decrypted(bytes, pieces)));
         }
         status
     };
     fn smb2_signing_encrypt_pdu(key: usize, list: usize, count: usize, d: usize, e: usize, f: usize) -> usize, real => {
-        if_known(|samba| show_plaintext(list, count, |bytes, pieces| samba.encrypting(bytes, pieces)));
-        let status = real(key, list, count, d, e, f);
-        if_known(|samba| {
-            let (header, _) = buffers(list, count).filter(|_| succeeded(status))?;
-            Memory::One(header.iov_base).show(header.iov_len, |pieces| samba.encrypted(pieces));
-            Some(())
-        });
-        status
-    };
-    #[unsafe(link_section = ".text.hot")]
-    fn smbd_smb2_request_dispatch(request: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
-        if IS_KNOWN.load(Relaxed) && tracker().is_routine() {
-            return real(request, b, c, d, e, f);
+        if !ENCRYPT.holds(|| are_buffers(list, count)) {
+            return real(key, list, count, d, e, f);
         }
-        let outer = disk::set_owner(if_known(|samba| samba.dispatching(request)).flatten());
-        let status = real(request, b, c, d, e, f);
-        disk::set_owner(outer);
-        if_known(Tracker::dispatched);
+        aside(|| show_plaintext(list, count, |bytes, pieces| tracker().encrypting(bytes, pieces)));
+        let status = real(key, list, count, d, e, f);
+        if let Some((header, _)) = buffers(list, count).filter(|_| succeeded(status)) {
+            let memory = Memory::One(header.iov_base, header.iov_len);
+            aside(|| memory.show(header.iov_len, |pieces| tracker().encrypted(pieces)));
+        }
         status
     };
     #[unsafe(link_section = ".text.hot")]
-    fn set_current_user_info(smb_name: usize, unix_name: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
-        // SAFETY: in the known versions, it is NULL or a string.
-        let name = || unsafe { CStr::from_ptr(with_exposed_provenance(unix_name)) };
-        if_known(|samba| (unix_name != 0).then(|| samba.user_is(name().to_bytes())));
-        real(smb_name, unix_name, c, d, e, f)
+    fn set_current_user_info(smb_name: usize, unix_name: usize, domain: usize, d: usize, e: usize, f: usize) -> usize, real => {
+        let are_names = || [smb_name, unix_name, domain].iter().all(|&it| it == 0 || peek::text(it).is_some());
+        if unix_name != 0 && USERS.holds(are_names) {
+            // SAFETY: where it is trusted, this is a string.
+            aside(|| tracker().user_is(unsafe { string(unix_name) }.to_bytes()));
+        }
+        real(smb_name, unix_name, domain, d, e, f)
+    };
+    fn lp_servicename(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
+        let name = real(a, b, c, d, e, f);
+        if name != 0 && crate::metadata::is_timing() && SHARES.holds(|| peek::text(name).is_some()) {
+            // SAFETY: where it is trusted, this is a string.
+            aside(|| tracker().share_named(&unsafe { string(name) }.to_string_lossy()));
+        }
+        name
     };
     #[unsafe(link_section = ".text.hot")]
     fn pthreadpool_tevent_job_send(a: usize, b: usize, c: usize, job: usize, data: usize, f: usize) -> usize, real => {
-        let queued = if_known(|_| Some((jobs::queued(data)?, trampoline_for(job)?))).flatten();
+        let is_job = || [a, b, c, job, data].map(peek::is_in_a_library) == [false, false, false, true, false];
+        let queue = || Some((tracker().job_queued(data)?, trampoline_for(job)?));
+        let queued = JOBS.holds(is_job).then(|| aside(queue)).flatten().flatten();
         let waiter = real(a, b, c, queued.map_or(job, |queued| queued.1), data, f);
         queued.and_then(|(owner, _)| aside(|| jobs::awaited(waiter, owner)));
         waiter
     };
     #[unsafe(link_section = ".text.hot")]
     fn pthreadpool_tevent_job_recv(waiter: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
-        if_known(|_| jobs::collected(waiter));
+        server::active().and_then(|_| aside(|| jobs::collected(waiter)));
         real(waiter, b, c, d, e, f)
     };
 }

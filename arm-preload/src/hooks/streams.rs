@@ -1,6 +1,7 @@
 //! The calls that move a connection's bytes.
 
 use std::ffi::{c_int, c_uint, c_void};
+use std::io;
 use std::os::fd::RawFd;
 
 use arm_core::Status;
@@ -9,7 +10,8 @@ use libc::{iovec, msghdr, off64_t};
 use super::control::{self, passed_descriptors};
 use super::memory::Memory;
 use super::{aside, connections};
-use crate::server::{self, Stamp};
+use crate::metadata;
+use crate::server::{self, Origin, Sent, Stamp};
 
 #[unsafe(link_section = ".text.hot")]
 fn received(
@@ -21,7 +23,7 @@ fn received(
 ) -> isize {
     const NOT_THE_STREAM: c_int = libc::MSG_PEEK | libc::MSG_OOB | libc::MSG_ERRQUEUE;
     if let Some(server) = server::of(socket).filter(|_| result > 0 && flags & NOT_THE_STREAM == 0) {
-        let memory = if flags & libc::MSG_TRUNC == 0 { memory } else { Memory::Unseen };
+        let memory = if flags & libc::MSG_TRUNC == 0 { memory } else { Memory::Unseen(0) };
         aside(|| memory.show(result as usize, |pieces| server.received(socket, pieces, stamp)));
     }
     result
@@ -29,8 +31,13 @@ fn received(
 
 #[unsafe(link_section = ".text.hot")]
 fn sent(socket: RawFd, memory: Memory, result: isize) -> isize {
-    if let Some(server) = server::of(socket).filter(|_| result > 0) {
-        aside(|| memory.show(result as usize, |pieces| server.sent(socket, pieces)));
+    let Some(server) = server::of(socket) else { return result };
+    if result > 0 {
+        let bytes = result as usize;
+        let sent = Sent { bytes, is_short: bytes < memory.len() };
+        aside(|| memory.show(bytes, |pieces| server.sent(socket, pieces, sent)));
+    } else if result < 0 && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock {
+        aside(|| server.sent(socket, &mut std::iter::empty(), Sent { bytes: 0, is_short: true }));
     }
     result
 }
@@ -79,8 +86,15 @@ fn receive_message(
     }
     // SAFETY: the call has succeeded with this header.
     let message = unsafe { &*message };
-    passed_descriptors(message).for_each(|descriptor| _ = connections::adopt(descriptor));
-    received(socket, Memory::Many(message.msg_iov, message.msg_iovlen), flags, None, result)
+    passed_descriptors(message)
+        .for_each(|descriptor| _ = connections::adopt(descriptor, Origin::HandedOver));
+    let memory = Memory::Many(message.msg_iov, message.msg_iovlen);
+    if let Some(server) =
+        server::active().filter(|_| message.msg_namelen > 0 && !server::is_client(socket))
+    {
+        aside(|| memory.show(result as usize, |pieces| server.received_datagram(pieces)));
+    }
+    received(socket, memory, flags, None, result)
 }
 
 /// `recv` has no place for a stamp, and does what a `recvmsg` with one buffer does.
@@ -102,53 +116,57 @@ fn receive_plain(
 }
 
 fn sent_message(socket: RawFd, message: *const msghdr, result: isize) -> isize {
-    if result < 0 || server::active().is_none() {
-        return result;
-    }
+    let Some(server) = server::active().filter(|_| result >= 0) else {
+        return sent(socket, Memory::Unseen(0), result);
+    };
     // SAFETY: the call has succeeded with this header.
     let message = unsafe { &*message };
     for descriptor in passed_descriptors(message).filter(|&it| server::is_client(it)) {
         // The other process answers what is open, and does not count it again.
         aside(|| server::forget(descriptor, Status::Good));
         // If that process has gone, this one serves the connection after all.
-        connections::adopt(descriptor);
+        connections::adopt(descriptor, Origin::HandedOver);
     }
-    sent(socket, Memory::Many(message.msg_iov, message.msg_iovlen), result)
+    let memory = Memory::Many(message.msg_iov, message.msg_iovlen);
+    if !server::is_client(socket) && metadata::is_timing() {
+        aside(|| memory.show(result as usize, |pieces| server.sent_elsewhere(pieces)));
+    }
+    sent(socket, memory, result)
 }
 
 hooks! {
     #[unsafe(link_section = ".text.hot")]
     fn read(socket: RawFd, buffer: *mut c_void, size: usize) -> isize,
-        real => received(socket, Memory::One(buffer), 0, None, real(socket, buffer, size));
+        real => received(socket, Memory::One(buffer, size), 0, None, real(socket, buffer, size));
     fn __read_chk(socket: RawFd, buffer: *mut c_void, size: usize, room: usize) -> isize,
-        real => received(socket, Memory::One(buffer), 0, None, real(socket, buffer, size, room));
+        real => received(socket, Memory::One(buffer, size), 0, None, real(socket, buffer, size, room));
     fn readv(socket: RawFd, list: *const iovec, count: c_int) -> isize,
         real => received(socket, Memory::Many(list, count as usize), 0, None, real(socket, list, count));
     fn recv(socket: RawFd, buffer: *mut c_void, size: usize, flags: c_int) -> isize,
         real => receive_plain(socket, buffer, size, flags, || real(socket, buffer, size, flags));
     fn __recv_chk(socket: RawFd, buffer: *mut c_void, size: usize, room: usize, flags: c_int) -> isize,
-        real => received(socket, Memory::One(buffer), flags, None, real(socket, buffer, size, room, flags));
+        real => received(socket, Memory::One(buffer, size), flags, None, real(socket, buffer, size, room, flags));
     #[unsafe(link_section = ".text.hot")]
     fn recvmsg(socket: RawFd, message: *mut msghdr, flags: c_int) -> isize,
         real => receive_message(socket, message, flags, |message| real(socket, message, flags));
 
     #[unsafe(link_section = ".text.hot")]
     fn write(socket: RawFd, buffer: *const c_void, size: usize) -> isize,
-        real => sent(socket, Memory::One(buffer), real(socket, buffer, size));
+        real => sent(socket, Memory::One(buffer, size), real(socket, buffer, size));
     fn writev(socket: RawFd, list: *const iovec, count: c_int) -> isize,
         real => sent(socket, Memory::Many(list, count as usize), real(socket, list, count));
     fn send(socket: RawFd, buffer: *const c_void, size: usize, flags: c_int) -> isize,
-        real => sent(socket, Memory::One(buffer), real(socket, buffer, size, flags));
+        real => sent(socket, Memory::One(buffer, size), real(socket, buffer, size, flags));
     #[unsafe(link_section = ".text.hot")]
     fn sendmsg(socket: RawFd, message: *const msghdr, flags: c_int) -> isize,
         real => sent_message(socket, message, real(socket, message, flags));
     fn sendfile(socket: RawFd, file: RawFd, offset: *mut c_void, size: usize) -> isize,
-        real => sent(socket, Memory::Unseen, real(socket, file, offset, size));
+        real => sent(socket, Memory::Unseen(size), real(socket, file, offset, size));
     fn sendfile64(socket: RawFd, file: RawFd, offset: *mut c_void, size: usize) -> isize,
-        real => sent(socket, Memory::Unseen, real(socket, file, offset, size));
+        real => sent(socket, Memory::Unseen(size), real(socket, file, offset, size));
     fn splice(from: RawFd, from_offset: *mut off64_t, to: RawFd, to_offset: *mut off64_t, size: usize, flags: c_uint) -> isize,
         real => {
             let result = real(from, from_offset, to, to_offset, size, flags);
-            sent(to, Memory::Unseen, received(from, Memory::Unseen, 0, None, result))
+            sent(to, Memory::Unseen(0), received(from, Memory::Unseen(size), 0, None, result))
         };
 }

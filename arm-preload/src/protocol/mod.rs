@@ -1,7 +1,8 @@
-//! Parsers for what the network sends. They hold a bounded amount, and record nothing themselves.
+//! Parsers for what a server sends and receives. They hold a bounded amount, and record nothing themselves.
 
 #![forbid(unsafe_code)]
 
+pub(crate) mod folder;
 pub(crate) mod rpc;
 pub(crate) mod smb;
 
@@ -31,6 +32,17 @@ impl<'a> Piece<'a> {
         *self = rest;
         front
     }
+}
+
+/// Up to `N` bytes from the beginning of `pieces`.
+pub(crate) fn beginning<'a, const N: usize>(
+    pieces: impl Iterator<Item = Piece<'a>>,
+) -> arrayvec::ArrayVec<u8, N> {
+    let seen = pieces.map_while(|piece| match piece {
+        Piece::Seen(bytes) => Some(bytes),
+        Piece::Unseen(_) => None,
+    });
+    seen.flatten().copied().take(N).collect()
 }
 
 /// The stream is not the protocol, or no longer is. Nothing after this point can be trusted.

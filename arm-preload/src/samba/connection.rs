@@ -1,50 +1,102 @@
-//! The open requests of one client connection.
+//! One client's connection: its frames in both directions, and the requests that they begin and end.
 
 use std::collections::VecDeque;
+use std::net::IpAddr;
+use std::os::fd::RawFd;
 
 use arm_core::{Status, raw};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
+use super::holders::Holdings;
 use super::reply::{Key, Reply};
-use super::request::{Arrival, Request, Scope};
+use super::request::{Request, Scope};
+use super::serving::{Member, Serving};
 use super::sessions::Sessions;
-use crate::memory::fits;
+use crate::metadata;
 use crate::protocol::smb::message::{Kind, Message, kind};
 use crate::protocol::smb::names::{smb1, smb2};
+use crate::protocol::smb::stream::Stream;
+use crate::server::Stamp;
+use crate::tracking::{self, Request as _, Requests, Waiter};
 
-/// smbd grants 8,192 credits by default. Requests past this many are counted as lost.
-const OPEN_REQUESTS: usize = 65_536;
+/// The replies in encrypted frames that wait to be sent, by their frame's signature.
+pub(super) type Sealed = VecDeque<([u8; 16], Vec<Reply>)>;
 
+/// What all of a process's connections have in common.
 #[derive(Debug, Default)]
-pub(super) struct Requests {
-    pub(super) client: String,
-    open: FxHashMap<Key, Request>,
-    /// When the latest frame began to arrive, and how long it had waited.
-    arrived_ns: u64,
-    wait_ns: Option<u64>,
-    /// The latest frame's requests, in order, until smbd dispatches it.
-    pub(super) undispatched: VecDeque<Key>,
-    /// Some of the latest frame is still to come.
-    pub(super) is_arriving: bool,
+pub(super) struct Process {
+    pub(super) sessions: Sessions,
+    pub(super) serving: Serving,
+    pub(super) holdings: Holdings,
+    pub(super) sealed: Sealed,
+}
+
+pub(super) struct Connection {
+    pub(super) incoming: Stream,
+    pub(super) outgoing: Stream,
+    pub(super) exchange: Exchange,
+}
+
+impl Connection {
+    pub(super) fn new(socket: RawFd, client: IpAddr) -> Self {
+        let exchange = Exchange {
+            requests: Requests::new(socket, client),
+            arriving: Vec::new(),
+            latest_scope: None,
+            is_sealed: false,
+            leaving: Vec::new(),
+            answered_tree: (0, None),
+        };
+        Self { incoming: Stream::default(), outgoing: Stream::default(), exchange }
+    }
+}
+
+impl tracking::Connection for Connection {
+    fn client(&self) -> &str {
+        &self.exchange.requests.arrival.client
+    }
+
+    fn end(mut self, status: Status) {
+        self.exchange.count_sealed_as_lost();
+        self.exchange.requests.end_all(status);
+    }
+}
+
+pub(super) struct Exchange {
+    pub(super) requests: Requests<Key, Request, FxBuildHasher>,
+    /// The requests of the frame that is arriving.
+    arriving: Vec<Member>,
     latest_scope: Option<Scope>,
-    /// The session of the latest frame, if that is one request and a routine one.
-    pub(super) routine_session: Option<u64>,
     /// The latest frame is encrypted, and smbd has not shown us its plaintext.
     pub(super) is_sealed: bool,
     /// The final replies in the frame that is being sent.
-    pub(super) leaving: Vec<Reply>,
+    leaving: Vec<Reply>,
+    /// The session and the tree of the latest reply.
+    answered_tree: (u64, Option<u32>),
 }
 
-impl Requests {
-    pub(super) fn new(client: String) -> Self {
-        Self { client, ..Self::default() }
+/// A reply that finds no memory answers nothing, and its request ends with its connection.
+#[inline]
+pub(super) fn keep(replies: &mut Vec<Reply>, reply: Option<Reply>) {
+    if replies.try_reserve(1).is_ok() {
+        replies.extend(reply);
     }
+}
 
-    pub(super) fn frame_arrives(&mut self, wait_ns: Option<u64>) {
+impl Exchange {
+    #[inline]
+    pub(super) fn frame_arrives(&mut self, stamp: Option<Stamp>, sessions: &Sessions) {
         self.count_sealed_as_lost();
-        (self.arrived_ns, self.wait_ns, self.latest_scope) = (raw::monotonic_ns(), wait_ns, None);
-        self.undispatched.clear();
-        (self.is_arriving, self.routine_session) = (true, None);
+        self.requests.message_begins(stamp);
+        self.arriving.clear();
+        self.latest_scope = None;
+        if let Some(journey) = self.requests.slow_delivery() {
+            let (session, tree) = self.answered_tree;
+            let share = tree.and_then(|tree| sessions.shares.get((session, tree)));
+            let labels: [(&[u8], _); 2] =
+                [(b"user", sessions.users.get(session)), (b"share", share)];
+            self.requests.arrival.record_delivery(journey, &labels);
+        }
     }
 
     fn count_sealed_as_lost(&mut self) {
@@ -54,65 +106,110 @@ impl Requests {
     }
 
     #[unsafe(link_section = ".text.hot")]
-    pub(super) fn arrived(&mut self, message: Message<'_>, sessions: &Sessions) {
-        if self.open.len().max(self.undispatched.len()) >= OPEN_REQUESTS
-            || !fits(|more| self.open.try_reserve(more).and(self.undispatched.try_reserve(more)))
-        {
-            raw::refuse();
+    pub(super) fn arrived(&mut self, message: Message<'_>, process: &mut Process) {
+        let found = kind(message.head);
+        if matches!(found, Some(Kind::Encrypted(_))) {
+            return self.is_sealed = true;
+        }
+        if found.is_none() || !self.requests.admit() {
             return;
         }
-        let arrival =
-            Arrival { client: &self.client, at_ns: self.arrived_ns, wait_ns: self.wait_ns };
-        let (key, request, gets_reply) = match kind(message.head) {
+        let arrival = &self.requests.arrival;
+        let (key, request, command, disk) = match found {
             Some(Kind::Smb2(it)) => {
-                let request = Request::start_smb2(
-                    it,
-                    message.length,
-                    arrival,
-                    self.latest_scope.as_ref(),
-                    sessions,
-                );
-                let is_routine = self.latest_scope.is_none() && request.is_routine();
-                self.routine_session = is_routine.then_some(request.scope.session);
+                let (before, sessions) = (self.latest_scope.as_ref(), &process.sessions);
+                let request = Request::start_smb2(it, message.length, arrival, before, sessions);
                 self.latest_scope = Some(request.scope.clone());
-                self.undispatched.push_back(Key::Smb2(it.id()));
-                (Key::Smb2(it.id()), request, it.command() != smb2::CANCEL)
+                match it.command() {
+                    smb2::CANCEL => return request.end(Status::Good),
+                    smb2::OPLOCK_BREAK | smb2::CLOSE if process.holdings.is_breaking => {
+                        process.holdings.answered();
+                    }
+                    _ => {}
+                }
+                let disk = request.disk_owner(it);
+                (Key::Smb2(it.id()), request, Some(it.command()), disk)
             }
             Some(Kind::Smb1(it)) => {
+                let request = Request::start_smb1(it, message.length, arrival);
+                if !it.gets_reply() {
+                    return request.end(Status::Good);
+                }
                 let key =
                     if it.command() == smb1::NEGOTIATE { Key::Opening } else { Key::Smb1(it.id()) };
-                (key, Request::start_smb1(it, message.length, arrival), it.gets_reply())
+                (key, request, it.is_open().then_some(smb2::CREATE), None)
             }
-            Some(Kind::Encrypted(_)) => return self.is_sealed = true,
-            None => return,
+            _ => return,
         };
-        if !gets_reply {
-            request.end(Status::Good);
-        } else if let Some(namesake) = self.open.insert(key, request) {
+        if self.arriving.try_reserve(1).is_ok() {
+            self.arriving.push(Member { key, request: request.handle, command, disk });
+        }
+        if let Some(namesake) = self.requests.open.insert(key, request) {
             namesake.end(Status::Aborted);
         }
     }
 
-    pub(super) fn get(&self, key: Key) -> Option<&Request> {
-        self.open.get(&key)
+    /// smbd has read a whole frame, or has decrypted it, and will now run it.
+    #[inline]
+    pub(super) fn frame_has_arrived(&mut self, socket: RawFd, serving: &mut Serving) {
+        serving.begin(socket, &mut self.arriving);
     }
 
-    /// A reply with no request is an oplock break, or answers what another process received.
-    #[inline(never)]
-    #[unsafe(link_section = ".text.hot")]
-    pub(super) fn frame_has_left(&mut self, sessions: &mut Sessions) {
-        for reply in self.leaving.drain(..) {
-            let mut keys = [Some(reply.key), reply.other_key()].into_iter().flatten();
-            let request = keys.find_map(|key| self.open.remove(&key));
-            if let Some(request) = request {
-                request.answer(reply, sessions);
-            }
+    /// A message has begun to leave.
+    #[inline]
+    pub(super) fn leaves(&mut self, message: Message<'_>, sealed: &mut Sealed) {
+        match kind(message.head) {
+            Some(Kind::Encrypted(signature)) => self.unseal(signature, sealed),
+            _ => keep(&mut self.leaving, Reply::of(message)),
         }
     }
 
+    #[inline(never)]
+    fn unseal(&mut self, signature: [u8; 16], sealed: &mut Sealed) {
+        let found = sealed.iter().position(|frame| frame.0 == signature);
+        let replies = found.and_then(|at| sealed.remove(at)).into_iter().flat_map(|frame| frame.1);
+        replies.for_each(|reply| keep(&mut self.leaving, Some(reply)));
+    }
+
+    /// The request with the longest of the replies that are leaving.
     #[cold]
-    pub(super) fn end_all(mut self, status: Status) {
-        self.count_sealed_as_lost();
-        self.open.into_values().for_each(|request| request.end(status));
+    pub(super) fn waiter(&self) -> Option<Waiter> {
+        let longest = self.leaving.iter().max_by_key(|reply| reply.length)?;
+        self.requests.open.get(&longest.key).map(Request::waiter)
+    }
+
+    /// A reply with no request asks for a break, or answers what another process received.
+    #[inline(never)]
+    #[unsafe(link_section = ".text.hot")]
+    pub(super) fn frame_has_left(&mut self, process: &mut Process) {
+        let Process { sessions, serving, holdings, .. } = process;
+        if self.requests.link.has_backlog() {
+            self.requests.link.has_left(self.waiter());
+        }
+        let mut is_served = false;
+        for reply in self.leaving.drain(..) {
+            let mut keys = [Some(reply.key), reply.other_key()].into_iter().flatten();
+            let Some(mut request) = keys.find_map(|key| self.requests.open.remove(&key)) else {
+                if reply.key == Key::BREAK {
+                    holdings.is_breaking = true;
+                    // One that another process asked for would have come as an event of its own.
+                    serving.asks(std::process::id());
+                }
+                continue;
+            };
+            request.breaks.end(request.waiter(), Status::Good);
+            // With no frame being served, the calls were those of a request that had been put aside.
+            metadata::write(|kind| serving.request_for(kind).or(Some(request.handle)));
+            is_served |= serving.has(request.handle);
+            if reply.grants_caching && reply.status == 0 && !holdings.knows(request.scope.session) {
+                let user = request.user(sessions).unwrap_or_default();
+                holdings.granted(request.scope.session, &self.requests.arrival.client, user);
+            }
+            self.answered_tree = (request.scope.session, request.scope.tree);
+            request.answer(reply, sessions);
+        }
+        if is_served {
+            serving.end();
+        }
     }
 }

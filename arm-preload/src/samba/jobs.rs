@@ -40,9 +40,10 @@ fn remember(map: &Mutex<Jobs>, address: usize, owner: Owner) {
     }
 }
 
-/// Notes a job that is about to be queued. `None` if it serves no request.
-pub(crate) fn queued(data: usize) -> Option<Owner> {
-    let owner = disk::owner().or(JUST_WRITTEN.take())?;
+/// Notes a job that is about to be queued, for `owner` if it is a request's first. `None` if it
+/// serves no request.
+pub(super) fn queued(data: usize, owner: Option<Owner>) -> Option<Owner> {
+    let owner = owner.or(JUST_WRITTEN.take())?;
     // A pool thread does no housekeeping, and a VFS module may have moved the offset.
     let owner = Owner { end_offset: None, queued_ns: Some(raw::monotonic_ns()), ..owner };
     remember(&QUEUED, data, owner);

@@ -1,165 +1,104 @@
 //! Follows one smbd process. All calls but those in [`jobs`] come from its main thread.
 
+mod breaks;
+mod connect;
 mod connection;
+mod holders;
 pub(crate) mod jobs;
 mod reply;
 mod request;
+mod serving;
 mod sessions;
 #[cfg(test)]
 mod tests;
 
-use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::os::fd::RawFd;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use arm_core::{Status, raw};
-use rustc_hash::FxHashMap;
 
-use crate::class::count_unreadable_stream;
-use crate::disk::Owner;
+use crate::disk::{self, Operation, Owner};
 use crate::memory::fits;
-use crate::protocol::smb::message::{Kind, Message, kind};
-use crate::protocol::smb::stream::{Event, Messages, Stream};
-use crate::protocol::{Piece, Unreadable};
-use crate::server::{Pieces, Server, Stamp};
-use connection::Requests;
-use reply::{Key, Reply};
-use sessions::Sessions;
+use crate::protocol::smb::internal;
+use crate::protocol::smb::message::{Kind, kind};
+use crate::protocol::smb::names::smb2;
+use crate::protocol::smb::stream::{Event, Messages};
+use crate::protocol::{Piece, beginning};
+use crate::server::{Origin, Pieces, Sent, Server, Stamp};
+use crate::tracking::Connections;
+use crate::{metadata, os};
+use connect::Connect;
+use connection::{Connection, Process, keep};
+use reply::Reply;
+use request::Request;
 
-/// The most encrypted frames that wait to be sent, and the most compounds under way.
-const BACKLOG: usize = 16_384;
+/// The most encrypted frames that wait to be sent.
+const SEALED_FRAMES: usize = 16_384;
 
-type Sealed = VecDeque<([u8; 16], Vec<Reply>)>;
-
-struct Connection {
-    incoming: Stream,
-    outgoing: Stream,
-    requests: Requests,
-}
-
-/// A process has one, or a few with multichannel, so a search touches less memory than a hash.
-#[derive(Default)]
-struct Connections(Vec<(RawFd, Connection)>);
-
-impl Connections {
-    #[inline]
-    fn get(&mut self, socket: RawFd) -> Option<&mut Connection> {
-        self.0.iter_mut().find(|entry| entry.0 == socket).map(|entry| &mut entry.1)
-    }
-
-    fn remove(&mut self, socket: RawFd) -> Option<Connection> {
-        let at = self.0.iter().position(|entry| entry.0 == socket)?;
-        Some(self.0.swap_remove(at).1)
-    }
-}
+/// Taken after the tracker's own lock.
+static CONNECTIONS: Connections<Connection> = Connections::new();
 
 #[derive(Default)]
 struct State {
-    connections: Connections,
-    sessions: Sessions,
-    /// The connection that was read last: the one whose frame smbd now decrypts and dispatches.
-    latest: RawFd,
-    /// False in the parent, which only accepts connections.
-    has_served: bool,
+    process: Process,
+    connect: Connect,
+    /// The connection that was read last, whose frame smbd now decrypts. `None` in the parent,
+    /// which only accepts connections.
+    latest: Option<RawFd>,
     plaintext: Messages,
-    /// The replies that are being encrypted, and those that have been, by their frame's signature.
+    /// The replies that are being encrypted.
     sealing: Vec<Reply>,
-    sealed: Sealed,
-    /// By the address of smbd's request: the rest of a compound.
-    compounds: FxHashMap<usize, (RawFd, VecDeque<Key>)>,
-    /// The session of the request that is being dispatched, until smbd names its user.
-    unnamed_session: Option<u64>,
-    /// The same, once smbd has.
-    named_session: Option<u64>,
-}
-
-#[derive(Default)]
-pub(crate) struct Tracker {
-    state: Mutex<State>,
-    /// See [`Self::is_routine`].
-    is_routine: AtomicBool,
-}
-
-pub(crate) fn tracker() -> &'static Tracker {
-    static TRACKER: LazyLock<Tracker> = LazyLock::new(|| {
-        let sessions = Sessions {
-            files: raw::wants_file_names().then(Default::default),
-            ..Sessions::default()
-        };
-        Tracker { state: Mutex::new(State { sessions, ..State::default() }), ..Tracker::default() }
-    });
-    &TRACKER
-}
-
-/// A reply that finds no memory answers nothing, and its request ends with its connection.
-#[inline]
-fn keep(replies: &mut Vec<Reply>, reply: Option<Reply>) {
-    if replies.try_reserve(1).is_ok() {
-        replies.extend(reply);
-    }
-}
-
-/// Moves the replies of the encrypted frame with this `signature` to `leaving`.
-#[inline(never)]
-fn take_sealed(sealed: &mut Sealed, signature: [u8; 16], leaving: &mut Vec<Reply>) {
-    let found = sealed.iter().position(|frame| frame.0 == signature);
-    let replies = found.and_then(|at| sealed.remove(at)).into_iter().flat_map(|frame| frame.1);
-    replies.for_each(|reply| keep(leaving, Some(reply)));
 }
 
 impl State {
+    /// Changes the request that is being served, if it has one of these commands.
     #[inline]
-    fn check(&mut self, socket: RawFd, followed: Result<(), Unreadable>) {
-        if followed.is_err() {
-            self.leave_alone(socket);
+    fn with_request(&self, commands: &[u16], change: impl FnOnce(&mut Request)) {
+        let serving = &self.process.serving;
+        if let Some(member) = serving.find(commands) {
+            CONNECTIONS.with(serving.socket, |connection| {
+                connection.exchange.requests.open.get_mut(&member.key).map(change);
+                Ok(())
+            });
         }
     }
+}
 
-    #[cold]
-    fn leave_alone(&mut self, socket: RawFd) {
-        if let Some(connection) = self.connections.remove(socket) {
-            count_unreadable_stream(&connection.requests.client);
-            connection.requests.end_all(Status::Unknown);
-        }
-    }
+#[derive(Default)]
+pub(crate) struct Tracker(Mutex<State>);
+
+pub(crate) fn tracker() -> &'static Tracker {
+    static TRACKER: LazyLock<Tracker> = LazyLock::new(Tracker::default);
+    &TRACKER
+}
+
+/// Before smbd forks.
+pub(crate) fn begin() -> &'static Tracker {
+    holders::share();
+    tracker().state().process.sessions.files = raw::wants_file_names().then(Default::default);
+    tracker()
 }
 
 impl Tracker {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Whether the latest frame is one request with no file calls of its own, from a user whom we
-    /// know. Most are, and there is nothing to learn from their dispatch.
-    #[inline]
-    pub(crate) fn is_routine(&self) -> bool {
-        self.is_routine.load(Relaxed)
-    }
-
-    #[inline]
-    fn judge_routine(&self, state: &mut State) {
-        let session =
-            state.connections.get(state.latest).and_then(|it| it.requests.routine_session);
-        let is_known = session.is_some() && session == state.named_session;
-        self.is_routine.store(is_known && state.compounds.is_empty(), Relaxed);
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Takes the plaintext of the frame that has just arrived.
     pub(crate) fn decrypted(&self, bytes: usize, mut pieces: Pieces<'_, '_>) {
-        let state = &mut *self.state();
-        let Some(Connection { requests, .. }) = state.connections.get(state.latest) else {
+        let State { process, plaintext, latest: Some(socket), .. } = &mut *self.state() else {
             return;
         };
-        requests.is_sealed = false;
-        state.plaintext.begin(bytes);
-        let mut arrived = |message: Message<'_>| requests.arrived(message, &state.sessions);
-        let followed =
-            Iterator::try_for_each(&mut pieces, |piece| state.plaintext.feed(piece, &mut arrived));
-        state.check(state.latest, followed);
-        self.judge_routine(state);
+        CONNECTIONS.with(*socket, |Connection { exchange, .. }| {
+            exchange.is_sealed = false;
+            plaintext.begin(bytes);
+            Iterator::try_for_each(&mut pieces, |piece| {
+                plaintext.feed(piece, |message| exchange.arrived(message, process))
+            })?;
+            exchange.frame_has_arrived(*socket, &mut process.serving);
+            Ok(())
+        });
     }
 
     /// Takes the plaintext of replies that are about to be encrypted.
@@ -175,139 +114,156 @@ impl Tracker {
 
     /// Takes the header that those replies were given, whose signature will show when they leave.
     pub(crate) fn encrypted(&self, header: Pieces<'_, '_>) {
-        let State { sealing, sealed, .. } = &mut *self.state();
+        let State { sealing, process: Process { sealed, .. }, .. } = &mut *self.state();
         if let Some(Piece::Seen(header)) = header.next()
             && let Some(Kind::Encrypted(signature)) = kind(header)
             && fits(|more| sealed.try_reserve(more))
         {
-            sealed.drain(..usize::from(sealed.len() >= BACKLOG));
+            sealed.drain(..usize::from(sealed.len() >= SEALED_FRAMES));
             sealed.push_back((signature, std::mem::take(sealing)));
         }
     }
 
-    /// smbd begins the next part of its request at `address`. Gives whose file calls follow.
-    #[unsafe(link_section = ".text.hot")]
-    pub(crate) fn dispatching(&self, address: usize) -> Option<Owner> {
-        let state = &mut *self.state();
-        state.named_session = None;
-        let compound =
-            (!state.compounds.is_empty()).then(|| state.compounds.remove(&address)).flatten();
-        // A compound may go on while a long frame is arriving, whose turn has not come.
-        let latest = (state.connections.get(state.latest))
-            .filter(|it| compound.is_none() || !it.requests.is_arriving)
-            .map(|it| &mut it.requests.undispatched);
-        let (socket, key) = match latest.filter(|keys| !keys.is_empty()) {
-            Some(keys) if keys.len() == 1 => (state.latest, keys.pop_front()?),
-            fresh => {
-                let (socket, mut keys) =
-                    fresh.map(|keys| (state.latest, std::mem::take(keys))).or(compound)?;
-                let key = keys.pop_front()?;
-                if state.compounds.len() >= BACKLOG {
-                    state.compounds.clear();
-                }
-                if !keys.is_empty() && fits(|more| state.compounds.try_reserve(more)) {
-                    state.compounds.insert(address, (socket, keys));
-                }
-                (socket, key)
-            }
-        };
-        let request = state.connections.get(socket)?.requests.get(key)?;
-        state.unnamed_session = Some(request.scope.session).filter(|&session| session != 0);
-        request.disk_owner()
-    }
-
-    pub(crate) fn dispatched(&self) {
-        self.state().unnamed_session = None;
-    }
-
-    /// smbd names a request's user before `force user` may name another.
+    /// smbd has named the user whom it now works for, whatever `force user` says.
     #[unsafe(link_section = ".text.hot")]
     pub(crate) fn user_is(&self, name: &[u8]) {
-        let State { sessions, unnamed_session, named_session, .. } = &mut *self.state();
-        name.clone_into(&mut sessions.latest_user);
-        if let Some(session) = unnamed_session.take().filter(|_| !name.is_empty()) {
-            sessions.users.set(session, name);
-            *named_session = Some(session);
-        }
+        let state = &mut *self.state();
+        name.clone_into(&mut state.process.sessions.latest_user);
+        state.with_request(&[smb2::SESSION_SETUP], |request| request.user_is(name));
+    }
+
+    /// smbd has named a share as its configuration spells it.
+    pub(crate) fn share_named(&self, name: &str) {
+        self.state().with_request(&[smb2::TREE_CONNECT], |request| request.share_may_be(name));
+    }
+
+    /// A job with this `data` is about to go to the pool of threads. Gives whom it serves.
+    #[unsafe(link_section = ".text.hot")]
+    pub(crate) fn job_queued(&self, data: usize) -> Option<Owner> {
+        let owner = self.state().process.serving.owner_of_job();
+        jobs::queued(data, owner)
     }
 }
 
 impl Server for Tracker {
-    fn connected(&self, socket: RawFd, client: IpAddr) {
-        let (incoming, outgoing) = Default::default();
-        let requests = Requests::new(client.to_string());
-        self.state().connections.0.push((socket, Connection { incoming, outgoing, requests }));
+    fn connected(&self, socket: RawFd, client: IpAddr, origin: Origin) {
+        let state = &mut *self.state();
+        CONNECTIONS.add(socket, Connection::new(socket, client));
+        if origin == Origin::Accepted {
+            metadata::restart(true);
+            state.connect.accepted(socket, client);
+        }
     }
 
     #[unsafe(link_section = ".text.hot")]
     fn received(&self, socket: RawFd, mut pieces: Pieces<'_, '_>, stamp: Option<Stamp>) {
-        let state = &mut *self.state();
-        (state.latest, state.has_served) = (socket, true);
-        let Some(Connection { incoming, requests, .. }) = state.connections.get(socket) else {
-            return self.is_routine.store(false, Relaxed);
-        };
-        let followed = Iterator::try_for_each(&mut pieces, |piece| {
-            incoming.feed(
-                piece,
-                #[inline(always)]
-                |event| match event {
-                    Event::FrameBegins => requests.frame_arrives(stamp.and_then(Stamp::wait_ns)),
-                    Event::Message(message) => requests.arrived(message, &state.sessions),
-                    Event::FrameEnds => requests.is_arriving = false,
-                },
-            )
+        let State { process, connect, latest, .. } = &mut *self.state();
+        *latest = Some(socket);
+        if connect.is_of(socket) {
+            connect.show();
+            connect.end(Status::Good);
+        }
+        CONNECTIONS.with(socket, |Connection { incoming, exchange, .. }| {
+            Iterator::try_for_each(&mut pieces, |piece| {
+                incoming.feed(
+                    piece,
+                    #[inline(always)]
+                    |event| match event {
+                        Event::FrameBegins => exchange.frame_arrives(stamp, &process.sessions),
+                        Event::Message(message) => exchange.arrived(message, process),
+                        Event::FrameEnds => {
+                            exchange.frame_has_arrived(socket, &mut process.serving)
+                        }
+                    },
+                )
+            })
         });
-        state.check(socket, followed);
-        self.judge_routine(state);
     }
 
     #[unsafe(link_section = ".text.hot")]
-    fn sent(&self, socket: RawFd, mut pieces: Pieces<'_, '_>) {
-        let state = &mut *self.state();
-        let Some(Connection { outgoing, requests, .. }) = state.connections.get(socket) else {
-            return;
-        };
-        let followed = Iterator::try_for_each(&mut pieces, |piece| {
-            outgoing.feed(
-                piece,
-                #[inline(always)]
-                |event| match event {
-                    Event::FrameBegins => {}
-                    Event::Message(message) => match kind(message.head) {
-                        Some(Kind::Encrypted(signature)) => {
-                            take_sealed(&mut state.sealed, signature, &mut requests.leaving);
-                        }
-                        _ => keep(&mut requests.leaving, Reply::of(message)),
+    fn sent(&self, socket: RawFd, mut pieces: Pieces<'_, '_>, sent: Sent) {
+        let process = &mut self.state().process;
+        CONNECTIONS.with(socket, |Connection { outgoing, exchange, .. }| {
+            exchange.requests.link.sent(sent.bytes);
+            Iterator::try_for_each(&mut pieces, |piece| {
+                outgoing.feed(
+                    piece,
+                    #[inline(always)]
+                    |event| match event {
+                        Event::FrameBegins => {}
+                        Event::Message(message) => exchange.leaves(message, &mut process.sealed),
+                        Event::FrameEnds => exchange.frame_has_left(process),
                     },
-                    Event::FrameEnds => requests.frame_has_left(&mut state.sessions),
-                },
-            )
+                )
+            })?;
+            if sent.is_short {
+                exchange.requests.link.is_full(exchange.waiter());
+            }
+            Ok(())
         });
-        state.check(socket, followed);
+    }
+
+    fn sent_elsewhere(&self, pieces: Pieces<'_, '_>) {
+        let header = beginning::<{ internal::HEADER_BYTES }>(pieces);
+        if let Some(holder) = internal::break_target(&header, std::process::id()) {
+            self.state().process.serving.asks(holder);
+        }
+    }
+
+    #[unsafe(link_section = ".text.hot")]
+    fn idle(&self) {
+        let state = &mut *self.state();
+        state.connect.show();
+        // A break that is only announced, as of a right to cache reads, is answered before this.
+        if let asked @ [_, ..] = state.process.serving.asked() {
+            let may_wait = [smb2::CREATE, smb2::SET_INFO, smb2::CLOSE];
+            state.with_request(&may_wait, |request| request.breaks.begin(request.handle, asked));
+        }
+        state.process.serving.end();
+    }
+
+    /// So that a connection shows as open while its look-up hangs.
+    fn looking_up(&self) {
+        if let Ok(mut state) = self.0.try_lock() {
+            state.connect.show();
+        }
+    }
+
+    #[unsafe(link_section = ".text.hot")]
+    fn owner_of(&self, operation: Operation, end_offset: Option<u64>) -> Option<Owner> {
+        if metadata::is_timing() {
+            self.0.try_lock().ok()?.process.serving.owner_of(operation, end_offset)
+        } else {
+            disk::owner().filter(|owner| owner.makes(operation, end_offset))
+        }
+    }
+
+    /// smbd works in the top folder of the share that it is serving.
+    fn name(&self, file: RawFd) -> Option<String> {
+        os::name_below(&std::env::current_dir().ok()?, file)
     }
 
     fn closed(&self, socket: RawFd, status: Status) {
-        if let Some(connection) = self.state().connections.remove(socket) {
-            connection.requests.end_all(status);
+        let state = &mut *self.state();
+        if state.connect.is_of(socket) {
+            state.connect.end(Status::Aborted);
         }
+        CONNECTIONS.end(socket, status);
     }
 
     /// A connection's process exits after its last client, and on the way gives up its handler for
     /// SIGTERM. A server that is stopped just then would kill it before the usual flush.
     fn parted(&self) {
-        let is_leaving = {
-            let state = self.state();
-            state.has_served && state.connections.0.is_empty()
-        };
-        if is_leaving {
+        if self.state().latest.is_some() && CONNECTIONS.is_empty() {
             arm_core::flush();
         }
     }
 
     fn exiting(&self) {
         // A signal handler may have called `exit` while this thread held the lock.
-        if let Ok(mut state) = self.state.try_lock() {
-            state.connections.0.drain(..).for_each(|(_, it)| it.requests.end_all(Status::Aborted));
+        if let Ok(mut state) = self.0.try_lock() {
+            state.connect.end(Status::Aborted);
         }
+        CONNECTIONS.abort_all();
     }
 }

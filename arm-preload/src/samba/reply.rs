@@ -12,6 +12,11 @@ pub(super) enum Key {
     Opening,
 }
 
+impl Key {
+    /// That of the server's own message which asks a client to give up an oplock or a lease.
+    pub(super) const BREAK: Self = Self::Smb2(u64::MAX);
+}
+
 /// A final reply.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reply {
@@ -23,19 +28,26 @@ pub(super) struct Reply {
     pub(super) session: u64,
     pub(super) tree: Option<u32>,
     pub(super) created_file: Option<[u8; 16]>,
+    pub(super) grants_caching: bool,
 }
 
 impl Reply {
     /// `None` for what ends no request.
     #[unsafe(link_section = ".text.hot")]
     pub(super) fn of(message: Message<'_>) -> Option<Self> {
-        let (length, session, tree, created_file) = (message.length, 0, None, None);
+        let length = message.length;
         let reply = match kind(message.head)? {
-            Kind::Smb1(it) if it.is_reply() => {
-                let (key, is_negotiate) = (Key::Smb1(it.id()), it.command() == smb1::NEGOTIATE);
-                let (status, bytes_moved) = (it.status(), it.bytes_moved());
-                Self { key, is_negotiate, status, length, bytes_moved, session, tree, created_file }
-            }
+            Kind::Smb1(it) if it.is_reply() => Self {
+                key: Key::Smb1(it.id()),
+                is_negotiate: it.command() == smb1::NEGOTIATE,
+                status: it.status(),
+                length,
+                bytes_moved: it.bytes_moved(),
+                session: 0,
+                tree: None,
+                created_file: None,
+                grants_caching: it.is_open(),
+            },
             Kind::Smb2(it) if !it.is_interim() => Self {
                 key: Key::Smb2(it.id()),
                 is_negotiate: it.command() == smb2::NEGOTIATE,
@@ -45,6 +57,7 @@ impl Reply {
                 session: it.session(),
                 tree: it.tree(),
                 created_file: it.created_file(),
+                grants_caching: it.grants_caching(),
             },
             _ => return None,
         };

@@ -1,9 +1,10 @@
 //! One request, as a transaction from its first byte to the last of its final reply.
 
 use arm_core::Status;
-use arm_core::raw::{self, Attribute, Handle, Parent, Start};
+use arm_core::raw::{self, Attribute, Handle};
 use arrayvec::ArrayVec;
 
+use super::breaks::Breaks;
 use super::reply::Reply;
 use super::sessions::Sessions;
 use crate::class::LazyClass;
@@ -11,61 +12,32 @@ use crate::disk::Owner;
 use crate::protocol::smb::message::{Smb1, Smb2};
 use crate::protocol::smb::names::{smb1, smb2, word};
 use crate::protocol::smb::status::{self, Question};
+use crate::tracking::{self, Arrival, Waiter};
 
 const DFS_REFERRALS: [u32; 2] = [0x0006_0194, 0x0006_01b0];
-
-/// When and from whom a frame came.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Arrival<'a> {
-    pub(super) client: &'a str,
-    pub(super) at_ns: u64,
-    pub(super) wait_ns: Option<u64>,
-}
 
 /// What a compound's related requests take over from the one before.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scope {
     pub(super) session: u64,
-    tree: Option<u32>,
+    pub(super) tree: Option<u32>,
     /// `None` for the file that a create in the same compound opens.
     file: Option<[u8; 16]>,
-    /// The share that is being connected, or the file's name where those are logged.
+    /// The user who is logging on, the share that is being connected, or the file's name where
+    /// those are logged.
     name: Option<Box<[u8]>>,
 }
 
 #[derive(Debug)]
 pub(super) struct Request {
-    handle: Handle,
+    pub(super) handle: Handle,
+    arrived_ns: u64,
     /// `None` in SMB1.
     command: Option<u16>,
     question: Question,
     pub(super) scope: Scope,
     needs_user: bool,
-    end_offset: Option<u64>,
-}
-
-fn start(
-    class: &LazyClass,
-    name: impl FnOnce() -> String,
-    arrival: Arrival<'_>,
-    length: usize,
-    labels: &[(&[u8], Option<&[u8]>)],
-) -> Handle {
-    let mut attributes = ArrayVec::<_, 8>::new();
-    attributes.push(Attribute::Label(b"client", arrival.client.as_bytes()));
-    attributes
-        .extend(labels.iter().filter_map(|&(key, value)| Some(Attribute::Label(key, value?))));
-    attributes.extend(arrival.wait_ns.map(|ns| Attribute::Quantity(b"wait_ns", ns as i64)));
-    attributes.push(Attribute::Quantity(b"bytes_in", length as i64));
-    class.start(
-        name,
-        &Start {
-            parent: Parent::Root,
-            linked: false,
-            at_ns: Some(arrival.at_ns),
-            attributes: &attributes,
-        },
-    )
+    pub(super) breaks: Breaks,
 }
 
 /// The share that is being connected, or the file that is being opened.
@@ -83,11 +55,15 @@ impl Request {
     pub(super) fn start_smb2(
         message: Smb2<'_>,
         length: usize,
-        arrival: Arrival<'_>,
+        arrival: &Arrival,
         before: Option<&Scope>,
         sessions: &Sessions,
     ) -> Self {
-        static CLASSES: [LazyClass; smb2::COMMANDS.len()] = [const { LazyClass::new() }; _];
+        static CLASSES: [LazyClass; smb2::COMMANDS.len()] = {
+            let mut classes = [const { LazyClass::new() }; _];
+            classes[smb2::CHANGE_NOTIFY as usize] = LazyClass::lasting();
+            classes
+        };
         let (command, ioctl) = (message.command(), message.ioctl());
         let mut scope = match before.filter(|_| message.is_related()) {
             Some(before) => before.clone(),
@@ -120,29 +96,31 @@ impl Request {
             (b"user", user),
             (b"share", share),
             (b"file", file),
-            (b"subop", subop.as_ref().map(|it| it.as_bytes())),
+            (b"subop", subop.as_deref().or(message.purpose()).map(str::as_bytes)),
             (b"ioctl", code.as_ref().map(|it| it.as_bytes())),
         ];
         let class = usize::from(command).min(smb2::COMMANDS.len() - 1);
-        let handle = start(
-            &CLASSES[class],
-            || format!("smb2.{}", smb2::COMMANDS[class]),
-            arrival,
-            length,
-            &labels,
-        );
+        let name = || format!("smb2.{}", smb2::COMMANDS[class]);
+        let handle = arrival.start(&CLASSES[class], name, length as u64, &labels);
         let question = match command {
             smb2::QUERY_DIRECTORY => Question::Search,
             _ if ioctl.is_some_and(|code| DFS_REFERRALS.contains(&code)) => Question::DfsReferral,
             _ => Question::Other,
         };
-        let (needs_user, end_offset) = (user.is_none(), message.end_offset());
-        Self { handle, command: Some(command), question, scope, needs_user, end_offset }
+        Self {
+            handle,
+            arrived_ns: arrival.at_ns,
+            command: Some(command),
+            question,
+            needs_user: user.is_none(),
+            scope,
+            breaks: Breaks::default(),
+        }
     }
 
     #[cold]
     #[inline(never)]
-    pub(super) fn start_smb1(message: Smb1<'_>, length: usize, arrival: Arrival<'_>) -> Self {
+    pub(super) fn start_smb1(message: Smb1<'_>, length: usize, arrival: &Arrival) -> Self {
         static CLASSES: [LazyClass; 256] = [const { LazyClass::new() }; _];
         let (command, sub_command) = (message.command(), message.sub_command());
         let subop = sub_command.map(|code| smb1::sub_command(command, code));
@@ -151,65 +129,72 @@ impl Request {
             (b"subop", subop.as_ref().map(|it| it.as_bytes())),
             (b"ioctl", code.as_ref().map(|it| it.as_bytes())),
         ];
-        let handle = start(
-            &CLASSES[usize::from(command)],
-            || format!("smb1.{}", smb1::command(command)),
-            arrival,
-            length,
-            &labels,
-        );
+        let name = || format!("smb1.{}", smb1::command(command));
+        let handle = arrival.start(&CLASSES[usize::from(command)], name, length as u64, &labels);
         let question = match (command, sub_command) {
             (smb1::TRANS2, Some(1)) => Question::Search,
             (smb1::TRANS2, Some(0x10)) => Question::DfsReferral,
             _ => Question::Other,
         };
-        let needs_user = message.has_session();
         Self {
             handle,
+            arrived_ns: arrival.at_ns,
             command: None,
             question,
             scope: Scope::default(),
-            needs_user,
-            end_offset: None,
+            needs_user: message.has_session(),
+            breaks: Breaks::default(),
         }
     }
 
-    /// It neither changes who is connected nor has file calls of its own.
-    pub(super) fn is_routine(&self) -> bool {
-        self.command > Some(smb2::TREE_DISCONNECT) && self.disk_owner().is_none()
-    }
-
-    /// Which file calls are this request's.
-    pub(super) fn disk_owner(&self) -> Option<Owner> {
+    /// Which reads, writes and syncs are those of this request, which is `message`.
+    #[inline]
+    pub(super) fn disk_owner(&self, message: Smb2<'_>) -> Option<Owner> {
         let operations = match self.command? {
             smb2::READ => [true, false, false],
             smb2::WRITE => [false, true, true],
             smb2::FLUSH => [false, false, true],
             _ => return None,
         };
-        Some(Owner {
-            request: self.handle,
-            operations,
-            end_offset: self.end_offset,
-            queued_ns: None,
-        })
+        let end_offset = message.end_offset();
+        Some(Owner { request: self.handle, operations, end_offset, queued_ns: None })
     }
 
-    /// Ends a request that gets no reply here.
-    pub(super) fn end(self, status: Status) {
-        raw::stop(self.handle, status);
+    pub(super) fn waiter(&self) -> Waiter {
+        Waiter { request: self.handle, arrived_ns: self.arrived_ns }
+    }
+
+    pub(super) fn user<'a>(&self, sessions: &'a Sessions) -> Option<&'a [u8]> {
+        match self.command {
+            Some(_) => sessions.users.get(self.scope.session),
+            None => Some(&sessions.latest_user),
+        }
+    }
+
+    /// Of a logon: smbd has named its user.
+    pub(super) fn user_is(&mut self, name: &[u8]) {
+        self.scope.name = Some(name.into());
+    }
+
+    /// Of a tree connect: smbd has named a share, which may be this one in another case.
+    pub(super) fn share_may_be(&mut self, name: &str) {
+        let asked = String::from_utf8_lossy(self.scope.name.as_deref().unwrap_or_default());
+        if asked != name && asked.to_uppercase() == name.to_uppercase() {
+            self.scope.name = Some(name.as_bytes().into());
+            raw::attach(self.handle, Attribute::Label(b"share", name.as_bytes()));
+        }
     }
 
     pub(super) fn answer(self, reply: Reply, sessions: &mut Sessions) {
         let verdict = status::judge(reply.status, self.question);
         if self.command == Some(smb2::SESSION_SETUP) && reply.status == 0 {
-            sessions.users.set(reply.session, &sessions.latest_user);
+            let user = self.scope.name.as_deref().unwrap_or(&sessions.latest_user);
+            sessions.users.set(reply.session, user);
         }
         let user = match self.command {
             _ if !self.needs_user => None,
             Some(smb2::SESSION_SETUP) => sessions.users.get(reply.session),
-            Some(_) => sessions.users.get(self.scope.session),
-            None => Some(&sessions.latest_user[..]),
+            _ => self.user(sessions),
         };
         let error = (verdict != Status::Good).then(|| status::name(reply.status));
         let mut attributes = ArrayVec::<_, 4>::new();
@@ -252,5 +237,12 @@ impl Request {
             }
             _ => {}
         }
+    }
+}
+
+impl tracking::Request for Request {
+    fn end(mut self, status: Status) {
+        self.breaks.end(self.waiter(), status);
+        raw::stop(self.handle, status);
     }
 }

@@ -1,6 +1,7 @@
 //! What a client asks for.
 
 use super::super::Unreadable;
+use super::names::{v3, v4};
 use super::xdr::Cursor;
 use super::{CALL, REPLY, compound};
 
@@ -8,6 +9,7 @@ const RPC_VERSION: u32 = 2;
 const NFS_PROGRAM: u32 = 100_003;
 const AUTH_SYS: u32 = 1;
 const RPCSEC_GSS: u32 = 6;
+const AUTH_TLS: u32 = 7;
 
 /// The length and the sequence number that come before a body with a checksum.
 pub(super) const CHECKSUM_PREFIX_WORDS: u32 = 2;
@@ -20,6 +22,10 @@ pub(crate) enum Procedure {
 
 impl Procedure {
     pub(super) const COMPOUND: Self = Self::V4(1);
+
+    pub(crate) fn is_null(self) -> bool {
+        matches!(self, Self::V3(0) | Self::V4(0))
+    }
 }
 
 /// What Kerberos does to a call's arguments and to its reply's results.
@@ -37,7 +43,11 @@ pub(crate) struct Call {
     pub(crate) uid: Option<u32>,
     /// A compound's main operation.
     pub(crate) operation: Option<u32>,
+    /// It sets a file's size.
+    pub(crate) truncates: bool,
     pub(super) protection: Protection,
+    /// The client wants to go on in TLS.
+    pub(crate) asks_for_tls: bool,
 }
 
 impl Call {
@@ -70,10 +80,24 @@ impl Call {
         if protection == Protection::Checksum {
             xdr.skip_words(CHECKSUM_PREFIX_WORDS);
         }
-        let is_legible = procedure == Procedure::COMPOUND && protection != Protection::Encrypted;
-        let operation = is_legible.then(|| compound::main_operation(xdr)).flatten();
-        Ok(Some(Self { xid, procedure, uid, operation, protection }))
+        let is_legible = protection != Protection::Encrypted;
+        let is_compound = is_legible && procedure == Procedure::COMPOUND;
+        let operation = is_compound.then(|| compound::main_operation(&mut xdr)).flatten();
+        let truncates = match (procedure, operation) {
+            (Procedure::V3(v3::SETATTR), _) if is_legible => sets_size(xdr) == Some(true),
+            (_, Some(v4::SETATTR)) => compound::sets_size(xdr) == Some(true),
+            _ => false,
+        };
+        let asks_for_tls = flavour == AUTH_TLS;
+        Ok(Some(Self { xid, procedure, uid, operation, truncates, protection, asks_for_tls }))
     }
+}
+
+/// In version 3, the size follows a handle, a mode, an owner and a group.
+fn sets_size(mut xdr: Cursor<'_>) -> Option<bool> {
+    xdr.skip_opaque()?;
+    (0..3).try_for_each(|_| xdr.skip_optional(1))?;
+    Some(xdr.word()? != 0)
 }
 
 /// The uid follows a stamp and a host's name.

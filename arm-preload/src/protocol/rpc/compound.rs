@@ -9,8 +9,8 @@ const CHANGE_WORDS: u32 = 5;
 const VERIFIER_WORDS: u32 = 2;
 
 /// What a compound is for: its first operation that does more than find or describe a file, or
-/// else the most telling of those.
-pub(super) fn main_operation(mut xdr: Cursor<'_>) -> Option<u32> {
+/// else the most telling of those. `xdr` is left at the arguments of the first that does more.
+pub(super) fn main_operation(xdr: &mut Cursor<'_>) -> Option<u32> {
     // The tag and the minor version.
     xdr.skip_opaque()?;
     xdr.skip_words(1);
@@ -20,11 +20,18 @@ pub(super) fn main_operation(mut xdr: Cursor<'_>) -> Option<u32> {
         if main.is_none_or(|main| weight(operation) > weight(main)) {
             main = Some(operation);
         }
-        if skip_arguments(operation, &mut xdr).is_none() {
+        if skip_arguments(operation, xdr).is_none() {
             break;
         }
     }
     main
+}
+
+/// Of the arguments of a `SETATTR`.
+pub(super) fn sets_size(mut xdr: Cursor<'_>) -> Option<bool> {
+    const SIZE: u32 = 1 << 4;
+    xdr.skip_words(STATE_ID_WORDS);
+    Some(xdr.word()? > 0 && xdr.word()? & SIZE != 0)
 }
 
 fn weight(operation: u32) -> u8 {

@@ -3,6 +3,7 @@
 use super::call::Procedure;
 
 pub(super) mod v3 {
+    pub(crate) const SETATTR: u32 = 2;
     pub(crate) const LOOKUP: u32 = 3;
     pub(crate) const READ: u32 = 6;
     pub(crate) const WRITE: u32 = 7;

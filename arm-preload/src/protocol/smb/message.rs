@@ -156,6 +156,19 @@ impl<'a> Smb2<'a> {
         }
     }
 
+    /// Of a request to create: what it is for.
+    pub(crate) fn purpose(self) -> Option<&'static str> {
+        const DELETE_ON_CLOSE: u32 = 0x1000;
+        let body = Some(self.body()).filter(|_| self.command() == smb2::CREATE)?;
+        let (disposition, options) = (u32_at(body, 36)?, u32_at(body, 40)?);
+        Some(match disposition {
+            1 if options & DELETE_ON_CLOSE != 0 => "delete",
+            2 => "create",
+            0 | 4 | 5 => "truncate",
+            _ => "open",
+        })
+    }
+
     /// Of a request to connect a tree or create a file: its path.
     pub(crate) fn path(self) -> Option<String> {
         let at = if self.command() == smb2::CREATE { 44 } else { 4 };
@@ -169,6 +182,11 @@ impl<'a> Smb2<'a> {
     /// Of a successful reply: the payload that was read or written.
     pub(crate) fn bytes_moved(self) -> Option<u32> {
         u32_at(self.body(), 4).filter(|_| matches!(self.command(), smb2::READ | smb2::WRITE))
+    }
+
+    /// Of a successful reply: whether it gives the client an oplock or a lease.
+    pub(crate) fn grants_caching(self) -> bool {
+        self.command() == smb2::CREATE && self.body().get(2).is_some_and(|&level| level != 0)
     }
 
     /// Of a successful reply: the file that was opened.
@@ -212,6 +230,10 @@ impl Smb1<'_> {
 
     pub(crate) fn has_session(self) -> bool {
         u16_at(self.0, 28) != Some(0)
+    }
+
+    pub(crate) fn is_open(self) -> bool {
+        matches!(self.command(), smb1::NT_CREATE_ANDX | smb1::OPEN_ANDX)
     }
 
     pub(crate) fn is_reply(self) -> bool {

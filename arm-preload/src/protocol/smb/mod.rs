@@ -1,5 +1,6 @@
 //! SMB 1, 2 and 3, as far as their headers go.
 
+pub(crate) mod internal;
 pub(crate) mod message;
 pub(crate) mod names;
 pub(crate) mod status;

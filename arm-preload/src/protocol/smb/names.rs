@@ -40,6 +40,7 @@ pub(crate) mod smb2 {
     pub(crate) const CHANGE_NOTIFY: u16 = 15;
     pub(crate) const QUERY_INFO: u16 = 16;
     pub(crate) const SET_INFO: u16 = 17;
+    pub(crate) const OPLOCK_BREAK: u16 = 18;
 
     /// By command. The last stands for all later ones.
     pub(crate) const COMMANDS: [&str; 20] = [
@@ -113,6 +114,7 @@ pub(crate) mod smb1 {
     pub(crate) const TRANS: u8 = 0x25;
     pub(crate) const TRANS_SECONDARY: u8 = 0x26;
     pub(crate) const ECHO: u8 = 0x2b;
+    pub(crate) const OPEN_ANDX: u8 = 0x2d;
     pub(crate) const READ_ANDX: u8 = 0x2e;
     pub(crate) const WRITE_ANDX: u8 = 0x2f;
     pub(crate) const TRANS2: u8 = 0x32;
@@ -120,6 +122,7 @@ pub(crate) mod smb1 {
     pub(crate) const NEGOTIATE: u8 = 0x72;
     pub(crate) const NT_TRANSACT: u8 = 0xa0;
     pub(crate) const NT_TRANSACT_SECONDARY: u8 = 0xa1;
+    pub(crate) const NT_CREATE_ANDX: u8 = 0xa2;
     pub(crate) const NT_CANCEL: u8 = 0xa4;
 
     #[rustfmt::skip]
@@ -128,12 +131,12 @@ pub(crate) mod smb1 {
         (0x04, "close"), (0x05, "flush"), (0x06, "delete"), (0x07, "rename"), (0x08, "query_information"),
         (0x09, "set_information"), (0x0a, "read"), (0x0b, "write"), (0x10, "check_directory"),
         (0x11, "process_exit"), (LOCKING_ANDX, "locking_andx"), (TRANS, "trans"),
-        (TRANS_SECONDARY, "trans_secondary"), (ECHO, "echo"), (0x2d, "open_andx"), (READ_ANDX, "read_andx"),
+        (TRANS_SECONDARY, "trans_secondary"), (ECHO, "echo"), (OPEN_ANDX, "open_andx"), (READ_ANDX, "read_andx"),
         (WRITE_ANDX, "write_andx"), (TRANS2, "trans2"), (TRANS2_SECONDARY, "trans2_secondary"),
         (0x34, "find_close2"), (0x71, "tree_disconnect"), (NEGOTIATE, "negotiate"),
         (0x73, "session_setup_andx"), (0x74, "logoff_andx"), (0x75, "tree_connect_andx"),
         (0x80, "query_information_disk"), (0x81, "search"), (NT_TRANSACT, "nt_transact"),
-        (NT_TRANSACT_SECONDARY, "nt_transact_secondary"), (0xa2, "nt_create_andx"), (NT_CANCEL, "nt_cancel"),
+        (NT_TRANSACT_SECONDARY, "nt_transact_secondary"), (NT_CREATE_ANDX, "nt_create_andx"), (NT_CANCEL, "nt_cancel"),
         (0xa5, "nt_rename"), (0x1a, "read_raw"),
     ];
 

@@ -1,6 +1,84 @@
-//! The `error` label of an NFS request, which every source spells alike.
+//! What every NFS source spells alike: the names by which a reader finds a request's RPC in
+//! another log, and the `error` label.
 
 use std::fmt;
+
+/// The label that an RPC and its request share: `0x` and eight hex digits.
+pub const XID_KEY: &[u8] = b"xid";
+
+/// The label of a request that holds the client's address.
+pub const CLIENT_KEY: &str = "client";
+
+/// The label of a compound that names its main operation.
+pub const OPERATION_KEY: &[u8] = b"subop";
+
+/// The application of a client's RPCs. A log may define it long before its first RPC.
+pub const CLIENT_APPLICATION: &[u8] = b"nfs";
+
+/// How the names of each program's RPCs and requests begin. `vN.PROCEDURE` follows.
+const PROGRAMS: [[&str; 2]; 3] =
+    [["nfs.", "nfsd."], ["nfsacl.", "nfsd.nfsacl."], ["lockd.", "nfsd.lockd."]];
+
+/// The requests that serve RPCs of many names.
+const CATCH_ALLS: [&str; 2] = ["compound", "unknown"];
+
+/// The v4 RPCs that have the name of their compound's main operation.
+const MAIN_OPERATIONS: [&str; 9] =
+    ["close", "commit", "create", "open", "read", "readdir", "remove", "rename", "write"];
+
+/// An end of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// An RPC.
+    Client,
+    /// A request.
+    Server,
+}
+
+/// What the name of an RPC's or a request's class says.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Which of the two it is.
+    pub side: Side,
+    program: usize,
+    version: u8,
+    procedure: Box<str>,
+}
+
+impl Call {
+    /// `None` for any other class.
+    pub fn of(class: &str) -> Option<Self> {
+        let of_side = |program: usize, side| {
+            let rest = class.strip_prefix(PROGRAMS[program][side as usize])?.strip_prefix('v')?;
+            let (version, procedure) = rest.split_once('.')?;
+            Some(Self {
+                side,
+                program,
+                version: version.parse().ok()?,
+                procedure: procedure.into(),
+            })
+        };
+        (0..PROGRAMS.len()).find_map(|it| of_side(it, Side::Client).or(of_side(it, Side::Server)))
+    }
+
+    /// Whether such a request, with this [`main_operation`], can be the other end of `rpc`.
+    pub fn serves(&self, operation: Option<&str>, rpc: &Self) -> bool {
+        let operations = operation.zip(main_operation(rpc.procedure.as_bytes()));
+        (self.program, self.version) == (rpc.program, rpc.version)
+            && (self.procedure == rpc.procedure || CATCH_ALLS.contains(&&*self.procedure))
+            && operations.is_none_or(|(served, called)| served == called)
+    }
+}
+
+/// The value of [`OPERATION_KEY`], if it is one that tells which RPC was called.
+pub fn main_operation(label: &[u8]) -> Option<&'static str> {
+    MAIN_OPERATIONS.into_iter().find(|name| name.as_bytes() == label)
+}
+
+/// The number that a value of [`XID_KEY`] spells.
+pub fn xid(label: &[u8]) -> Option<u32> {
+    u32::from_str_radix(str::from_utf8(label.strip_prefix(b"0x")?).ok()?, 16).ok()
+}
 
 /// Prints as the protocol's specification spells it, or with its number: `NFS3ERR_STALE`.
 #[derive(Clone, Copy, Debug)]

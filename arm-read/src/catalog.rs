@@ -101,6 +101,7 @@ pub struct Catalog {
     /// Apart from `keys`, since a label that no record has is no column.
     pub(crate) label_rules: LabelRules,
     pub(crate) lasting: FxHashSet<ClassId>,
+    pub(crate) joinable: FxHashSet<ClassId>,
     hosts: Names,
     pub(crate) programs: Names,
     /// Whether some path was folded for its depth.
@@ -188,6 +189,11 @@ impl Catalog {
     /// Whether some run has said that the transactions of `class` stay open by design.
     pub fn is_lasting(&self, class: ClassId) -> bool {
         self.lasting.contains(&class)
+    }
+
+    /// Whether the root of `path` is a request that may have its RPC in another of the logs.
+    pub fn has_joinable_root(&self, path: PathId) -> bool {
+        !self.joinable.is_empty() && self.joinable.contains(&self.root(path))
     }
 
     /// The name of `host`.

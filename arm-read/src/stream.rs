@@ -98,6 +98,9 @@ pub struct Finished {
     pub status: Status,
     /// Whether another thread stopped it than had started it.
     pub has_moved: bool,
+    /// Set for a request that was joined to its RPC in another log: what to add to its wall times,
+    /// and to its descendants', to have them on the clock of that parent.
+    pub joined_shift_ns: Option<i64>,
 }
 
 /// What is known of an [`Item`]'s time.

@@ -1,7 +1,9 @@
-//! The queries of `examples/fleet`, over Parquet from 50 hosts, against `arm-report`'s own views.
+//! Logs from several hosts. Here, the queries of `examples/fleet`, over Parquet from 50 hosts,
+//! against `arm-report`'s own views.
 
 mod engines;
 mod hosts;
+mod two_hosts;
 
 use std::cmp::Reverse;
 use std::fs;

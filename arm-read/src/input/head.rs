@@ -4,8 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
 
 use arm_log::limits::LINE_BYTES;
+use arm_log::nfs::{CLIENT_APPLICATION, Call, Side};
 use arm_log::parse::Fault;
-use arm_log::{Body, ParseError, Record, parse_line};
+use arm_log::{Body, ParseError, Record, RunId, parse_line};
 
 use super::foreign::{self, Foreign};
 use super::runs::Binding;
@@ -53,6 +54,8 @@ pub(super) struct RunClues {
     pub(super) continued: Vec<u64>,
     pub(super) exits: bool,
     thinned: bool,
+    /// Whether it has defined RPCs, and requests.
+    sides: [bool; 2],
     /// That of its first start.
     first_number: Option<u64>,
 }
@@ -187,6 +190,15 @@ impl Head {
         self.runs.iter().all(begins) && !self.fingerprint.is_some_and(|it| it.is_sequel)
     }
 
+    /// The runs that have RPCs or requests.
+    pub(super) fn sides(&self) -> impl Iterator<Item = (RunId, Side)> {
+        self.runs.iter().flat_map(|clues| {
+            let sides =
+                [Side::Client, Side::Server].into_iter().filter(|&it| clues.sides[it as usize]);
+            sides.filter_map(|side| Some((clues.binding?.run, side)))
+        })
+    }
+
     fn note(&mut self, record: &Record<'_>) {
         let of_pid = self.runs.iter().rposition(|clues| clues.pid == record.pid);
         let Some(binding) = Binding::of(record) else {
@@ -237,7 +249,14 @@ impl Head {
 impl RunClues {
     fn note(&mut self, record: &Record<'_>) {
         match record.body {
-            body if body.is_definition() => return,
+            Body::Init { name, .. } => {
+                return self.sides[Side::Client as usize] |= name.escaped() == CLIENT_APPLICATION;
+            }
+            Body::GetId { name, .. } => {
+                let call = str::from_utf8(name.escaped()).ok().and_then(Call::of);
+                return call.into_iter().for_each(|call| self.sides[call.side as usize] = true);
+            }
+            Body::Blind { .. } => return,
             Body::Start { number, backdated, .. } => {
                 self.open.push(number);
                 self.first_number.get_or_insert(number);

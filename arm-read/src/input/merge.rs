@@ -68,6 +68,7 @@ pub(super) fn merge(
     listener: &mut dyn Listener,
 ) -> anyhow::Result<()> {
     let logs = found.into_logs(listener)?;
+    sink.expect_sides(&Vec::from_iter(logs.iter().flat_map(|log| log.head.sides())));
     let runs = &mut Runs { ended: vec![false; logs.len()], ..Runs::default() };
     let (mut merge, mut out) = (Merge::new(logs, options), Output { sink, listener, runs });
     while let Some(index) = merge.next_log() {

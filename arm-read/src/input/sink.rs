@@ -1,5 +1,6 @@
 //! What reading gives its caller: records for the sink, and words for the listener.
 
+use arm_log::nfs::Side;
 use arm_log::{Record, RunId};
 
 use super::decode::{Attributes, KEYS, KeySet, Member, OwnedAttributes, RootTotals, TreeGroup};
@@ -19,6 +20,10 @@ pub enum Refusal {
 pub trait RecordSink {
     /// Takes one record of `run`.
     fn record(&mut self, run: RunId, record: &Record<'_>) -> Result<(), Refusal>;
+
+    /// Comes first if the logs have stopped growing, with the runs that have RPCs or requests, as
+    /// far as the logs' beginnings show.
+    fn expect_sides(&mut self, _sides: &[(RunId, Side)]) {}
 
     /// May take several records in one step. If it says false, they come one by one.
     fn whole_trees(&mut self, _run: RunId, _trees: &mut WholeTrees<'_>) -> anyhow::Result<bool> {

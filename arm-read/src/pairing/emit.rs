@@ -149,12 +149,15 @@ impl Trees {
         let mut depth = parent.map_or(0, |parent| parent.depth + 1);
         let totals;
         let measure = match facts.kind {
-            Kind::Finished { status, self_ns, has_moved, .. } => Measure::Finished(Finished {
-                duration_ns: facts.length_ns,
-                self_ns,
-                status,
-                has_moved,
-            }),
+            Kind::Finished { status, self_ns, has_moved, joined_shift_ns, .. } => {
+                Measure::Finished(Finished {
+                    duration_ns: facts.length_ns,
+                    self_ns,
+                    status,
+                    has_moved,
+                    joined_shift_ns,
+                })
+            }
             Kind::Totals { interval_ns } => {
                 totals = TotalsText::from_text(text).decode();
                 let Some(totals) = &totals else { anyhow::bail!("a totals record was damaged") };

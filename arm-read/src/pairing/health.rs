@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use arm_log::Text;
 
+use super::JoinCounts;
 use crate::catalog::{ClassId, decode};
 use crate::intervals::Intervals;
 
@@ -53,6 +54,8 @@ pub struct Health {
     pub starts_after_stop: u64,
     /// Transactions that `parent=` named, but that were not found.
     pub parents_not_found: u64,
+    /// What became of requests whose RPCs may be in another log.
+    pub joins: JoinCounts,
     /// Whether the limit on remembered parents was reached.
     pub forgot_parents: bool,
     /// Whether the limit on runs with no `exit` record was reached.

@@ -9,6 +9,7 @@ mod clocks;
 mod emit;
 mod ended;
 mod health;
+mod join;
 mod labels;
 pub mod live;
 mod nodes;
@@ -23,6 +24,7 @@ mod whole_trees;
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
+use arm_log::nfs::Side;
 use arm_log::state::WATCHER;
 use arm_log::{Body, Record, RunId, Text};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -35,6 +37,7 @@ use crate::stream::{Event, TransactionId, View, Window};
 use classes::{Classes, Definitions};
 use clocks::HostClocks;
 pub use health::{BlindSpot, Health};
+pub use join::{JOINED_CLOCKS_NS, JoinCounts};
 pub use parents::REMEMBERED_PARENTS;
 use run::Run;
 use transactions::{Pairer, Start};
@@ -257,6 +260,7 @@ impl Pairing<dyn View + '_> {
                 if lasting {
                     self.trees.catalog.lasting.insert(definition.class);
                 }
+                self.trees.note_class(run.id, definition.class);
                 let is_new = run.classes.define(class, definition);
                 is_new.then_some(Event::GetId { run: run.id, class, application, name, detail })
             }
@@ -334,7 +338,15 @@ impl<V: View> RecordSink for Pairing<V> {
     }
 
     fn window(&self) -> Window {
-        if self.view.wants_stops() { Window::default() } else { self.view.window() }
+        // A request may begin any time after its RPC, so no window is sure to hold both.
+        match self.view.wants_stops() || self.trees.joins.is_on() {
+            true => Window::default(),
+            false => self.view.window(),
+        }
+    }
+
+    fn expect_sides(&mut self, sides: &[(RunId, Side)]) {
+        self.trees.expect_sides(sides);
     }
 
     fn skipped_trees(&mut self, skipped: &SkippedTrees) {

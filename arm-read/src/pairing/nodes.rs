@@ -60,6 +60,7 @@ pub(super) enum Kind {
         /// The log gave the self time, so children do not change it.
         self_is_given: bool,
         has_moved: bool,
+        joined_shift_ns: Option<i64>,
     },
     /// The node's text is a totals record, with the catalog's class ids.
     Totals { interval_ns: i64 },

@@ -2,6 +2,7 @@
 
 use arm_log::attrs::Tidier;
 use arm_log::nest::{Bundle, Coverage, Forest};
+use arm_log::nfs::Side;
 use arm_log::totals::{Place, TotalsText};
 use arm_log::{Attrs, Parent, Record, Status, Text};
 
@@ -9,6 +10,7 @@ use super::nodes::{Facts, Kind, List};
 use super::parents::set_self_time;
 use super::run::{Open, Run};
 use super::trees::Trees;
+use crate::catalog::ClassId;
 use crate::input::Refusal;
 use crate::intervals::DEFAULT_NS;
 use crate::stream::{Event, TransactionId, View};
@@ -60,6 +62,12 @@ impl Pairer<'_> {
             self.run.classes.class(class).ok_or_else(|| undefined_class(class))?;
         let parent = match start.parent {
             Parent::Inferred if is_root => Parent::None,
+            Parent::Inferred
+                if self.trees.joins.side(class_id) == Some(Side::Server)
+                    && !self.run.nest.is_busy(record.thread) =>
+            {
+                Parent::None
+            }
             Parent::Remote(run, parent) if run == self.run.id => Parent::Local(parent),
             parent => parent,
         };
@@ -81,6 +89,9 @@ impl Pairer<'_> {
             ..self.run.facts(record.thread, number, (class, class_id), record.time_ns)
         };
         let node = self.trees.nodes.add(facts, attrs.text());
+        if let Some(side) = self.side(class_id, parent) {
+            self.trees.end_started(node, side);
+        }
         self.run.pass_times_on();
         let frame = self.run.nest.start(record.thread, !start.backdated);
         // Not every writer says `backdated=yes`. Thinning does, and also writes starts late.
@@ -127,7 +138,7 @@ impl Pairer<'_> {
         given_self_ns: Option<u64>,
         attrs: Attrs<'_>,
     ) -> anyhow::Result<()> {
-        let Trees { nodes, health, parents, .. } = self.trees;
+        let Trees { nodes, health, .. } = self.trees;
         let Some(open) = self.run.open.remove(&number) else {
             match self.run.ended.contains(number) {
                 true => health.repeated_records += 1,
@@ -172,9 +183,15 @@ impl Pairer<'_> {
             self_ns,
             self_is_given: given_self_ns.is_some(),
             has_moved: !at_home,
+            joined_shift_ns: None,
         };
+        let class_id = facts.class;
+        let side = self.side(class_id, open.parent);
+        let awaits_its_rpc = side.is_some_and(|side| self.trees.end_stopped(open.node, side));
+
+        let (Trees { nodes, health, parents, .. }, nest) = (&mut *self.trees, &mut self.run.nest);
         let mut covered = children.coverage;
-        if facts.is_named {
+        if nodes[open.node].facts.is_named {
             parents.stopped(open.node, covered, open.linked, nodes, health);
         } else {
             set_self_time(open.node, &mut covered, nodes, health);
@@ -195,7 +212,12 @@ impl Pairer<'_> {
                     time,
                 );
             }
-            self.place(tree, self.named_parent(open.parent))?;
+            if !awaits_its_rpc {
+                self.place(tree, self.named_parent(open.parent))?;
+            }
+        }
+        if side.is_some() {
+            self.trees.join_due(self.run.unix_ns(record.time_ns), self.view)?;
         }
         if self.view.wants_stops()
             && let Some(definition) = self.run.classes.get(class)
@@ -209,6 +231,7 @@ impl Pairer<'_> {
 
     pub(super) fn discard(&mut self, number: u64) -> anyhow::Result<()> {
         let Some(open) = self.abandon(number) else { return Ok(()) };
+        self.trees.joins.discarded(self.id(number));
         let start_ns = self.trees.nodes[open.node].facts.start_ns;
         self.trees.nodes.remove(open.node);
         if let Parent::Local(parent) = open.parent {
@@ -223,6 +246,7 @@ impl Pairer<'_> {
         numbers.sort_unstable();
         for number in numbers {
             let Some(open) = self.abandon(number) else { continue };
+            self.trees.joins.unfinished(self.id(number));
             let facts = &mut self.trees.nodes[open.node].facts;
             facts.length_ns = until_ns.saturating_sub(facts.start_ns);
             facts.is_named = false;
@@ -251,16 +275,13 @@ impl Pairer<'_> {
     }
 
     fn place(&mut self, tree: List, parent: Option<TransactionId>) -> anyhow::Result<()> {
-        let Trees { nodes, health, parents, .. } = self.trees;
-        match parent {
-            None => nodes.roots(tree),
-            Some(parent) => {
-                if let Some((tree, lineage)) = parents.child_ended(parent, tree, nodes, health) {
-                    self.trees.release(tree, Some(lineage), self.view)?;
-                }
-            }
-        }
-        Ok(())
+        self.trees.place(tree, parent, self.view)
+    }
+
+    /// Which end of a call it is, if another log may have the other.
+    #[inline(always)]
+    fn side(&self, class: ClassId, parent: Parent) -> Option<Side> {
+        self.trees.joins.side(class).filter(|&side| side == Side::Client || parent == Parent::None)
     }
 
     pub(super) fn totals(&mut self, time_ns: u64, text: TotalsText<'_>) -> Result<(), Refusal> {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::emit::{Ancestor, OwnAttrs};
 use super::health::Health;
+use super::join::Joins;
 use super::nodes::{List, NodeId, Nodes};
 use super::parents::{Lineage, NamedParents};
 use super::spill::Spill;
@@ -23,6 +24,7 @@ pub(super) struct Trees {
     pub(super) health: Health,
     pub(super) nodes: Nodes,
     pub(super) parents: NamedParents,
+    pub(super) joins: Joins,
     pub(super) spill: Option<Spill>,
     pub(super) own: OwnAttrs,
     /// Room for the walk in [`Self::emit`].
@@ -37,6 +39,26 @@ pub(super) struct Trees {
 }
 
 impl Trees {
+    /// Takes a `tree` that has ended, and that has this `parent` if it has any.
+    #[inline]
+    pub(super) fn place(
+        &mut self,
+        tree: List,
+        parent: Option<TransactionId>,
+        view: &mut dyn View,
+    ) -> anyhow::Result<()> {
+        let Self { nodes, health, parents, .. } = self;
+        match parent {
+            None => nodes.roots(tree),
+            Some(parent) => {
+                if let Some((tree, lineage)) = parents.child_ended(parent, tree, nodes, health) {
+                    self.release(tree, Some(lineage), view)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Releases the trees that have been found to be roots.
     #[inline(always)]
     pub(super) fn release_roots(&mut self, view: &mut dyn View) -> anyhow::Result<()> {
@@ -113,6 +135,7 @@ impl Trees {
 
     /// At the end of the input, gives out all that is left.
     pub(super) fn finish(&mut self, view: &mut dyn View) -> anyhow::Result<()> {
+        self.join_due(i64::MAX, view)?;
         self.parents.give_up_all(&mut self.nodes, &mut self.health);
         self.release_roots(view)?;
         self.emit_held_while(|_| true, view)?;

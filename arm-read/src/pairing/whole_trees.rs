@@ -52,13 +52,14 @@ impl Trees {
     fn are_independent(&self, run: &mut Run, trees: &WholeTrees<'_>) -> bool {
         let is_awaited = |run: RunId, number| self.parents.awaits(TransactionId { run, number });
         for member in trees.members {
-            let Some((_, is_root)) = run.classes.class(member.class) else { return false };
+            let Some((class, is_root)) = run.classes.class(member.class) else { return false };
             let has_other_parent = match (member.is_inferred, member.depth) {
                 (false, _) => false,
                 (true, 0) => run.nest.is_busy(member.thread),
                 (true, _) => is_root,
             };
             if has_other_parent
+                || self.joins.side(class).is_some()
                 || !run.is_unused(member.number)
                 || is_awaited(run.id, member.number)
             {
@@ -103,6 +104,7 @@ impl Trees {
                     self_ns,
                     status,
                     has_moved: false,
+                    joined_shift_ns: None,
                 }),
                 labels: labels.unwrap_or(&self.root_labels),
                 quantities: &self.own.quantities,

@@ -53,6 +53,10 @@ pub struct Span {
     pub blocked_ns: Option<u64>,
     /// Whether another thread stopped it than had started it.
     pub has_moved: bool,
+    /// Whether it is a request that was joined to its RPC in another log.
+    pub is_joined: bool,
+    /// What has been added to its wall times, to have them on the clock of its tree's top.
+    pub shift_ns: i64,
     /// Its own and inherited labels. A fold has none.
     pub labels: Labels,
 }
@@ -88,8 +92,25 @@ impl Span {
             wait_ns: wait_ns(item, catalog),
             blocked_ns: blocked.map(|it| it.1.max(0) as u64),
             has_moved: matches!(item.measure, Measure::Finished(it) if it.has_moved),
+            is_joined: false,
+            shift_ns: 0,
             labels: item.labels.clone(),
         }
+    }
+
+    /// `item`, on the clock of `parent`.
+    fn below(parent: &Self, item: &Item<'_>, catalog: &Catalog) -> Self {
+        let span = Self::of(item, catalog);
+        let joined_ns =
+            if let Measure::Finished(it) = item.measure { it.joined_shift_ns } else { None };
+        let shift_ns = match joined_ns {
+            Some(ns) => parent.shift_ns.saturating_add(ns),
+            None if item.origin.host == parent.origin.host => parent.shift_ns,
+            None => 0,
+        };
+        let [start_unix_ns, end_unix_ns] =
+            [span.start_unix_ns, span.end_unix_ns].map(|ns| ns.saturating_add(shift_ns));
+        Self { start_unix_ns, end_unix_ns, is_joined: joined_ns.is_some(), shift_ns, ..span }
     }
 
     /// How many transactions it stands for.
@@ -197,14 +218,12 @@ impl Captures {
     #[inline]
     pub(super) fn join(&mut self, item: &Item<'_>, catalog: &Catalog) -> bool {
         let place = item.parent.and_then(|parent| self.places.get(&parent).copied());
-        place
-            .map(|(slot, parent)| self.add(slot, parent as usize, Span::of(item, catalog)))
-            .is_some()
+        place.map(|(slot, parent)| self.add(slot, parent as usize, item, catalog)).is_some()
     }
 
-    fn add(&mut self, slot: u32, parent: usize, mut span: Span) {
+    fn add(&mut self, slot: u32, parent: usize, item: &Item<'_>, catalog: &Catalog) {
         let Some(Capture { spans, left_out }) = self.trees.get_mut(slot as usize) else { return };
-        span.parent = Some(parent);
+        let mut span = Span { parent: Some(parent), ..Span::below(&spans[parent], item, catalog) };
         let is_notable = span.latency_ns() > spans[0].duration_ns / 100;
         let limit = if is_notable { NOTABLE_SPANS } else { SINGLE_SPANS };
         let (id, mut at) = (span.id, spans.len());

@@ -5,7 +5,7 @@ use arm_read::stream::{Event, Item, View};
 
 use super::capture::Span;
 use super::slowest::Slowest;
-use super::states::{State, States};
+use super::states::{State, States, shifted};
 
 /// Keeps the watcher's states, and the slowest trees to find their places in.
 #[derive(Clone, Debug)]
@@ -24,7 +24,15 @@ impl Explained {
     /// Each span that has states, with those in its queue wait and those in its own time.
     pub(crate) fn spans(&self) -> impl Iterator<Item = (&Span, [Vec<State>; 2])> {
         let captures = if self.states.is_empty() { Vec::new() } else { self.slowest.captures() };
-        captures.into_iter().flat_map(|tree| tree.spans.iter().zip(self.states.of_tree(tree)))
+        let spans =
+            captures.into_iter().flat_map(|tree| tree.spans.iter().zip(self.states.of_tree(tree)));
+        // An export leaves each transaction on its own host's clock.
+        spans.map(|(span, mut states)| {
+            for state in states.iter_mut().flatten() {
+                state.unix_ns = shifted(state.unix_ns, span.shift_ns.saturating_neg());
+            }
+            (span, states)
+        })
     }
 
     /// The latency below which trees lack their states, where some may have had any.

@@ -229,7 +229,13 @@ impl Combination {
     fn as_item<'a>(&'a self, tally: &'a Tally) -> Item<'a> {
         let id = TransactionId { run: self.process.0, number: 0 };
         let finished = |status| {
-            Measure::Finished(Finished { duration_ns: 0, self_ns: 0, status, has_moved: false })
+            Measure::Finished(Finished {
+                duration_ns: 0,
+                self_ns: 0,
+                status,
+                has_moved: false,
+                joined_shift_ns: None,
+            })
         };
         let totals = Measure::Thinned { tally, span_ns: 0, interval_ns: DEFAULT_NS };
         Item {

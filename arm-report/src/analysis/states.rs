@@ -35,6 +35,19 @@ pub struct Doing {
 }
 
 impl Doing {
+    /// Time on the way to or from `peer`.
+    pub(super) fn network(peer: &str) -> Self {
+        let (source, who, stack) = Default::default();
+        Self {
+            kind: StateKind::Network,
+            place: peer.to_owned(),
+            source,
+            who,
+            stack,
+            is_task: false,
+        }
+    }
+
     /// `a mutex in find_entry (store.c:42)`
     pub fn place_and_source(&self) -> String {
         match self.source.as_str() {
@@ -88,6 +101,11 @@ pub struct States {
     pub dropped: u64,
 }
 
+/// A stretch of one host's wall clock on another's.
+pub(super) fn shifted(unix_ns: [i64; 2], shift_ns: i64) -> [i64; 2] {
+    unix_ns.map(|ns| ns.saturating_add(shift_ns))
+}
+
 fn value<'a>(attrs: Attrs<'a>, key: &str) -> Option<Value<'a>> {
     attrs.filter(|it| it.0 == key.as_bytes()).last().map(|it| it.1)
 }
@@ -108,7 +126,10 @@ impl States {
 
     /// Whether the watcher was running during `span`.
     pub(crate) fn were_watching(&self, span: &Span) -> bool {
-        let holds = |it: &[i64; 2]| it[0] <= span.start_unix_ns && span.end_unix_ns <= it[1];
+        let holds = |&watched: &[i64; 2]| {
+            let [from, until] = shifted(watched, span.shift_ns);
+            from <= span.start_unix_ns && span.end_unix_ns <= until
+        };
         let watched = self.watched_unix_ns.get(&span.origin.host);
         self.by_transaction.contains_key(&span.id) || watched.is_some_and(|it| it.iter().any(holds))
     }
@@ -118,10 +139,12 @@ impl States {
         let states = self.by_transaction.get(&span.id).filter(|_| !span.is_fold());
         // Once it has been handed over, the thread that started it does other work.
         let is_own = |state: &&State| {
-            !span.has_moved || state.doing.is_task || state.unix_ns[0] < span.start_unix_ns
+            !span.has_moved
+                || state.doing.is_task
+                || shifted(state.unix_ns, span.shift_ns)[0] < span.start_unix_ns
         };
         let cut = |state: &State| {
-            let [from, until] = state.unix_ns;
+            let [from, until] = shifted(state.unix_ns, span.shift_ns);
             let parts = stretches.iter().map(|it| [it[0].max(from), it[1].min(until)]);
             let parts: Vec<_> = parts.filter(|part| part[0] < part[1]).collect();
             let unix_ns =

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use arm_log::limits::DEPTH;
 use arm_read::catalog::{Catalog, KEYS, PATHS};
 use arm_read::intervals::{DEFAULT_NS, Intervals};
-use arm_read::pairing::{BlindSpot, Health, REMEMBERED_PARENTS, REMEMBERED_RUNS};
+use arm_read::pairing::{BlindSpot, Health, JOINED_CLOCKS_NS, REMEMBERED_PARENTS, REMEMBERED_RUNS};
 use serde_json::{Map, Value, json};
 
 use super::text::printable;
@@ -96,6 +96,8 @@ pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
         (health.stops_before_start, "stop", "timed before the start (a clock fault), counted as 0 ns.".to_owned()),
         (health.repeated_records, "repeated record", "counted once.".to_owned()),
         (health.parents_not_found, "parent", format!("not found: the children are shown as roots.{forgotten}")),
+        (health.joins.ambiguous, "request", "not put under an RPC of another log, as the xid is ambiguous.".to_owned()),
+        (health.joins.too_long, "request", "not put under the RPC with the same xid, which is too short to hold it.".to_owned()),
         (health.crossings, "transaction", format!(
             "crossed another on one thread, as in an event loop, so some nesting may be by chance. \
              Give each its parent (parent= in the log), or pass --root {crossing}."
@@ -112,6 +114,16 @@ pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
         sentences.push(format!(
             "A thinned run with no clean end lacks the totals of up to {}, so rates may be too low.",
             length(ns)
+        ));
+    }
+    if health.joins.hurried {
+        let note = "Too many RPCs and requests waited for each other, so some may not be joined.";
+        sentences.push(note.to_owned());
+    } else if health.joins.found_no_match() {
+        sentences.push(format!(
+            "No request was found to have its RPC in another log. That takes logs in separate \
+             files that have both, and clocks within {} of each other.",
+            length(JOINED_CLOCKS_NS)
         ));
     }
     if health.forgot_runs {

@@ -83,6 +83,13 @@ fn comparison(tail: &Tail) -> String {
 fn place(cause: &Cause, is_split: bool) -> String {
     let path = printable(&cause.path);
     let place = match (cause.part, cause.is_child()) {
+        (Part::Network, is_child) => {
+            let rpc = if is_child { format!("in {path}, ") } else { String::new() };
+            match cause.state.as_ref().map(|it| printable(&it.place)).filter(|it| !it.is_empty()) {
+                Some(client) => format!("{rpc}on the way between {client} and the server"),
+                None => format!("{rpc}on the way to and from the server"),
+            }
+        }
         (part, is_child) if let Some(Explanation { kind, place, who }) = &cause.state => {
             let phrase = phrase(*kind, place, who);
             match (part, is_child) {
@@ -167,7 +174,8 @@ pub fn caveats(findings: &Findings) -> Vec<String> {
             "The log is thinned (ARM_SLOW): totals cannot show who was busy within {grain}."
         ));
     }
-    if findings.slow_watched < 0.95 && findings.causes.iter().any(|it| it.state.is_some()) {
+    let was_watched = |cause: &Cause| cause.state.is_some() && cause.part != Part::Network;
+    if findings.slow_watched < 0.95 && findings.causes.iter().any(was_watched) {
         caveats.push(format!(
             "What the threads did is known from the {} of the slow ones that arm-watch ran for.",
             percent(findings.slow_watched)
@@ -185,10 +193,10 @@ pub fn causes(findings: &Findings) -> Table {
     let mut table = Table::default();
     table.column(Column::new("cause", "cause"), rows, |cause| {
         match (cause.part, cause.is_child()) {
-            (Part::Own, false) => Cell::text("self time"),
+            (Part::Own | Part::Network, false) => Cell::text("self time"),
             (Part::Wait, false) => Cell::text("queue wait"),
             (Part::Blocked, false) => Cell::text("blocked"),
-            (Part::Own, true) => Cell::text(&cause.path),
+            (Part::Own | Part::Network, true) => Cell::text(&cause.path),
             (Part::Wait, true) => Cell::text(format!("queue wait of {}", cause.path)),
             (Part::Blocked, true) => Cell::text(format!("blocked in {}", cause.path)),
         }
@@ -200,6 +208,7 @@ pub fn causes(findings: &Findings) -> Table {
             (Part::Own, false) => "self",
             (Part::Own, true) if cause.is_more_calls() => "more_calls",
             (Part::Own, true) => "slower_calls",
+            (Part::Network, _) => "network",
             (Part::Wait, _) => "wait",
             (Part::Blocked, _) => "blocked",
         })

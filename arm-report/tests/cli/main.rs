@@ -7,6 +7,7 @@ mod gates;
 mod history;
 mod html;
 mod intervals;
+mod joins;
 mod limits;
 mod log;
 mod many_labels;

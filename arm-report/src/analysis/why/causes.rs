@@ -1,22 +1,15 @@
 //! Where the slow ones' extra time goes.
-//!
-//! Each nanosecond of a tree's latency is given to one place: the deepest on its critical path.
-//! ```text
-//! request  ..|==========|   queue wait 2, self 3
-//! a           ====          1: the rest is hidden behind b
-//! b            ======       6
-//! ```
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use arm_read::catalog::{Catalog, PathId};
-use rustc_hash::FxHashMap;
 
+use super::profile::{Part, Profile, Spent};
 use super::sample::Sample;
-use super::split::{Explanation, Split};
+use super::split::Explanation;
 use super::tail::Tail;
-use crate::analysis::capture::{Capture, Captures};
+use super::unjoined;
+use crate::analysis::capture::{Captures, Span};
 use crate::analysis::states::States;
 
 /// A cause is listed from this fraction of the extra time on, and stands out from that one.
@@ -26,20 +19,6 @@ const STANDS_OUT: f64 = 0.1;
 /// So many times its usual time is no ordinary variation: an exponential tail gives about 8.
 const FAR_OFF: f64 = 20.0;
 
-/// With so many watched trees, the others are taken to be like them.
-const TYPICAL_TREES: usize = 5;
-
-/// Which of a transaction's own times is meant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Part {
-    /// Time in no child, and not blocked.
-    Own,
-    /// Its `wait_ns`.
-    Wait,
-    /// Its `blocked_ns`.
-    Blocked,
-}
-
 /// One place where the slow ones spend more than the usual ones. Figures are means for one tree.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cause {
@@ -47,7 +26,8 @@ pub struct Cause {
     pub path: String,
     /// Which of its times.
     pub part: Part,
-    /// What the thread was doing in this share of that time, where the watcher saw it.
+    /// What the thread was doing in this share of that time, where the watcher saw it. For
+    /// the network, the client's address.
     pub state: Option<Explanation>,
     /// The time there in a slow one.
     pub slow_ns: f64,
@@ -81,120 +61,6 @@ impl Cause {
     }
 }
 
-/// The time in one part of one path.
-#[derive(Clone, Default)]
-struct Spent {
-    ns: f64,
-    calls: f64,
-    /// The time in those trees that ran while the watcher did, and their number.
-    watched_ns: f64,
-    watched_trees: usize,
-    split: Split,
-}
-
-/// Weighted sums over trees.
-#[derive(Default)]
-struct Profile {
-    trees: f64,
-    watched_trees: f64,
-    times: BTreeMap<(PathId, Part), Spent>,
-    calls: BTreeMap<PathId, f64>,
-}
-
-impl Profile {
-    fn add(&mut self, path: PathId, part: Part, ns: f64) -> &mut Spent {
-        let spent = self.times.entry((path, part)).or_default();
-        spent.ns += ns;
-        spent
-    }
-
-    fn add_tree(&mut self, capture: &Capture, weight: f64, states: &States) {
-        let (spans, is_watched) = (&capture.spans, states.were_watching(&capture.spans[0]));
-        self.trees += weight;
-        self.watched_trees += if is_watched { weight } else { 0.0 };
-        let mut met = BTreeSet::new();
-        // The stretch of time that each single span answers for, and the scale of each fold.
-        let mut windows = vec![(0, 0); spans.len()];
-        let mut scales = vec![1.0; spans.len()];
-        windows[0] = (spans[0].arrival_unix_ns(), spans[0].end_unix_ns);
-        for ((at, span), children) in spans.iter().enumerate().zip(capture.children()) {
-            *self.calls.entry(span.path).or_default() += weight * span.count() as f64;
-            let (folds, mut singles): (Vec<_>, Vec<_>) =
-                children.into_iter().partition(|&child| spans[child].is_fold());
-            let ((from, until), scale) = (windows[at], scales[at]);
-            let start = span.start_unix_ns.clamp(from, until);
-            let (wait_ns, mut own_ns) = match span.is_fold() {
-                true => (span.wait_ns.unwrap_or(0) as f64 * scale, span.duration_ns as f64 * scale),
-                false => (start.abs_diff(from) as f64, until.abs_diff(start) as f64),
-            };
-            // Backwards from the stop. A child that outlasts its parent was not waited for.
-            singles.sort_by_key(|&child| {
-                let end = spans[child].end_unix_ns;
-                (end > span.end_unix_ns, Reverse(end), spans[child].start_unix_ns)
-            });
-            let (mut cursor, mut taken) = (until, vec![[i64::MIN, start], [until, i64::MAX]]);
-            for child in singles {
-                let first = spans[child].arrival_unix_ns().max(start);
-                let last = spans[child].end_unix_ns.min(cursor);
-                if first < last {
-                    (windows[child], cursor) = ((first, last), first);
-                    taken.push([first, last]);
-                    own_ns -= last.abs_diff(first) as f64;
-                }
-            }
-            let folded_ns: f64 = folds.iter().map(|&fold| spans[fold].latency_ns() as f64).sum();
-            let fold_scale = scale.min(own_ns.max(0.0) / folded_ns.max(1.0));
-            folds.into_iter().for_each(|fold| scales[fold] = fold_scale);
-            own_ns = (own_ns - folded_ns * fold_scale).max(0.0);
-            let blocked_ns = own_ns.min(scale * span.blocked_ns.unwrap_or(0) as f64);
-            self.add(span.path, Part::Blocked, weight * blocked_ns);
-            let own = (Part::Own, own_ns - blocked_ns, span.outside(taken));
-            for (part, ns, stretches) in [(Part::Wait, wait_ns, vec![[from, start]]), own] {
-                let spent = self.add(span.path, part, weight * ns);
-                if is_watched {
-                    spent.watched_ns += weight * ns;
-                    spent.watched_trees += usize::from(met.insert((span.path, part)));
-                    spent.split.add(states.within(span, &stretches, ns), weight);
-                }
-            }
-        }
-    }
-
-    fn of_totals(sample: &Sample, catalog: &Catalog) -> Self {
-        let mut profile = Self { trees: sample.thinned as f64, ..Self::default() };
-        // Children have higher ids than their parents, whose self time holds their waits.
-        let mut waits_below: FxHashMap<Option<PathId>, f64> = FxHashMap::default();
-        for (&path, sum) in sample.totals.iter().rev() {
-            let wait_ns = sum.wait_ns.unwrap_or(0) as f64;
-            *waits_below.entry(catalog.path(path).parent).or_default() += wait_ns;
-            let own_ns = sum.self_ns as f64 - waits_below.get(&Some(path)).unwrap_or(&0.0);
-            profile.calls.insert(path, sum.count() as f64);
-            profile.add(path, Part::Wait, wait_ns);
-            let blocked_ns = own_ns.clamp(0.0, sum.blocked_ns.unwrap_or(0) as f64);
-            profile.add(path, Part::Blocked, blocked_ns);
-            profile.add(path, Part::Own, own_ns.max(0.0) - blocked_ns);
-        }
-        profile
-    }
-
-    /// The mean time and calls for each place, named from the class `name` on.
-    fn means(&self, name: &str, catalog: &Catalog) -> BTreeMap<(String, Part), Spent> {
-        let mut means: BTreeMap<_, Spent> = BTreeMap::new();
-        let name = name.replace(';', "\\x3b");
-        for (&(path, part), spent) in &self.times {
-            let text = catalog.path_text(path);
-            let below: Vec<&str> = text.split(';').skip_while(|it| *it != name).collect();
-            let mean = means.entry((below.join(";"), part)).or_default();
-            mean.ns += spent.ns / self.trees;
-            mean.calls += self.calls[&path] / self.trees;
-            let is_typical = spent.watched_trees >= TYPICAL_TREES && spent.watched_ns > 0.0;
-            let scale = if is_typical { spent.ns / spent.watched_ns } else { 1.0 };
-            mean.split.merge(&spent.split, scale / self.trees);
-        }
-        means
-    }
-}
-
 /// A cause for each kind of state in one place, and one for the rest of its time.
 fn causes_in((path, part): (String, Part), slow: &Spent, usual: &Spent) -> Vec<Cause> {
     let (slow_calls, usual_calls) = (slow.calls, usual.calls);
@@ -210,6 +76,9 @@ fn causes_in((path, part): (String, Part), slow: &Spent, usual: &Spent) -> Vec<C
         share,
         stands_out,
     };
+    if part == Part::Network {
+        return vec![Cause { state: slow.split.explanations().next(), ..rest }];
+    }
     let mut causes = Vec::new();
     for state in slow.split.explanations() {
         let (slow_ns, usual_ns) = (slow.split.ns(state.kind), usual.split.ns(state.kind));
@@ -232,6 +101,7 @@ fn causes_in((path, part): (String, Part), slow: &Spent, usual: &Spent) -> Vec<C
 pub(super) fn rank(
     sample: &Sample,
     (captures, states): (&Captures, &States),
+    requests: &BTreeMap<PathId, Span>,
     tail: &Tail,
     is_real: bool,
     catalog: &Catalog,
@@ -241,21 +111,22 @@ pub(super) fn rank(
         let top = &capture.spans[0];
         all_slow += if tail.holds(top) { weight } else { 0.0 };
         match top.is_fold() {
-            false if tail.holds(top) => slow.add_tree(capture, weight, states),
-            false if tail.is_usual(top) => usual.add_tree(capture, weight, states),
+            false if tail.holds(top) => slow.add_tree(capture, weight, states, catalog),
+            false if tail.is_usual(top) => usual.add_tree(capture, weight, states, catalog),
             _ => {}
         }
     }
     if sample.thinned > sample.count / 2 || usual.trees == 0.0 {
-        usual = Profile::of_totals(sample, catalog);
+        usual = Profile::of_totals(&sample.totals, sample.thinned, catalog);
     }
     let fractions = [(slow.trees, all_slow), (slow.watched_trees, slow.trees)]
         .map(|(part, all)| part / all.max(f64::MIN_POSITIVE));
     if usual.trees == 0.0 {
         return (Vec::new(), fractions);
     }
-    let usual = usual.means(&sample.name, catalog);
-    let causes = slow.means(&sample.name, catalog).into_iter().flat_map(|(place, slow)| {
+    let [slow, mut usual] = [slow, usual].map(|it| it.means(&sample.name, catalog));
+    unjoined::divide(&mut usual, &slow, requests, catalog);
+    let causes = slow.into_iter().flat_map(|(place, slow)| {
         let usual = usual.get(&place).cloned().unwrap_or_default();
         causes_in(place, &slow, &usual)
     });

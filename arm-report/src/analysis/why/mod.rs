@@ -4,12 +4,14 @@ mod activity;
 mod causes;
 mod clusters;
 mod evidence;
+mod profile;
 mod sample;
 mod split;
 mod tail;
+mod unjoined;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use arm_read::catalog::{Catalog, PathId};
 use arm_read::intervals::DEFAULT_NS;
@@ -19,9 +21,10 @@ use super::capture::{Captures, Descent, Span};
 use super::states::States;
 use activity::Activity;
 pub use activity::Neighbour;
-pub use causes::{Cause, Part};
+pub use causes::Cause;
 pub use clusters::{Cluster, Period};
-use sample::Sample;
+pub use profile::Part;
+use sample::{Sample, add_totals};
 pub use split::Explanation;
 pub use tail::{FEWEST, Tail};
 
@@ -92,6 +95,8 @@ pub struct Why {
     quota: usize,
     activity: Activity,
     grain_ns: i64,
+    /// The totals of the requests that could not be joined to their RPCs, and of all below them.
+    requests: BTreeMap<PathId, Span>,
     /// What the watcher saw.
     pub states: States,
 }
@@ -114,6 +119,7 @@ impl Why {
             quota: 2048,
             activity,
             grain_ns: 0,
+            requests: BTreeMap::new(),
             states,
         }
     }
@@ -144,8 +150,14 @@ impl Why {
             let has_pattern =
                 findings.clusters.len() + findings.periods.len() + findings.neighbours.len() > 0;
             let is_real = tail.is_distinct || has_pattern;
-            (findings.causes, [findings.slow_with_trees, findings.slow_watched]) =
-                causes::rank(sample, (&self.captures, &self.states), &tail, is_real, catalog);
+            (findings.causes, [findings.slow_with_trees, findings.slow_watched]) = causes::rank(
+                sample,
+                (&self.captures, &self.states),
+                &self.requests,
+                &tail,
+                is_real,
+                catalog,
+            );
             Findings { tail: Some(tail), ..findings }
         };
         subjects.into_iter().take(limit).map(study).collect()
@@ -191,6 +203,11 @@ impl Why {
         {
             self.grain_ns = self.grain_ns.max(interval_ns);
         }
+        if let (Measure::Thinned { .. }, None) = (item.measure, item.parent)
+            && catalog.has_joinable_root(item.path)
+        {
+            add_totals(&mut self.requests, Span::of(item, catalog));
+        }
         let is_in_kept_tree = self.descent.follows(item);
         match (self.role(item.path, catalog), item.measure) {
             (Role::Top(subject), Measure::Finished(finished)) => {
@@ -203,12 +220,12 @@ impl Why {
             (Role::Top(subject), Measure::Thinned { tally, .. }) if is_selected => {
                 let totals = Span::of(item, catalog);
                 self.subjects[subject].add_many(&totals, tally, &mut self.captures, self.quota);
-                self.subjects[subject].add_totals(totals);
+                add_totals(&mut self.subjects[subject].totals, totals);
             }
             (Role::Below(subject), measure) => {
                 let is_alone = !self.captures.join(item, catalog) && !is_in_kept_tree;
                 if is_alone && is_selected && matches!(measure, Measure::Thinned { .. }) {
-                    self.subjects[subject].add_totals(Span::of(item, catalog));
+                    add_totals(&mut self.subjects[subject].totals, Span::of(item, catalog));
                 }
             }
             _ => {}

@@ -50,6 +50,11 @@ impl Band {
     }
 }
 
+/// Adds `totals` to the sum for their path.
+pub(super) fn add_totals(sums: &mut BTreeMap<PathId, Span>, totals: Span) {
+    sums.entry(totals.path).and_modify(|sum| sum.absorb(&totals)).or_insert(totals);
+}
+
 /// All that is kept of one class.
 #[derive(Clone, Debug)]
 pub(super) struct Sample {
@@ -129,10 +134,6 @@ impl Sample {
                 }
             }
         }
-    }
-
-    pub(super) fn add_totals(&mut self, totals: Span) {
-        self.totals.entry(totals.path).and_modify(|sum| sum.absorb(&totals)).or_insert(totals);
     }
 
     pub(super) fn shrink(&mut self, captures: &mut Captures, quota: usize) {

@@ -29,15 +29,17 @@ pub(super) struct Split(BTreeMap<StateKind, FxHashMap<Arc<Doing>, f64>>);
 impl Split {
     pub(super) fn add(&mut self, states: Vec<State>, weight: f64) {
         for State { spent_ns, doing, .. } in states {
-            *self.0.entry(doing.kind).or_default().entry(doing).or_default() +=
-                weight * spent_ns as f64;
+            self.add_one(doing, weight * spent_ns as f64);
         }
+    }
+
+    pub(super) fn add_one(&mut self, doing: Arc<Doing>, ns: f64) {
+        *self.0.entry(doing.kind).or_default().entry(doing).or_default() += ns;
     }
 
     pub(super) fn merge(&mut self, other: &Self, weight: f64) {
         for (doing, ns) in other.0.values().flatten() {
-            let of_kind = self.0.entry(doing.kind).or_default();
-            *of_kind.entry(Arc::clone(doing)).or_default() += weight * ns;
+            self.add_one(Arc::clone(doing), weight * ns);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Keeps chosen transactions with their descendants, each tree in bounded memory.
 
 use arm_log::Status;
-use arm_read::catalog::{Catalog, PathId};
+use arm_read::catalog::{Catalog, KeyId, PathId};
 use arm_read::stream::{Item, Labels, Measure, Origin, TransactionId};
 use rustc_hash::FxHashMap;
 use slab::Slab;
@@ -14,6 +14,9 @@ const NOTABLE_SPANS: usize = 256;
 
 /// The most spans in a tree, folds included.
 pub const SPANS: usize = 512;
+
+/// The most quantities that a span keeps.
+const QUANTITIES: usize = 16;
 
 /// What a [`Span`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +62,8 @@ pub struct Span {
     pub shift_ns: i64,
     /// Its own and inherited labels. A fold has none.
     pub labels: Labels,
+    /// Its quantities other than `wait_ns` and `blocked_ns`. A fold has their sums.
+    pub quantities: Vec<(KeyId, i64)>,
 }
 
 /// The time that `item` was queued before its start.
@@ -79,6 +84,8 @@ impl Span {
             }
         };
         let blocked = item.quantities.iter().find(|it| catalog.key(it.0).name == "blocked_ns");
+        let apart = [catalog.wait_key(), blocked.map(|it| it.0)];
+        let others = item.quantities.iter().filter(|it| !apart.contains(&Some(it.0)));
         Self {
             id: item.id,
             parent: None,
@@ -95,6 +102,7 @@ impl Span {
             is_joined: false,
             shift_ns: 0,
             labels: item.labels.clone(),
+            quantities: others.take(QUANTITIES).copied().collect(),
         }
     }
 
@@ -157,12 +165,19 @@ impl Span {
         self.self_ns = self.self_ns.saturating_add(other.self_ns);
         self.wait_ns = sum(self.wait_ns, other.wait_ns);
         self.blocked_ns = sum(self.blocked_ns, other.blocked_ns);
+        for &(key, value) in &other.quantities {
+            match self.quantities.iter().position(|it| it.0 == key) {
+                Some(at) => self.quantities[at].1 = self.quantities[at].1.saturating_add(value),
+                None if self.quantities.len() < QUANTITIES => self.quantities.push((key, value)),
+                None => {}
+            }
+        }
     }
 
     /// Roughly the memory that it holds, with its entry in the index.
     fn bytes(&self) -> usize {
         let labels = self.labels.as_slice().iter().map(|label| 32 + label.1.len());
-        2 * size_of::<Self>() + labels.sum::<usize>()
+        2 * size_of::<Self>() + labels.sum::<usize>() + size_of_val(self.quantities.as_slice())
     }
 }
 
@@ -238,7 +253,9 @@ impl Captures {
             at = spans.iter().rposition(alike).unwrap_or(at);
         }
         if let Some(fold) = spans.get_mut(at) {
+            self.bytes -= fold.bytes();
             fold.absorb(&span);
+            self.bytes += fold.bytes();
             self.places.remove(&std::mem::replace(&mut fold.id, id));
         } else if at < SPANS {
             self.bytes += span.bytes();

@@ -1,7 +1,7 @@
 //! The slowest trees, as waterfalls and as rows.
 
 use arm_log::Status;
-use arm_read::catalog::Catalog;
+use arm_read::catalog::{Catalog, KeyId};
 
 use super::columns::label_columns;
 use super::states::describe;
@@ -127,7 +127,20 @@ fn new_labels(span: &Span, parent: Option<&Span>, catalog: &Catalog) -> Vec<Stri
     own
 }
 
-/// What sets a line apart: its status, and a process or labels that its parent does not have.
+/// `backlog=1.20 ms`, `bytes=4.10 kB`, `entries=50,000`
+fn quantities(span: &Span, catalog: &Catalog) -> Vec<String> {
+    let shown = |&(key, value): &(KeyId, i64)| {
+        let key = &catalog.key(key).name;
+        let value = Cell::quantity(key, Some(value.into())).for_people();
+        format!("{}={value}", key.strip_suffix("_ns").unwrap_or(key))
+    };
+    let mut all = Vec::from_iter(span.quantities.iter().map(shown));
+    all.sort();
+    all
+}
+
+/// What sets a line apart: its status, a process or labels that its parent does not have, and its
+/// quantities.
 pub fn remarks(line: &Line<'_>, catalog: &Catalog) -> String {
     let mut remarks = match line.span.kind {
         Kind::Stopped(Status::Good) => Vec::new(),
@@ -140,6 +153,7 @@ pub fn remarks(line: &Line<'_>, catalog: &Catalog) -> String {
         }
         remarks.extend(new_labels(line.span, Some(parent), catalog));
     }
+    remarks.extend(quantities(line.span, catalog));
     remarks.join(" ")
 }
 

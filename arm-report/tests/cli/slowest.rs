@@ -78,3 +78,23 @@ fn many_children_are_folded_and_the_slow_one_among_them_is_not() {
     );
     assert!(report["notes"][0].as_str().unwrap().contains("transactions folded"));
 }
+
+#[test]
+fn each_line_shows_its_quantities_and_a_fold_their_sums() {
+    let mut log = Log::new();
+    log.span("find", 0..1_000_000, "bytes=4096 wait_ns=5 blocked_ns=5", |log| {
+        log.leaf("disk_list", 0..500_000, r#"entries=50000 file="big" calls=3 backlog_ns=1200"#);
+        log.leaf("stat", 500_000..500_001, "");
+        (1..100).for_each(|at| _ = log.leaf("stat", 500_000 + at..500_001 + at, "calls=2"));
+    });
+    let log = log.close();
+    let shown = text(&["slowest"], &log);
+    let remarks = |name: &str| {
+        let line = shown.lines().find(|line| line.contains(name)).unwrap();
+        line.rsplit_once("  ").unwrap().1
+    };
+    assert_eq!(remarks("find"), "bytes=4.10 kB");
+    assert_eq!(remarks("disk_list"), "file=big backlog=1.20 µs calls=3 entries=50,000");
+    assert_eq!(remarks("stat ×54"), "folded calls=108");
+    assert!(text(&["html", "-o", "-"], &log).contains("calls=3 entries=50,000"));
+}

@@ -107,7 +107,7 @@ NEWEST ?= $(TARGET)/newest
 test-newest:
 	@CARGO="$(CARGO)" tests/newest/run.sh $(SUITE) "$(NEWEST)/$(SUITE)" $(FILTER)
 
-# docs/performance.md says what it needs. BENCH=pair, report, import, samba or watch runs one comparison.
+# docs/performance.md says what it needs. BENCH=pair, report, import, samba, ganesha or watch runs one comparison.
 bench: python
 ifneq ($(filter pair,$(or $(BENCH),pair)),)
 	@$(CARGO) clippy --quiet --release --locked $(RUST_CONTENDERS) \

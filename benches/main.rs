@@ -3,6 +3,7 @@
 //! A comparison is a module with a list of contenders, whose programs are in `contenders/`.
 
 mod contest;
+mod ganesha;
 mod import;
 mod office_log;
 mod pair;
@@ -14,10 +15,11 @@ mod watch;
 use std::env;
 use std::process::ExitCode;
 
-const COMPARISONS: [(&str, fn()); 5] = [
+const COMPARISONS: [(&str, fn()); 6] = [
     ("pair", pair::compare),
     ("report", report::compare),
     ("samba", samba::compare),
+    ("ganesha", ganesha::compare),
     ("watch", watch::compare),
     ("import", import::compare),
 ];

@@ -16,8 +16,11 @@ use crate::contest::{self, Contender};
 
 /// In each turn. The file is opened, queried, read and closed: four requests.
 const FETCHES: usize = 20;
-const ROUNDS: usize = 1001;
+pub const ROUNDS: usize = 1001;
 const ROUNDS_PER_LOGON: usize = 40;
+
+pub const NAMES: [&str; 4] =
+    ["stock", "another, as a control", "with the library, thinned", "with the library, a full log"];
 
 /// One `smbclient` that is logged on, and so one process of the server's.
 pub struct Client {
@@ -82,22 +85,21 @@ impl Session {
     }
 }
 
-pub fn take_turns(sessions: &[RefCell<Session>; 3], names: [&'static str; 3]) {
+pub fn take_turns<const N: usize>(sessions: &[RefCell<Session>; N], names: [&'static str; N]) {
     let runs = sessions.each_ref().map(|session| move || session.borrow_mut().fetch());
-    let contenders = [0, 1, 2].map(|at| Contender { name: names[at], run: &runs[at] });
+    let contenders = Vec::from_iter((0..N).map(|at| Contender { name: names[at], run: &runs[at] }));
     let title = format!("smbclient fetches a 4 kB file {FETCHES} times");
     contest::hold(&title, ["microseconds for each request"], ROUNDS, &contenders);
 }
 
 pub fn compare() {
-    let sessions = [Smbd::stock(), Smbd::stock(), Smbd::measured()].map(Session::new);
-    take_turns(&sessions, ["smbd", "another smbd, as a control", "smbd with libarm_preload.so"]);
-    let [_, _, measured] = sessions.map(|session| session.into_inner().end());
+    let setups = [Smbd::stock(), Smbd::stock(), Smbd::shipped(), Smbd::measured()];
+    let sessions = setups.map(Session::new);
+    take_turns(&sessions, NAMES);
     let fetched = (FETCHES * ROUNDS + ROUNDS.div_ceil(ROUNDS_PER_LOGON)) as u64;
-    let summary = measured.scratch.summary();
-    assert_eq!(
-        (summary.cell("smb2.read", "count"), summary.lost()),
-        (fetched, 0),
-        "recorded, lost"
-    );
+    for measured in &sessions.map(|session| session.into_inner().end())[2..] {
+        let summary = measured.scratch.summary();
+        let counts = (summary.cell("smb2.read", "count"), summary.lost());
+        assert_eq!(counts, (fetched, 0), "recorded, lost");
+    }
 }

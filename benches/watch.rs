@@ -4,7 +4,7 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use arm_tests::{Child, Launch, Smbd, SmbdSetup, release};
+use arm_tests::{Child, Launch, Smbd, release};
 
 use crate::samba::{self, Client, Session};
 
@@ -13,10 +13,6 @@ const CONNECTIONS: usize = 500;
 const NOTIFYING: usize = 250;
 const FETCHES_PER_SECOND: u32 = 200;
 const MEASURED: Duration = Duration::from_secs(20);
-
-fn shipped() -> SmbdSetup {
-    Smbd::measured().env("ARM_SLOW", "smb2.change_notify=never,*=20ms").env("ARM_INTERVAL", "5m")
-}
 
 fn watch(server: &Smbd) -> Child {
     let mut command = server.scratch.command(release("arm-watch"));
@@ -31,7 +27,7 @@ fn stop(watcher: Child) {
 }
 
 pub fn compare() {
-    let sessions = [shipped(), shipped(), shipped()].map(Session::new);
+    let sessions = [Smbd::shipped(), Smbd::shipped(), Smbd::shipped()].map(Session::new);
     let watcher = watch(&sessions[2].borrow().server);
     samba::take_turns(
         &sessions,
@@ -43,7 +39,7 @@ pub fn compare() {
 }
 
 fn with_many_connections() {
-    let mut server = shipped().start();
+    let mut server = Smbd::shipped().start();
     fs::write(server.scratch.path("share/small"), [7; 4096]).unwrap();
     fs::create_dir(server.scratch.path("share/still")).unwrap();
     let watcher = watch(&server);

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use arm_tests::Launch;
+use arm_tests::{Ganesha, Launch};
 
-use crate::server::{Ganesha, rows};
+use crate::rows;
 
 const SIZE: u64 = 20_000_003;
 

@@ -2,10 +2,8 @@
 
 use std::fs;
 
-use arm_tests::{Exporter, Launch, wait_until};
-
-use crate::client::{Client, compound, read};
-use crate::server::Ganesha;
+use arm_tests::nfs_client::{Client, compound, read};
+use arm_tests::{Exporter, Ganesha, Launch, wait_until};
 
 #[test]
 #[ignore = "needs root, nfs-ganesha-vfs, rpcbind, iproute2, libnfs-utils and perl"]

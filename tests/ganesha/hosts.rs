@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 
 use arm_tests::{Launch, Link, Scratch, c_program, release};
 
-use crate::server::rows;
+use crate::rows;
 
 /// The mock must succeed, and print the same with the library as without.
 #[track_caller]

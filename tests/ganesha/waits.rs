@@ -3,10 +3,10 @@
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 
-use arm_tests::{Launch, release, wait_until};
+use arm_tests::nfs_client::{Client, compound, opaque, read, words};
+use arm_tests::{Ganesha, Launch, release, wait_until};
 
-use crate::client::{Client, compound, opaque, read, words};
-use crate::server::{Ganesha, rows};
+use crate::rows;
 
 #[test]
 #[ignore = "needs root, nfs-ganesha-vfs, rpcbind and iproute2"]

@@ -5,10 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use arm_tests::wait_until;
+use arm_tests::nfs_client::{Client, UID, compound, read, write};
+use arm_tests::{Ganesha, wait_until};
 
-use crate::client::{Client, UID, compound, read, write};
-use crate::server::{Ganesha, rows};
+use crate::rows;
 
 fn export(server: &Ganesha, name: &str, content: &[u8]) {
     let path = server.scratch.path("export").join(name);

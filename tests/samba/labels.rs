@@ -112,8 +112,8 @@ fn read_many_files(settings: &[(&str, &str)]) -> Smbd {
 #[test]
 #[ignore = "needs Samba"]
 fn a_thinned_log_with_file_names_is_smaller_than_a_full_one_and_names_the_hot_file() {
-    let [full, thinned] = ["", "smb2.change_notify=never,*=20ms"]
-        .map(|slow| read_many_files(&[("ARM_FILE_NAMES", "1"), ("ARM_SLOW", slow)]));
+    let [full, thinned] =
+        ["", "20ms"].map(|slow| read_many_files(&[("ARM_FILE_NAMES", "1"), ("ARM_SLOW", slow)]));
     let [full_bytes, thinned_bytes] =
         [&full, &thinned].map(|it| fs::metadata(it.scratch.path("arm.log")).unwrap().len());
     assert!(thinned_bytes < full_bytes, "{thinned_bytes} bytes, and {full_bytes} in full");

@@ -7,6 +7,7 @@ mod observers;
 mod requests;
 mod rows;
 mod settings;
+mod suites;
 mod versions;
 mod waits;
 

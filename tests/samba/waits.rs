@@ -12,8 +12,7 @@ use crate::{smbclient, torture};
 const MS: u64 = 1_000_000;
 
 fn thinned() -> SmbdSetup {
-    let setup = Smbd::measured().env("ARM_SLOW", "smb2.change_notify=never,*=20ms");
-    setup.env("ARM_FILE_NAMES", "slow")
+    Smbd::shipped().env("ARM_FILE_NAMES", "slow")
 }
 
 fn slow(calls: &str, setup: SmbdSetup) -> Smbd {

@@ -174,7 +174,8 @@ fn rest_of(lines: &Receiver<String>, deadline: Instant) -> Option<String> {
     }
 }
 
-pub(crate) fn kill(target: i32, signal: i32) {
+/// Sends `signal` to a process, or to a group if `target` is negative.
+pub fn kill(target: i32, signal: i32) {
     // SAFETY: `kill` takes no pointers.
     unsafe { libc::kill(target, signal) };
 }

@@ -5,9 +5,11 @@
 mod build;
 mod child;
 mod exporter;
+mod ganesha;
 mod log;
 mod manual;
 mod metrics;
+pub mod nfs_client;
 mod python;
 mod report;
 mod scratch;
@@ -15,8 +17,9 @@ mod smbd;
 mod thin;
 
 pub use build::{Link, builder, c_program, compiler, release, repository};
-pub use child::{Child, Launch, Output, wait_until};
+pub use child::{Child, Launch, Output, kill, wait_until};
 pub use exporter::{Exporter, Procedure};
+pub use ganesha::Ganesha;
 pub use log::{Definition, Log, Run, Transaction};
 pub use manual::{blocks, example};
 pub use metrics::{Metrics, http_get};

@@ -70,6 +70,11 @@ impl Smbd {
         Self::stock().env("PRELOAD", release("libarm_preload.so"))
     }
 
+    /// The same, with the settings of the systemd drop-in.
+    pub fn shipped() -> SmbdSetup {
+        Self::measured().env("ARM_SLOW", "20ms").env("ARM_INTERVAL", "5m")
+    }
+
     /// The one account that it knows.
     pub fn user(&self) -> String {
         let conf = fs::read_to_string(self.scratch.path("smb.conf")).unwrap();

@@ -4,12 +4,15 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
+/// The user in every call.
 pub const UID: u32 = 4242;
 
+/// One connection.
 pub struct Client(pub TcpStream);
 
 impl Client {
-    pub fn connect(_inside_its_network: &crate::server::Ganesha) -> Self {
+    /// To the server that this thread started last.
+    pub fn connect(_inside_its_network: &crate::Ganesha) -> Self {
         let socket = TcpStream::connect("127.0.0.1:12049").unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(90))).unwrap();
         Self(socket)
@@ -25,6 +28,7 @@ impl Client {
         call.len()
     }
 
+    /// The next reply, without its record marks.
     pub fn receive(&mut self) -> Vec<u8> {
         let (mut reply, mut mark) = (Vec::new(), [0; 4]);
         while mark[0] < 0x80 {
@@ -37,10 +41,12 @@ impl Client {
     }
 }
 
+/// Numbers in XDR.
 pub fn words(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_be_bytes()).collect()
 }
 
+/// Bytes in XDR.
 pub fn opaque(bytes: &[u8]) -> Vec<u8> {
     [&words(&[bytes.len() as u32]), bytes, &[0; 3][..bytes.len().wrapping_neg() % 4]].concat()
 }
@@ -52,6 +58,7 @@ pub fn compound(file: &str, operations: &[Vec<u8>]) -> Vec<u8> {
     [beginning, lookup("export"), lookup(file), operations.concat()].concat()
 }
 
+/// A read, as one of a compound's operations.
 pub fn read(offset: u32, size: u32) -> Vec<u8> {
     words(&[25, 0, 0, 0, 0, 0, offset, size])
 }

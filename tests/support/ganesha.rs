@@ -1,14 +1,15 @@
-//! Starts and stops the server.
+//! A stock ganesha.nfsd, in namespaces of its own.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
-use std::path::Path;
 
-use arm_tests::{Child, Launch, Scratch, release, repository};
+use crate::{Child, Launch, Scratch, release, repository};
 
+/// A running server.
 pub struct Ganesha {
     script: Child,
+    /// Holds `arm.log`, and `export/`.
     pub scratch: Scratch,
 }
 
@@ -21,12 +22,12 @@ impl Ganesha {
     /// The same, with an environment that names its `PRELOAD`.
     pub fn start_with(environment: impl FnOnce(&Scratch) -> Vec<(&str, OsString)>) -> Self {
         // The back end opens files by handle, which /tmp's file system may not allow.
-        let scratch = Scratch::inside(Path::new(env!("CARGO_TARGET_TMPDIR")));
+        let scratch = Scratch::inside(release("").parent().unwrap());
         fs::create_dir(scratch.path("export")).unwrap();
         let mut script = scratch
             .command("unshare")
             .args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"])
-            .arg(repository().join("tests/ganesha/serve.sh"))
+            .arg(repository().join("tests/support/serve-ganesha.sh"))
             .envs(environment(&scratch))
             .launch();
         assert_eq!(script.read_line(), "ready");
@@ -60,17 +61,4 @@ impl Ganesha {
         self.scratch.log().assert_complete(1);
         self.scratch
     }
-}
-
-/// The values of `columns` in each row of the summary by `labels`, for the classes that match.
-pub fn rows(scratch: &Scratch, classes: &str, labels: &str, columns: &[&str]) -> Vec<String> {
-    let table = scratch.table(&["summary", "arm.log", "--transaction", classes, "--by", labels]);
-    let cells = |row: &serde_json::Value| {
-        let each = labels.split(',').chain(columns.iter().copied());
-        let texts = each.map(|column| row[column].to_string().replace('"', ""));
-        texts.map(|text| if matches!(&*text, "" | "null") { "-".into() } else { text }).collect()
-    };
-    let mut rows: Vec<_> = table.rows().iter().map(cells).map(|it: Vec<_>| it.join(" ")).collect();
-    rows.sort();
-    rows
 }

@@ -36,7 +36,10 @@ impl Trees {
         trees: &mut WholeTrees<'_>,
         view: &mut dyn View,
     ) -> anyhow::Result<bool> {
-        if !trees.find_keys(&self.catalog) || !self.are_independent(run, trees) {
+        if !trees.find_keys(&self.catalog)
+            || (self.joins.is_on() && self.may_be_joined(run, trees))
+            || !self.are_independent(run, trees)
+        {
             return Ok(false);
         }
         let (earliest_ns, latest_ns) = (trees.group.earliest_ns, trees.group.latest_ns);
@@ -48,18 +51,23 @@ impl Trees {
         Ok(true)
     }
 
+    #[inline(never)]
+    fn may_be_joined(&self, run: &mut Run, trees: &WholeTrees<'_>) -> bool {
+        let mut classes = trees.members.iter().filter_map(|it| run.classes.class(it.class));
+        classes.any(|(class, _)| self.joins.side(class).is_some())
+    }
+
     #[inline(always)]
     fn are_independent(&self, run: &mut Run, trees: &WholeTrees<'_>) -> bool {
         let is_awaited = |run: RunId, number| self.parents.awaits(TransactionId { run, number });
         for member in trees.members {
-            let Some((class, is_root)) = run.classes.class(member.class) else { return false };
+            let Some((_, is_root)) = run.classes.class(member.class) else { return false };
             let has_other_parent = match (member.is_inferred, member.depth) {
                 (false, _) => false,
                 (true, 0) => run.nest.is_busy(member.thread),
                 (true, _) => is_root,
             };
             if has_other_parent
-                || self.joins.side(class).is_some()
                 || !run.is_unused(member.number)
                 || is_awaited(run.id, member.number)
             {

@@ -38,7 +38,7 @@ fn fields(Message { head, length }: Message<'_>) -> String {
                 it.path(),
                 it.bytes_moved(),
                 it.created_file(),
-                it.grants_caching()
+                it.asks_for_caching()
             ),
         ),
         Some(Kind::Smb1(it)) => format!(

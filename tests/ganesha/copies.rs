@@ -36,11 +36,13 @@ fn copies_are_intact_and_counted_exactly() {
     assert!(rows(&scratch, "nfsd.v4.*", "subop", &["bytes"]).contains(&format!("read {SIZE}")));
     let export = scratch.path("export").display().to_string();
     for class in ["nfsd.v3.read", "nfsd.v3.getattr", "nfsd.v3.lookup", "disk_read"] {
-        assert_eq!(rows(&scratch, class, "export,file", &[]), [format!("{export} -")], "{class}");
+        assert_eq!(rows(&scratch, class, "export", &[]), [&*export], "{class}");
     }
     assert!(
         rows(&scratch, "nfsd.v4.*", "subop,export", &[]).contains(&format!("getattr {export}"))
     );
+
+    assert!(!fs::read_to_string(scratch.path("arm.log")).unwrap().contains(" file="));
 
     let tree = scratch.table(&["tree", "arm.log"]);
     let paths = tree.rows().iter().map(|row| row["path"].as_str().unwrap());

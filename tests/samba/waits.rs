@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::process::Command;
-use std::time::Duration;
 
 use arm_tests::{Launch, Smbd, SmbdSetup, kill, wait_until};
 
@@ -48,7 +47,7 @@ fn a_missing_name_shows_the_pass_through_its_folder() {
 #[ignore = "needs Samba"]
 fn each_kind_of_slow_metadata_is_a_child_of_its_request() {
     let mut server = slow("open stat xattr rename unlink mkdir", thinned());
-    smbclient(&server, "encrypt", "mkdir a; put smb.conf a/b; rename a/b c; del c");
+    smbclient(&server, "encrypt", "mkdir a; put smb.conf a/b; ls a/*; rename a/b c; del c");
     let rows = Rows::of(&mut server);
     let paths = [
         "smb2.create;disk_open",
@@ -87,7 +86,7 @@ fn a_wait_for_a_hung_holder_names_it_while_it_lasts() {
     const HELD: &str = "oplock_test/notshared_close";
     let mut server = thinned().start();
     let mut holder = server.client("smbtorture").arg("smb2.hold-oplock").launch();
-    while !holder.read_line().contains("Waiting for oplock events") {}
+    while !holder.read_error_line().contains("Waiting for oplock events") {}
     let mut status = server.scratch.command("smbstatus");
     let locks = status.args(["--configfile=smb.conf", "--locks"]).succeed().stdout;
     let lock = locks.lines().find(|line| line.contains(HELD)).unwrap();
@@ -135,11 +134,10 @@ fn replies_to_a_client_that_does_not_read_wait_for_room() {
     let mut server = thinned().start();
     File::create(server.scratch.path("share/big")).unwrap().set_len(40 << 20).unwrap();
     // It stops reading its socket while the pipe is full.
-    let command = "get big /dev/stdout";
+    let command = "get big -";
     let mut client = server.client("smbclient");
     let client = client.args(["-c", command]).stdout(std::process::Stdio::piped());
     let client = client.stderr(std::process::Stdio::null()).spawn().unwrap();
-    std::thread::sleep(Duration::from_millis(100));
     wait_until("a reply waits", || {
         let open = server.scratch.table(&["unfinished", "arm.log"]);
         open.rows().iter().any(|row| row["transaction"] == "send_wait")

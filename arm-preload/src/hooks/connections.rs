@@ -13,9 +13,6 @@ use crate::metadata::Kind;
 use crate::os::tcp;
 use crate::server::{self, Origin};
 
-/// Linux's number for it, which the C library does not have yet.
-const IPPROTO_QUIC: c_int = 261;
-
 /// Follows `descriptor`, which is new to this process, if it is a TCP connection.
 pub(super) fn adopt(descriptor: RawFd, origin: Origin) -> RawFd {
     if descriptor < 0 || !server::has_begun() {
@@ -25,7 +22,7 @@ pub(super) fn adopt(descriptor: RawFd, origin: Origin) -> RawFd {
         server::forget(descriptor, Status::Aborted);
         // SAFETY: the descriptor is open, and is not closed here.
         let socket = ManuallyDrop::new(unsafe { TcpStream::from_raw_fd(descriptor) });
-        if tcp::protocol(descriptor) == Some(IPPROTO_QUIC) {
+        if tcp::is_quic(descriptor) {
             return raw::blind_spot("connections over QUIC");
         }
         // Only TCP has this option.
@@ -57,7 +54,8 @@ fn listening(listener: RawFd, result: c_int) -> c_int {
     if result == 0 && server::active().is_some() {
         // SAFETY: the descriptor is open, and is not closed here.
         let socket = ManuallyDrop::new(unsafe { TcpStream::from_raw_fd(listener) });
-        aside(|| socket.nodelay().map(|_| stamp_arrivals(listener, true)));
+        let is_tcp = || socket.nodelay().is_ok() && !tcp::is_quic(listener);
+        aside(|| is_tcp().then(|| stamp_arrivals(listener, true)));
     }
     result
 }

@@ -35,7 +35,8 @@ pub(crate) fn sending(socket: RawFd) -> Option<Sending> {
     })
 }
 
-/// Such as `IPPROTO_TCP`.
-pub(crate) fn protocol(socket: RawFd) -> Option<c_int> {
-    option(socket, libc::SOL_SOCKET, libc::SO_PROTOCOL).map(c_int::from_ne_bytes)
+pub(crate) fn is_quic(socket: RawFd) -> bool {
+    // Linux's number for it, which the C library does not have yet.
+    const IPPROTO_QUIC: c_int = 261;
+    option(socket, libc::SOL_SOCKET, libc::SO_PROTOCOL) == Some(IPPROTO_QUIC.to_ne_bytes())
 }

@@ -127,6 +127,11 @@ impl Exchange {
                     }
                     _ => {}
                 }
+                // Not at the reply: another client may have asked for the file before we see that.
+                if it.asks_for_caching() && !process.holdings.knows(request.scope.session) {
+                    let user = request.user(sessions).unwrap_or_default();
+                    process.holdings.may_hold(request.scope.session, &arrival.client, user);
+                }
                 let disk = request.disk_owner(it);
                 (Key::Smb2(it.id()), request, Some(it.command()), disk)
             }
@@ -134,6 +139,10 @@ impl Exchange {
                 let request = Request::start_smb1(it, message.length, arrival);
                 if !it.gets_reply() {
                     return request.end(Status::Good);
+                }
+                // Whose request it is, is not known yet.
+                if it.is_open() && !process.holdings.knows(0) {
+                    process.holdings.may_hold(0, &arrival.client, b"");
                 }
                 let key =
                     if it.command() == smb1::NEGOTIATE { Key::Opening } else { Key::Smb1(it.id()) };
@@ -201,10 +210,6 @@ impl Exchange {
             // With no frame being served, the calls were those of a request that had been put aside.
             metadata::write(|kind| serving.request_for(kind).or(Some(request.handle)));
             is_served |= serving.has(request.handle);
-            if reply.grants_caching && reply.status == 0 && !holdings.knows(request.scope.session) {
-                let user = request.user(sessions).unwrap_or_default();
-                holdings.granted(request.scope.session, &self.requests.arrival.client, user);
-            }
             self.answered_tree = (request.scope.session, request.scope.tree);
             request.answer(reply, sessions);
         }

@@ -90,8 +90,8 @@ impl Holder {
 /// What this process has said of itself.
 #[derive(Debug, Default)]
 pub(super) struct Holdings {
-    /// The session that was last granted something. SMB1's are all 0.
-    session: u64,
+    /// The session that last asked for something. SMB1's are all 0.
+    session: Option<u64>,
     own: Option<Holder>,
     /// Its client has been asked to give something up, and has not answered.
     pub(super) is_breaking: bool,
@@ -100,13 +100,13 @@ pub(super) struct Holdings {
 impl Holdings {
     #[inline]
     pub(super) fn knows(&self, session: u64) -> bool {
-        session != 0 && self.session == session
+        self.session == Some(session)
     }
 
-    /// `user` has been granted an oplock or a lease.
+    /// `user` has asked for an oplock or a lease.
     #[cold]
-    pub(super) fn granted(&mut self, session: u64, client: &str, user: &[u8]) {
-        self.session = session;
+    pub(super) fn may_hold(&mut self, session: u64, client: &str, user: &[u8]) {
+        self.session = Some(session);
         match self.own {
             None => self.own = Holder::claim(client, user),
             // Which of several users holds a file cannot be told.
@@ -132,10 +132,10 @@ mod tests {
         let seen = || Holder::find(std::process::id()).map(|it| (it.client(), it.user()));
         let client = "ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff";
         let mut holdings = Holdings::default();
-        holdings.granted(1, client, b"alice");
-        holdings.granted(2, client, b"alice");
+        holdings.may_hold(1, client, b"alice");
+        holdings.may_hold(2, client, b"alice");
         assert_eq!(seen(), Some((Some(client.into()), Some(b"alice".into()))));
-        holdings.granted(3, client, b"bob");
+        holdings.may_hold(3, client, b"bob");
         assert_eq!(seen(), Some((Some(client.into()), None)));
     }
 }

@@ -40,14 +40,17 @@ fn remember(map: &Mutex<Jobs>, address: usize, owner: Owner) {
     }
 }
 
-/// Notes a job that is about to be queued, for `owner` if it is a request's first. `None` if it
-/// serves no request.
-pub(super) fn queued(data: usize, owner: Option<Owner>) -> Option<Owner> {
-    let owner = owner.or(JUST_WRITTEN.take())?;
+/// The write that the next job may be the sync of.
+pub(super) fn just_written() -> Option<Owner> {
+    JUST_WRITTEN.take().filter(|owner| raw::is_open(owner.request))
+}
+
+/// Notes a job that is about to be queued.
+pub(super) fn queued(data: usize, owner: Owner) -> Owner {
     // A pool thread does no housekeeping, and a VFS module may have moved the offset.
     let owner = Owner { end_offset: None, queued_ns: Some(raw::monotonic_ns()), ..owner };
     remember(&QUEUED, data, owner);
-    Some(owner)
+    owner
 }
 
 /// On the pool thread: whom the job with this `data` serves.

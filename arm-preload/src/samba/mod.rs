@@ -140,8 +140,9 @@ impl Tracker {
     /// A job with this `data` is about to go to the pool of threads. Gives whom it serves.
     #[unsafe(link_section = ".text.hot")]
     pub(crate) fn job_queued(&self, data: usize) -> Option<Owner> {
-        let owner = self.state().process.serving.owner_of_job();
-        jobs::queued(data, owner)
+        let (serving, written) = (&mut self.state().process.serving, jobs::just_written());
+        let owner = serving.owner_of_job().or(written).or_else(|| serving.latest_write())?;
+        Some(jobs::queued(data, owner))
     }
 }
 

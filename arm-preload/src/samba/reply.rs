@@ -28,7 +28,6 @@ pub(super) struct Reply {
     pub(super) session: u64,
     pub(super) tree: Option<u32>,
     pub(super) created_file: Option<[u8; 16]>,
-    pub(super) grants_caching: bool,
 }
 
 impl Reply {
@@ -46,7 +45,6 @@ impl Reply {
                 session: 0,
                 tree: None,
                 created_file: None,
-                grants_caching: it.is_open(),
             },
             Kind::Smb2(it) if !it.is_interim() => Self {
                 key: Key::Smb2(it.id()),
@@ -57,7 +55,6 @@ impl Reply {
                 session: it.session(),
                 tree: it.tree(),
                 created_file: it.created_file(),
-                grants_caching: it.grants_caching(),
             },
             _ => return None,
         };

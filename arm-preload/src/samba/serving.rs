@@ -133,4 +133,10 @@ impl Serving {
         next.has_begun = true;
         Some(next.owner)
     }
+
+    /// The write that the main thread has made itself, whose sync still goes to the pool.
+    pub(super) fn latest_write(&self) -> Option<Owner> {
+        let mut begun = self.transfers.iter().filter(|it| it.has_begun).map(|it| it.owner);
+        begun.rfind(|owner| owner.makes(Operation::Write, None))
+    }
 }

@@ -184,9 +184,9 @@ impl<'a> Smb2<'a> {
         u32_at(self.body(), 4).filter(|_| matches!(self.command(), smb2::READ | smb2::WRITE))
     }
 
-    /// Of a successful reply: whether it gives the client an oplock or a lease.
-    pub(crate) fn grants_caching(self) -> bool {
-        self.command() == smb2::CREATE && self.body().get(2).is_some_and(|&level| level != 0)
+    /// Of a request: whether it asks for an oplock or a lease.
+    pub(crate) fn asks_for_caching(self) -> bool {
+        self.command() == smb2::CREATE && self.body().get(3).is_some_and(|&level| level != 0)
     }
 
     /// Of a successful reply: the file that was opened.

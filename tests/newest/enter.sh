@@ -43,4 +43,5 @@ done
 [[ ! -d $target/release/deps ]] || mount --bind -o ro "$target/release/deps" "$root$target/release/deps"
 [[ ! -d $target/release/c-tests ]] || mount -t tmpfs tmpfs "$root$target/release/c-tests"
 
-PATH=$PATH:/usr/sbin chroot "$root" env --chdir="$PWD" --unset=TMPDIR "$@"
+# Ganesha opens files through one mount of their device, and they have no name outside that one.
+GANESHA_SCRATCH=/var/tmp PATH=$PATH:/usr/sbin chroot "$root" env --chdir="$PWD" --unset=TMPDIR "$@"

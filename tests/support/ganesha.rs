@@ -22,7 +22,8 @@ impl Ganesha {
     /// The same, with an environment that names its `PRELOAD`.
     pub fn start_with(environment: impl FnOnce(&Scratch) -> Vec<(&str, OsString)>) -> Self {
         // The back end opens files by handle, which /tmp's file system may not allow.
-        let scratch = Scratch::inside(release("").parent().unwrap());
+        let parent = std::env::var_os("GANESHA_SCRATCH").map_or(release(".."), Into::into);
+        let scratch = Scratch::inside(&parent.canonicalize().unwrap());
         fs::create_dir(scratch.path("export")).unwrap();
         let mut script = scratch
             .command("unshare")

@@ -9,8 +9,9 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{self, with_exposed_provenance};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use arm_core::raw::{self, Attribute};
 
@@ -19,14 +20,20 @@ use crate::os::peek;
 /// How far into a context and an export the search goes.
 const SEARCHED_WORDS: usize = 96;
 
-/// A name's text follows its count of references.
-const TEXT_AT: usize = size_of::<usize>();
+/// A name's text follows its count of references, and in later versions a tag.
+const TEXT_OFFSETS: [usize; 3] = [8, 12, 16];
 
 /// The layout shows only in a request that is about an export. Past this many, tries are rarer.
 const EAGER_TRIES: u32 = 256;
 
-/// Which of a context's words is the export's path, or 0 while that is unknown.
-static PATH_WORD: AtomicUsize = AtomicUsize::new(0);
+#[derive(Clone, Copy)]
+struct Layout {
+    /// Which of a context's words is the export. Its path comes next.
+    export_word: usize,
+    text_offset: usize,
+}
+
+static LAYOUT: OnceLock<Layout> = OnceLock::new();
 static TRIES: AtomicU32 = AtomicU32::new(0);
 
 thread_local! {
@@ -48,40 +55,40 @@ fn context() -> Option<*const usize> {
 }
 
 #[cold]
-fn find_path_word(context: usize) -> Option<usize> {
+fn find_layout(context: usize) -> Option<Layout> {
     let tries = TRIES.fetch_add(1, Relaxed);
     if tries >= EAGER_TRIES && !tries.is_multiple_of(EAGER_TRIES) {
         return None;
     }
-    let is_path =
-        |name: usize| peek::text(name.wrapping_add(TEXT_AT)).is_some_and(|it| !it.is_empty());
     let is_export = |words: &[usize]| {
         !words.contains(&0)
             && peek::words(words[0], SEARCHED_WORDS).windows(2).any(|names| names == &words[1..])
-            && is_path(words[1])
-            && is_path(words[2])
     };
-    let word = 1 + peek::words(context, SEARCHED_WORDS).windows(3).position(is_export)?;
-    PATH_WORD.store(word, Relaxed);
-    Some(word)
+    let words = peek::words(context, SEARCHED_WORDS);
+    let layout = words.windows(3).enumerate().find_map(|(export_word, words)| {
+        // A tag may look like a slash, but not like a longer path.
+        let is_path = |at: usize| peek::text(at).is_some_and(|it| it.starts_with('/') && it != "/");
+        let has_path =
+            |&offset: &usize| words[1..].iter().any(|it| is_path(it.wrapping_add(offset)));
+        let text_offset = is_export(words).then(|| TEXT_OFFSETS.into_iter().find(has_path))??;
+        Some(Layout { export_word, text_offset })
+    })?;
+    Some(*LAYOUT.get_or_init(|| layout))
 }
 
-/// The address of the path's name, if this thread's request is in an export now.
+/// The address of the path's text, if this thread's request is in an export now.
 #[inline]
 fn name() -> Option<usize> {
     let context = context()?;
-    let word = match PATH_WORD.load(Relaxed) {
-        0 => find_path_word(context.addr())?,
-        word => word,
-    };
+    let layout = LAYOUT.get().copied().or_else(|| find_layout(context.addr()))?;
     // SAFETY: the context is this thread's, and the search has found these two words in one.
-    let [export, name] = unsafe { ptr::read(context.add(word - 1).cast::<[usize; 2]>()) };
-    (export != 0 && name != 0).then_some(name)
+    let [export, name] = unsafe { ptr::read(context.add(layout.export_word).cast::<[usize; 2]>()) };
+    (export != 0 && name != 0).then_some(name + layout.text_offset)
 }
 
 fn with_text<T>(name: usize, look: impl FnOnce(&[u8]) -> T) -> T {
     // SAFETY: the context holds a reference to the name, and only this thread can let go of it.
-    look(unsafe { CStr::from_ptr(with_exposed_provenance(name + TEXT_AT)) }.to_bytes())
+    look(unsafe { CStr::from_ptr(with_exposed_provenance(name)) }.to_bytes())
 }
 
 pub(super) fn with_path<T>(look: impl FnOnce(&Path) -> T) -> Option<T> {

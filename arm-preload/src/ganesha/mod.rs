@@ -62,6 +62,12 @@ fn turn_to(next: Option<Handle>) {
     }
 }
 
+/// This thread's request is about to be answered.
+pub(crate) fn replying() {
+    exports::note();
+    metadata::write(|_| request());
+}
+
 impl Server for Tracker {
     fn connected(&self, socket: RawFd, client: IpAddr, _: Origin) {
         CONNECTIONS.add(socket, Connection::new(socket, client));
@@ -74,8 +80,6 @@ impl Server for Tracker {
     }
 
     fn sent(&self, socket: RawFd, pieces: Pieces<'_, '_>, sent: Sent) {
-        exports::note();
-        metadata::write(|_| request());
         CONNECTIONS.with(socket, |connection| connection.sent(pieces, sent));
     }
 

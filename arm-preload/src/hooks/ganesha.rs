@@ -24,4 +24,9 @@ hooks! {
         server::active().and_then(|_| aside(exports::note));
         real(a, b, c, d, e, f)
     };
+    // The reply may be left for another thread to send, which ends the request.
+    fn svc_sendreply(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize, real => {
+        server::active().and_then(|_| aside(ganesha::replying));
+        real(a, b, c, d, e, f)
+    };
 }

@@ -45,6 +45,11 @@ pub struct Task {
     pub client: u32,
 }
 
+impl Task {
+    /// The `client` of a task that sends the reply to an NFSv4.1 callback.
+    pub(crate) const NO_CLIENT: u32 = u32::MAX;
+}
+
 /// What an RPC calls, spelled as the kernel does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Procedure<'a> {
@@ -86,6 +91,9 @@ pub enum What<'a> {
     RpcRetransmit { task: Task },
     /// `sunrpc:rpc_task_end`: `status`.
     RpcEnd { task: Task, status: i32 },
+    /// `sunrpc:rpc_task_complete`, which only a task that someone waits for has: `task_id`. The
+    /// task has left its client by then.
+    RpcComplete { number: u32 },
     /// `sunrpc:rpc_stats_latency`: `xid`, `progname`, `version`, `procname`, and `backlog` in
     /// microseconds.
     RpcStats { task: Task, xid: u32, procedure: Procedure<'a>, backlog_us: u64 },
@@ -108,6 +116,8 @@ pub enum What<'a> {
     Compound,
     /// `nfsd:nfsd_compound_status`: `name`, such as `OP_READ`, and `status`, an NFS number.
     Operation { name: &'a str, status: u32 },
+    /// `nfsd:nfsd_fh_verify_err`: `error`, an NFS number. The handle is stale, or its use forbidden.
+    BadHandle { status: u32 },
     /// `nfsd:nfsd_read_io_done` and `nfsd:nfsd_write_io_done`: `len`.
     ServerPayload { bytes: u64 },
 

@@ -4,6 +4,7 @@
 //! release. What is `pub` is what the command, the tests and the fuzz targets call.
 
 mod capture;
+pub mod clues;
 pub mod commands;
 pub mod event;
 pub mod pages;

@@ -13,7 +13,13 @@ libfuzzer_sys::fuzz_target!(|trace: &[u8]| {
     let Ok(survey) = Survey::of(trace, io::sink()) else { return };
     let slow = "1ms".parse().ok().filter(|_| trace.len() % 2 == 1);
     let clocks = ClockPair { trace_ns: survey.last_ns.unwrap_or(0), unix_ns: 1 << 60 };
-    let options = Options { selection: Selection::default(), slow, host: "h".into(), clocks };
+    let options = Options {
+        selection: Selection::default(),
+        slow,
+        names_on_kept_trees_only: false,
+        host: "h".into(),
+        clocks,
+    };
     let mut log = Vec::new();
     let mut pairing = Pairing::new(options, &mut log);
     let is_live = trace.len() % 4 > 1;

@@ -48,6 +48,20 @@ impl Guest {
         Log::read(&[self.0.join(file)])
     }
 
+    /// The sorted rows of a table, as these columns, with `-` for nothing.
+    #[track_caller]
+    pub fn rows(&self, words: &str, columns: &str) -> Vec<String> {
+        let cell = |cell: &Value| match cell.as_str() {
+            _ if cell.is_null() || cell == "" => "-".to_owned(),
+            text => text.map_or_else(|| cell.to_string(), str::to_owned),
+        };
+        let row =
+            |row: &Value| Vec::from_iter(columns.split(' ').map(|it| cell(&row[it]))).join("|");
+        let mut rows = Vec::from_iter(self.table(words).rows().iter().map(row));
+        rows.sort();
+        rows
+    }
+
     /// The table that `arm-report` gives for these words.
     #[track_caller]
     pub fn table(&self, words: &str) -> Table {

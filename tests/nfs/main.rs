@@ -4,5 +4,6 @@
 
 mod counters;
 mod guest;
+mod labels;
 mod trouble;
 mod workload;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::guest::{Guest, column};
 
-static GUEST: LazyLock<Guest> = LazyLock::new(|| Guest::run("trouble", 1));
+pub static GUEST: LazyLock<Guest> = LazyLock::new(|| Guest::run("trouble", 1));
 
 const SECOND_NS: u64 = 1_000_000_000;
 
@@ -75,7 +75,9 @@ fn an_overflow_is_counted_and_pairs_nothing_wrongly() {
     assert!((10..160).contains(&reads), "{reads} of 160 reads");
     assert!(summary.lost() > 0);
     assert!(GUEST.text("loss.err").contains("--buffer-kib"));
-    assert_eq!(summary.cell("nfs.v3.read", "bytes"), 4096 * reads);
+    // A read's size comes just after its end, and the gap may begin between the two.
+    let bytes = summary.cell("nfs.v3.read", "bytes");
+    assert!([reads - 1, reads].map(|reads| 4096 * reads).contains(&bytes), "{bytes} in {reads}");
     assert_eq!(summary.sum("unfinished"), 0);
     let tree = GUEST.table("tree loss.log --transaction nfsd.dispatch");
     for path in column(&tree, "path") {
@@ -105,4 +107,35 @@ fn a_slow_rpc_switches_the_deeper_layers_on_for_a_while() {
     let log = GUEST.log("deepen.log");
     assert_eq!(log.lost(), 0);
     assert!(log.only_run().thinned && log.count("nfs.v3.read") < 10);
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn tracepoints_alone_show_a_stale_handle_and_a_callbacks_end() {
+    let summary = GUEST.table("summary live.log");
+    assert_eq!(summary.cell("nfsd.v3.getattr", "failed"), 1);
+    assert!(summary.cell("nfsd.nfsv4_callback.v1.compound", "count") > 0);
+    assert!(!GUEST.text("live.log").contains(" user="));
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn a_server_that_refuses_its_client_does_not_pass_for_a_quiet_one() {
+    let words = "summary refusals.log --transaction nfsd.refused --by client,error";
+    assert_eq!(GUEST.rows(words, "client error"), ["127.0.0.1|AUTH_BADCRED"]);
+    let refused = GUEST.table(words);
+    assert_eq!(refused.sum("failed"), refused.sum("count"));
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn the_log_says_what_the_recording_could_not_see() {
+    let blind = |log| {
+        let text = GUEST.text(log);
+        Vec::from_iter(text.lines().filter(|it| it.starts_with("blind ")).map(String::from))
+    };
+    let says = |log, what| blind(log).iter().any(|line| line.contains(what));
+    assert!(says("late.log", "the NFS server, whose module was loaded after"));
+    assert!(says("live.log", "refuses") && !says("refusals.log", "refuses"));
+    assert!(!says("refusals.log", "module"));
 }

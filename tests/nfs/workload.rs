@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use crate::counters;
 use crate::guest::{Guest, column, sum};
 
-static GUEST: LazyLock<Guest> = LazyLock::new(|| Guest::run("workload", 2));
+pub static GUEST: LazyLock<Guest> = LazyLock::new(|| Guest::run("workload", 2));
 
 const ODD_NAME: &str = "a-b: [c] d";
 const MIB: u64 = 1 << 20;
@@ -129,4 +129,27 @@ fn a_perl_client_of_the_exporter_gets_the_kernels_counts() {
         .collect();
     assert_eq!(served, counters::v3_calls(&GUEST), "{reply:?}");
     assert!(served["read"] > 0);
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn the_server_fails_the_v3_requests_that_the_client_sees_fail() {
+    let failures = |side: &str| {
+        let rows =
+            GUEST.rows(&format!("summary all.log --transaction {side}.v3.*"), "transaction failed");
+        Vec::from_iter(rows.iter().map(|row| row.replace(side, "")))
+    };
+    assert_eq!(failures("nfsd"), failures("nfs"));
+    let stale = GUEST.rows("summary all.log --where error=NFS3ERR_STALE", "transaction failed");
+    assert_eq!(stale, ["nfsd.dispatch|1", "nfsd.proc.getattr|1", "nfsd.v3.getattr|1"]);
+}
+
+#[test]
+#[ignore = "needs QEMU and apt"]
+fn a_callback_ends_and_its_reply_is_no_rpc() {
+    let summary = GUEST.table("summary all.log");
+    let calls = sum(&summary, "transaction", "nfs4_cb.", "count");
+    assert!(calls > 0);
+    assert_eq!(summary.cell("nfsd.nfsv4_callback.v1.compound", "count"), calls);
+    assert!(!column(&summary, "transaction").contains(&"nfs.unsent"));
 }

@@ -1,9 +1,11 @@
 //! Records a running kernel through tracefs.
 
+mod blind_spots;
 mod depth;
 mod losses;
 mod plan;
 mod setup;
+mod taps;
 mod threads;
 mod tracefs;
 
@@ -20,15 +22,18 @@ use rustix::time::{ClockId, clock_gettime};
 pub(crate) use plan::{Plan, Wishes};
 pub(crate) use tracefs::Tracefs;
 
+use self::blind_spots::BlindSpots;
 use self::depth::{Change, Depth};
 use self::losses::Losses;
 use self::plan::Scope;
 use self::setup::{Buffer, Setup};
 use self::threads::Threads;
 use self::tracefs::{Claim, read_control, write_control};
+use crate::clues::Clues;
 use crate::event::{Event, What};
 use crate::pages::{Decoded, Decoder, Item, Meaning, Merge, PageLayout};
 use crate::pairing::Pairing;
+use crate::probes::Side;
 
 /// An event gets its time a moment before it can be read. Events younger than this are left for
 /// the next round, so that no CPU's are overtaken.
@@ -51,7 +56,9 @@ pub(crate) struct Capture {
     claim: Claim,
     cpus: Vec<u32>,
     decoder: Decoder,
+    clues: Clues,
     losses: Losses,
+    blind_spots: BlindSpots,
     threads: Threads,
     processes: Option<PathBuf>,
     scope: Scope,
@@ -84,13 +91,16 @@ impl Capture {
         let stats = setup.buffers.iter().map(|buffer| buffer.folder.join("stats")).collect();
         let losses = Losses::new(stats, setup.has_kprobes.then(|| claim.profile()))?;
         let files = setup.buffers.iter().map(Buffer::open).collect::<Result<Vec<_>, _>>()?;
+        let misses_refusals = plan.sides.contains(&Side::Server) && !setup.clues.reads_replies();
         let mut capture = Self {
             merge: Merge::new(layout, files),
             depth,
             claim,
             cpus: setup.buffers.iter().map(|buffer| buffer.cpu).collect(),
             decoder: setup.decoder,
+            clues: setup.clues,
             losses,
+            blind_spots: BlindSpots::new("/sys/module".into(), &plan.absent, misses_refusals),
             threads: Threads::default(),
             processes: setup.processes,
             scope: plan.scope,
@@ -104,6 +114,7 @@ impl Capture {
         {
             write_control(&instance.join("tracing_on"), "1")?;
         }
+        capture.clues.follow(capture.reached_ns)?;
         // Only now, so that no change falls between the scan and the events.
         capture.threads = Threads::scan();
         Ok(capture)
@@ -133,6 +144,10 @@ impl Capture {
         pairing: &mut Pairing<impl Write>,
         note: &dyn Fn(String),
     ) -> anyhow::Result<()> {
+        for what in self.blind_spots.look_if_due(self.reached_ns) {
+            pairing.blind(self.reached_ns, what);
+            note(format!("cannot see {what}"));
+        }
         self.pair_until(now_ns().saturating_sub(SETTLING_NS), pairing)?;
         let Some(depth) = &mut self.depth else { return Ok(()) };
         match depth.step(self.reached_ns, pairing.take_slow())? {
@@ -154,6 +169,7 @@ impl Capture {
             write_control(&instance.join("tracing_on"), "0")?;
         }
         thread::sleep(Duration::from_nanos(SETTLING_NS));
+        self.blind_spots.look().into_iter().for_each(|what| pairing.blind(self.reached_ns, what));
         self.pair_until(end_ns, pairing)
     }
 
@@ -172,22 +188,25 @@ impl Capture {
         // These happened since the last look, which came after the last event that was paired.
         let unmarked = self.losses.unmarked()?;
         if unmarked > 0 {
+            self.clues.forget();
             pairing.push(&Event::lost(self.reached_ns, Some(unmarked), now_ns()))?;
         }
+        self.clues.follow(self.reached_ns)?;
         self.merge.drain(horizon_ns, |buffer, time_ns, item| -> io::Result<()> {
             let cpu = self.cpus[buffer];
             let record = match item {
                 Item::Record(record) => record,
                 Item::Gap { events, until_ns } => {
                     self.threads.forget();
+                    self.clues.forget();
                     let events = self.losses.overwritten(buffer).or(events);
                     return pairing.push(&Event::lost(time_ns, events, until_ns));
                 }
             };
+            let mut clue = self.clues.read(record, time_ns);
             match self.decoder.decode(record) {
                 Some(Decoded { thread, meaning: Meaning::Thread(id, change), .. }) => {
                     self.threads.apply(thread, id, change);
-                    Ok(())
                 }
                 Some(Decoded { thread, in_interrupt, meaning: Meaning::Nfs(what) }) => {
                     let is_probe = matches!(what, What::Enter { .. } | What::Exit { .. });
@@ -204,14 +223,19 @@ impl Capture {
                         command,
                         in_interrupt,
                         what,
-                    })
+                    })?;
+                    clue = clue.or_else(|| Some((thread, self.clues.about(&what)?)));
                 }
                 None if self.decoder.knows(record) => {
-                    pairing.push(&Event::lost(time_ns, Some(1), time_ns))
+                    pairing.push(&Event::lost(time_ns, Some(1), time_ns))?;
                 }
-                // An instance inherits options such as `stacktrace`, which add records.
-                None => Ok(()),
+                // It is a tap's, or comes from an option that the instance has inherited.
+                None => {}
             }
+            if let Some((thread, clue)) = clue {
+                pairing.push_clue(thread, time_ns, clue);
+            }
+            Ok(())
         })?;
         self.reached_ns = self.reached_ns.max(horizon_ns);
         Ok(pairing.tick(self.reached_ns)?)

@@ -4,9 +4,10 @@ use anyhow::{bail, ensure};
 
 use super::threads::threads_of;
 use super::tracefs::Tracefs;
+use crate::clues::{Reading, TAPS, Tap};
 use crate::event::COMMAND_BYTES;
 use crate::pairing::Selection;
-use crate::probes::{self, Layer, Probe, Side, TRACEPOINTS, Tracepoint, Volume};
+use crate::probes::{self, Hook, Layer, Probe, Side, TRACEPOINTS, Tracepoint, Volume};
 
 /// What the user asked for.
 #[derive(Debug)]
@@ -17,6 +18,10 @@ pub(crate) struct Wishes {
     pub(crate) has_command: bool,
     /// Also the probes that fire for each page, or for other file systems.
     pub(crate) detail: bool,
+    /// Nothing is read from the kernel's structures.
+    pub(crate) plain: bool,
+    /// The names of files are read too.
+    pub(crate) with_names: bool,
     /// The size of each CPU's buffer.
     pub(crate) buffer_kib: Option<u32>,
     /// The probes stay off until something is slow, and then stay on this long.
@@ -38,8 +43,13 @@ pub(super) enum Scope {
 
 /// The wishes, as far as this kernel's modules allow.
 pub(crate) struct Plan {
+    pub(super) sides: Vec<Side>,
+    /// The sides that were wanted, and have no module.
+    pub(super) absent: Vec<Side>,
     pub(super) tracepoints: Vec<&'static Tracepoint>,
     pub(super) probes: Vec<&'static Probe>,
+    pub(super) taps: Vec<Tap>,
+    pub(super) with_names: bool,
     pub(super) scope: Scope,
 }
 
@@ -50,7 +60,7 @@ impl Plan {
         tracefs: &Tracefs,
         note: &dyn Fn(String),
     ) -> anyhow::Result<Self> {
-        let sides = loaded_sides(&wishes.selection, tracefs, note)?;
+        let [sides, absent] = loaded_sides(&wishes.selection, tracefs, note)?;
         let layers = &wishes.selection.layers;
         let has_top = |layer: &Layer| matches!(layer, Layer::Rpc | Layer::Request);
         ensure!(
@@ -67,20 +77,37 @@ impl Plan {
             };
             sides.contains(&probe.layer.side()) && (named || layers.is_empty()) && affordable
         };
+        let probes: Vec<_> = probes::all().filter(wanted).collect();
         Ok(Self {
             // They are cheap, and give the other layers their parents, bytes and outcomes.
             tracepoints: TRACEPOINTS.iter().filter(|it| sides.contains(&it.layer.side())).collect(),
-            probes: probes::all().filter(wanted).collect(),
+            taps: if wishes.plain { Vec::new() } else { taps(&sides, &probes, wishes.with_names) },
+            probes,
+            with_names: wishes.with_names,
             scope,
+            sides,
+            absent,
         })
     }
 }
 
+fn taps(sides: &[Side], probes: &[&'static Probe], with_names: bool) -> Vec<Tap> {
+    // A name operation's tracepoints have no folder, so the function around them is tapped.
+    let on_names = probes.iter().filter(|probe| probe.hook == Hook::Tracepoints).map(|&probe| {
+        Tap { module: "nfs", function: probe.symbol, reading: Reading::Entry(probe) }
+    });
+    let is_wanted = |tap: &Tap| {
+        sides.contains(&tap.reading.side()) && (with_names || !tap.reading.is_for_names())
+    };
+    TAPS.iter().copied().chain(on_names).filter(is_wanted).collect()
+}
+
+/// Of the sides that are wanted, those that have their module, and those that do not.
 fn loaded_sides(
     selection: &Selection,
     tracefs: &Tracefs,
     note: &dyn Fn(String),
-) -> anyhow::Result<Vec<Side>> {
+) -> anyhow::Result<[Vec<Side>; 2]> {
     let wanted = |side| {
         selection.side.is_none_or(|chosen| chosen == side)
             && (selection.layers.is_empty() || selection.layers.iter().any(|it| it.side() == side))
@@ -100,7 +127,7 @@ fn loaded_sides(
     if !absent.is_empty() {
         note(format!("the {modules} module is not loaded, so its side is not traced"));
     }
-    Ok(loaded.into_iter().map(|side| side.0).collect())
+    Ok([loaded, absent].map(|sides| sides.into_iter().map(|side| side.0).collect()))
 }
 
 fn scope(wishes: &Wishes) -> anyhow::Result<Scope> {
@@ -142,7 +169,15 @@ mod tests {
             fs::create_dir_all(folder.path().join(part)).unwrap();
         }
         let tracefs = Tracefs::find(Some(folder.path())).unwrap();
-        let wishes = Wishes { selection, has_command, detail, buffer_kib: None, deepen_ns: None };
+        let wishes = Wishes {
+            selection,
+            has_command,
+            detail,
+            plain: false,
+            with_names: false,
+            buffer_kib: None,
+            deepen_ns: None,
+        };
         let plan = Plan::new(&wishes, &tracefs, &|note| panic!("{note}")).unwrap();
         plan.probes.iter().map(|probe| probe.symbol).collect()
     }

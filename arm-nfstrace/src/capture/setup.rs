@@ -9,9 +9,12 @@ use anyhow::{Context, ensure};
 use rustix::fs::OFlags;
 
 use super::plan::{Plan, Scope};
+use super::taps::Taps;
 use super::tracefs::{Claim, Tracefs, read_control, write_control};
+use crate::clues::Clues;
+use crate::event::Task;
 use crate::pages::{Decoder, THREAD_EVENTS};
-use crate::probes::{Edge, Hook, Probe, Volume};
+use crate::probes::{Edge, Hook, Probe, Returns, Volume};
 
 /// By default an instance's buffers share this much, within the bounds below.
 const INSTANCE_KIB: u32 = 128 << 10;
@@ -46,6 +49,7 @@ impl Buffer {
 #[derive(Default)]
 pub(super) struct Setup {
     pub(super) decoder: Decoder,
+    pub(super) clues: Clues,
     pub(super) buffers: Vec<Buffer>,
     /// The instance for the probes that are not only NFS's, if there are any.
     pub(super) processes: Option<PathBuf>,
@@ -84,16 +88,31 @@ impl Setup {
             }
         }
 
+        if plan.tracepoints.iter().all(|point| point.name != "rpc_task_begin") {
+            setup.watch_callbacks(claim)?;
+        }
+
+        let mut taps = Taps::new(plan, note);
+        plan.taps.iter().for_each(|&tap| taps.add(claim, tap));
         let mut missing = BTreeMap::<String, Vec<_>>::new();
         for probe in &plan.probes {
-            if setup.add_probe(claim, probe, &plan.scope).is_err() {
+            if setup.add_probe(claim, probe, &plan.scope, &mut taps).is_err() {
                 missing.entry(why_missing(probe, tracefs)).or_default().push(probe.symbol);
             }
         }
         for (reason, symbols) in missing {
             note(format!("skipped, {reason}: {}", symbols.join(", ")));
         }
+        setup.clues = taps.finish(note);
         Ok(setup)
+    }
+
+    /// Of the client's events, the server's side needs only the one that ends a callback.
+    fn watch_callbacks(&mut self, claim: &Claim) -> anyhow::Result<()> {
+        let event = claim.instance().join("events/sunrpc/rpc_task_begin");
+        self.learn(&event)?;
+        write_control(&event.join("filter"), &format!("client_id == {}", Task::NO_CLIENT))?;
+        write_control(&event.join("enable"), "1")
     }
 
     fn prepare(&mut self, instance: &Path, buffer_kib: Option<u32>) -> anyhow::Result<()> {
@@ -120,7 +139,13 @@ impl Setup {
     }
 
     /// Adds both ends of a probe, or neither.
-    fn add_probe(&mut self, claim: &Claim, probe: &Probe, scope: &Scope) -> anyhow::Result<()> {
+    fn add_probe(
+        &mut self,
+        claim: &Claim,
+        probe: &Probe,
+        scope: &Scope,
+        taps: &mut Taps,
+    ) -> anyhow::Result<()> {
         let processes = self.processes.clone().filter(|_| probe.volume == Volume::NotOnlyNfs);
         let events = processes.clone().unwrap_or_else(|| claim.instance()).join("events");
         let mut switches = Vec::new();
@@ -129,7 +154,11 @@ impl Setup {
                 Hook::Syscall => "syscalls",
                 Hook::Tracepoints => "nfs",
                 Hook::Function { module } => {
-                    claim.define(probe, module, edge)?;
+                    let (event, function) = (probe.event(edge), (module, probe.symbol));
+                    match edge {
+                        Edge::Enter => taps.define_entry(claim, probe)?,
+                        Edge::Exit => claim.define(&event, function, edge, result(probe))?,
+                    }
                     self.has_kprobes = true;
                     claim.group()
                 }
@@ -143,6 +172,15 @@ impl Setup {
         }
         self.switches.extend(switches);
         Ok(())
+    }
+}
+
+fn result(probe: &Probe) -> &'static str {
+    match probe.returns {
+        Returns::Nothing => "",
+        Returns::Errno => " ret=$retval:s32",
+        Returns::Bytes | Returns::Pointer => " ret=$retval:s64",
+        Returns::NfsStatus => " ret=$retval:x32",
     }
 }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 
-use crate::probes::{Edge, Probe, Returns};
+use crate::probes::Edge;
 
 const USUAL_PLACES: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 const RUN_PREFIX: &str = "arm_nfstrace_";
@@ -176,22 +176,22 @@ impl Claim {
         Ok(folder)
     }
 
-    /// Defines one end of a function's probe, switched off.
-    pub(super) fn define(&self, probe: &Probe, module: &str, edge: Edge) -> anyhow::Result<()> {
+    /// Defines a kprobe at one end of a function, switched off. A space precedes each argument.
+    pub(super) fn define(
+        &self,
+        event: &str,
+        (module, function): (&str, &str),
+        edge: Edge,
+        arguments: &str,
+    ) -> anyhow::Result<()> {
         // The kernel accepts any name in a module that is not loaded, so such a module is not
         // named. That also finds the function where NFS is built in.
         let loaded = Path::new("/sys/module").join(module).join("initstate").exists();
         let module = if loaded { format!("{module}:") } else { String::new() };
-        let target = format!("{}/{} {module}{}", self.run, probe.event(edge), probe.symbol);
-        let result = match probe.returns {
-            Returns::Nothing => "",
-            Returns::Errno => " ret=$retval:s32",
-            Returns::Bytes | Returns::Pointer => " ret=$retval:s64",
-            Returns::NfsStatus => " ret=$retval:x32",
-        };
+        let target = format!("{}/{event} {module}{function}{arguments}", self.run);
         let definition = match edge {
             Edge::Enter => format!("p:{target}"),
-            Edge::Exit => format!("r{MAX_ACTIVE}:{target}{result}"),
+            Edge::Exit => format!("r{MAX_ACTIVE}:{target}"),
         };
         write_control(&self.tracefs.0.join("kprobe_events"), &definition)
     }

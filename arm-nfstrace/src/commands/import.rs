@@ -51,6 +51,7 @@ pub(super) fn import(args: &ImportArgs) -> anyhow::Result<ExitCode> {
     let options = Options {
         selection: args.choices.selection(),
         slow: args.choices.slow.clone(),
+        names_on_kept_trees_only: false,
         host: args.host.clone().unwrap_or_else(this_host),
         clocks: ClockPair { trace_ns: survey.last_ns.unwrap_or(0), unix_ns },
     };

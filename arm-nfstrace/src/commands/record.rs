@@ -10,7 +10,7 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -49,6 +49,37 @@ pub(super) struct RecordArgs {
     /// Add the probes that fire for each page or directory entry, or for other file systems too
     #[arg(long)]
     detail: bool,
+    /// Where the names of files are logged [default: ARM_FILE_NAMES, or 0]
+    #[arg(long, value_name = "WHERE", ignore_case = true)]
+    file_names: Option<FileNames>,
+    /// Read nothing from the kernel's structures, which takes a few kprobes. There is then no
+    /// user, export, mount, action or file, and some failures are missed
+    #[arg(long, conflicts_with = "file_names")]
+    plain: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum FileNames {
+    /// Nowhere
+    #[value(name = "0", aliases = ["no", "off", "false"])]
+    Nowhere,
+    /// Everywhere
+    #[value(name = "1", aliases = ["yes", "on", "true"])]
+    Everywhere,
+    /// On the trees that --slow keeps whole, and never in totals
+    #[value(name = "slow")]
+    OnKeptTrees,
+}
+
+impl FileNames {
+    fn of_environment() -> Self {
+        let value = std::env::var_os("ARM_FILE_NAMES").filter(|value| !value.is_empty());
+        let Some(value) = value else { return Self::Nowhere };
+        Self::from_str(value.to_string_lossy().trim(), true).unwrap_or_else(|_| {
+            say(format_args!("ARM_FILE_NAMES={value:?} is ignored: expected 0, 1 or slow"));
+            Self::Nowhere
+        })
+    }
 }
 
 fn parse_length(text: &str) -> Result<u64, &'static str> {
@@ -59,10 +90,13 @@ fn parse_length(text: &str) -> Result<u64, &'static str> {
 pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
     let tracefs = Tracefs::find(args.tracefs.as_deref())?;
     let interrupted = catch_signals()?;
+    let file_names = args.file_names.unwrap_or_else(FileNames::of_environment);
     let wishes = Wishes {
         selection: args.choices.selection(),
         has_command: !args.program.is_empty(),
         detail: args.detail,
+        plain: args.plain,
+        with_names: file_names != FileNames::Nowhere,
         buffer_kib: args.buffer_kib,
         deepen_ns: args.deepen,
     };
@@ -76,6 +110,7 @@ pub(super) fn record(args: &RecordArgs) -> anyhow::Result<ExitCode> {
     let options = Options {
         selection: wishes.selection,
         slow: args.choices.slow.clone(),
+        names_on_kept_trees_only: file_names == FileNames::OnKeptTrees && !args.plain,
         host: this_host(),
         clocks,
     };

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use rustc_hash::FxHashMap;
 
 use super::format::{Field, Format};
@@ -71,7 +71,7 @@ impl Decoder {
     /// Learns one event from its `format` file.
     pub fn learn(&mut self, format: &str) -> anyhow::Result<()> {
         let format = Format(format);
-        let id = format.heading("ID")?.parse().context("its format has a bad ID")?;
+        let id = format.id()?;
         let (thread, flags) = (format.field("common_pid")?, format.field("common_flags")?);
         self.0.insert(id, Layout { thread, flags, read: reader(format)? });
         Ok(())
@@ -167,6 +167,9 @@ fn client_reader(name: &str, format: Format<'_>) -> anyhow::Result<Reader> {
     let called = || ProcedureFields::find(format, ["progname", "version", "procname"]);
     Ok(match name {
         "rpc_task_begin" => nfs(move |record| Some(What::RpcBegin { task: task(record)? })),
+        "rpc_task_complete" => {
+            nfs(move |record| Some(What::RpcComplete { number: task(record)?.id }))
+        }
         "xprt_retransmit" => nfs(move |record| Some(What::RpcRetransmit { task: task(record)? })),
         "rpc_request" => {
             let called = called()?;
@@ -241,6 +244,10 @@ fn server_reader(name: &str, format: Format<'_>) -> anyhow::Result<Reader> {
             nfs(move |record| {
                 Some(What::Operation { name: name.text(record)?, status: status.u32(record)? })
             })
+        }
+        "nfsd_fh_verify_err" => {
+            let status = field("error")?;
+            nfs(move |record| Some(What::BadHandle { status: status.u32(record)? }))
         }
         "nfsd_read_io_done" | "nfsd_write_io_done" => {
             let length = field("len")?;

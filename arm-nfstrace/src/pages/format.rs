@@ -12,7 +12,7 @@ use anyhow::Context;
 
 /// The place of one value in a record.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Field {
+pub(crate) struct Field {
     pub(super) offset: usize,
     pub(super) size: usize,
     pub(super) signed: bool,
@@ -25,7 +25,7 @@ impl Field {
         record.get(self.offset..)?.get(..self.size)
     }
 
-    pub(super) fn integer(self, record: &[u8]) -> Option<i64> {
+    pub(crate) fn integer(self, record: &[u8]) -> Option<i64> {
         let bits = match *self.own_bytes(record)? {
             [byte] => u64::from(byte),
             [a, b] => u16::from_ne_bytes([a, b]).into(),
@@ -36,11 +36,11 @@ impl Field {
         Some((bits << unused).cast_signed() >> unused)
     }
 
-    pub(super) fn u32(self, record: &[u8]) -> Option<u32> {
+    pub(crate) fn u32(self, record: &[u8]) -> Option<u32> {
         self.integer(record).map(|value| value as u32)
     }
 
-    pub(super) fn bytes(self, record: &[u8]) -> Option<&[u8]> {
+    pub(crate) fn bytes(self, record: &[u8]) -> Option<&[u8]> {
         if !self.indirect {
             return self.own_bytes(record);
         }
@@ -49,27 +49,32 @@ impl Field {
     }
 
     /// The bytes before the first NUL.
-    pub(super) fn c_string(self, record: &[u8]) -> Option<&[u8]> {
+    pub(crate) fn c_string(self, record: &[u8]) -> Option<&[u8]> {
         self.bytes(record)?.split(|&byte| byte == 0).next()
     }
 
-    pub(super) fn text(self, record: &[u8]) -> Option<&str> {
+    pub(crate) fn text(self, record: &[u8]) -> Option<&str> {
         str::from_utf8(self.c_string(record)?).ok()
     }
 }
 
 /// The text of an event's `format`, or of `header_page`.
 #[derive(Clone, Copy)]
-pub(super) struct Format<'a>(pub(super) &'a str);
+pub(crate) struct Format<'a>(pub(crate) &'a str);
 
 impl<'a> Format<'a> {
     /// What follows `name:` or `ID:`.
-    pub(super) fn heading(self, key: &str) -> anyhow::Result<&'a str> {
+    pub(crate) fn heading(self, key: &str) -> anyhow::Result<&'a str> {
         let value = self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
         value.map(str::trim).with_context(|| format!("its format has no {key}"))
     }
 
-    pub(super) fn field(self, name: &str) -> anyhow::Result<Field> {
+    /// The number with which the event's records begin.
+    pub(crate) fn id(self) -> anyhow::Result<u16> {
+        self.heading("ID")?.parse().context("its format has a bad ID")
+    }
+
+    pub(crate) fn field(self, name: &str) -> anyhow::Result<Field> {
         let found = self.0.lines().filter_map(parse_field).find(|field| field.0 == name);
         found.map(|field| field.1).with_context(|| format!("its format has no field {name}"))
     }

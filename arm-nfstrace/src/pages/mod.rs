@@ -9,5 +9,6 @@ mod merge;
 mod page;
 
 pub use decode::{Decoded, Decoder, Meaning, THREAD_EVENTS, ThreadChange};
+pub(crate) use format::{Field, Format};
 pub use merge::{Item, Merge};
 pub use page::PageLayout;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::errors::Error;
 use super::facts::{Caller, Facts};
+use super::labels::Spot;
 use super::ledger::{Id, Ledger};
 use crate::event::Event;
 use crate::probes::{Layer, Probe, Returns, Side, Volume};
@@ -19,6 +20,10 @@ pub(super) enum Kind {
         version: u32,
         /// The weight of the operation that is its `subop` so far.
         subop_weight: u8,
+        /// Its result begins with an NFS status.
+        has_status: bool,
+        /// Its dispatch and its procedure, once they have returned. They fail when it does.
+        returned: [Option<Id>; 2],
     },
     /// The time since a compound's last operation ended. It is one only if the kernel names it.
     Operation,
@@ -172,11 +177,16 @@ impl Calls {
         self.on_stack(event.thread, |stack| {
             let Some(depth) = stack.0.iter().rposition(|it| it.is_call_of(probe)) else { return };
             let id = stack.pop(depth, ledger);
+            if let Some(Frame { kind: Kind::Request { returned, .. }, .. }) = stack.0.first_mut()
+                && matches!(probe.layer, Layer::Dispatch | Layer::Operation)
+            {
+                returned[usize::from(probe.layer == Layer::Operation)] = id;
+            }
             match value.map_or(Ok(None), |value| stack.read_result(probe.returns, value)) {
                 Ok(bytes) => ledger.amend(id, |facts| facts.bytes = bytes.or(facts.bytes)),
                 Err(error) => {
                     ledger.amend(id, |facts| facts.error = Some(error));
-                    // Before v4, the outermost VFS call is all that tells how a request went.
+                    // Before v4 a request fails with its outermost VFS call. A reply overrules it.
                     let is_outermost = stack.0.iter().all(|frame| frame.layer() != Layer::Vfs);
                     if probe.layer == Layer::Vfs && is_outermost && stack.version() < 4 {
                         stack.fail(error, ledger);
@@ -192,6 +202,23 @@ impl Calls {
         let stack = self.0.get_mut(&event.thread).filter(|_| !event.in_interrupt)?;
         stack.wake(event, ledger);
         stack.innermost()
+    }
+
+    /// The thread's innermost call.
+    pub(super) fn spot(&self, thread: u32) -> Spot {
+        let frames = self.0.get(&thread).and_then(|stack| stack.0.split_last());
+        let spot = |(last, outer): (&Frame, &[Frame])| Spot {
+            own: last.id,
+            around: outer.iter().rev().find_map(|frame| frame.id),
+        };
+        frames.map(spot).unwrap_or_default()
+    }
+
+    /// The request that the thread serves. If requests are not selected, its outermost call.
+    pub(super) fn request(&self, thread: u32) -> Option<Id> {
+        let frames = &self.0.get(&thread)?.0;
+        matches!(frames.first()?.kind, Kind::Request { .. }).then_some(())?;
+        frames.iter().find_map(|frame| frame.id)
     }
 
     pub(super) fn lose_all(&mut self, ledger: &mut Ledger) {

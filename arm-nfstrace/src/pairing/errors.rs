@@ -13,6 +13,10 @@ pub(super) enum Error {
     Unsent(u32),
     /// The server's status.
     Nfs { version: u32, status: u32 },
+    /// The server turned the credentials down, with this `auth_stat`.
+    Denied(u32),
+    /// The server could not run the procedure, with this `accept_stat`.
+    NotRun(u32),
     /// The server put the request aside, to begin it again later.
     Deferred,
     /// The server sent no reply.
@@ -22,7 +26,7 @@ pub(super) enum Error {
 impl Error {
     pub(super) fn status(self) -> Status {
         match self {
-            Self::Errno(_) | Self::Nfs { .. } => Status::Failed,
+            Self::Errno(_) | Self::Nfs { .. } | Self::Denied(_) | Self::NotRun(_) => Status::Failed,
             Self::Unsent(_) | Self::Deferred | Self::Dropped => Status::Aborted,
         }
     }
@@ -37,9 +41,22 @@ impl fmt::Display for Error {
                 None => write!(f, "errno {errno}"),
             },
             Self::Nfs { version, status } => NfsStatus { version, status }.fmt(f),
+            Self::Denied(reason) => write_reason(f, "AUTH", DENIALS, reason),
+            Self::NotRun(reason) => write_reason(f, "RPC", REFUSALS, reason),
             Self::Deferred => f.write_str("deferred"),
             Self::Dropped => f.write_str("dropped"),
         }
+    }
+}
+
+/// As RFC 5531 spells them, from 1 on.
+const DENIALS: &str = "AUTH_BADCRED AUTH_REJECTEDCRED AUTH_BADVERF AUTH_REJECTEDVERF AUTH_TOOWEAK";
+const REFUSALS: &str = "PROG_UNAVAIL PROG_MISMATCH PROC_UNAVAIL GARBAGE_ARGS SYSTEM_ERR";
+
+fn write_reason(f: &mut fmt::Formatter<'_>, kind: &str, names: &str, reason: u32) -> fmt::Result {
+    match reason.checked_sub(1).and_then(|index| names.split(' ').nth(index as usize)) {
+        Some(name) => f.write_str(name),
+        None => write!(f, "{kind}_{reason}"),
     }
 }
 

@@ -1,4 +1,4 @@
-//! A transaction's attributes. None holds a file's name or a kernel address.
+//! A transaction's attributes. None holds a kernel address.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -8,6 +8,7 @@ use arm_log::packed::{self, Value, Word};
 
 use super::classes::{Class, Classes};
 use super::errors::Error;
+use super::labels::Labels;
 use crate::event::{COMMAND_BYTES, Event};
 
 /// A label that differs for each RPC, and so would split the totals into single ones.
@@ -30,7 +31,7 @@ impl Caller {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Facts {
     pub(super) caller: Caller,
     pub(super) client: Option<IpAddr>,
@@ -41,6 +42,7 @@ pub(super) struct Facts {
     pub(super) backlog_ns: Option<u64>,
     pub(super) retransmits: Option<u64>,
     pub(super) error: Option<Error>,
+    pub(super) labels: Labels,
 }
 
 impl Facts {
@@ -86,11 +88,11 @@ pub(super) fn push_xid(xid: u32, attrs: &mut Vec<Word>) {
     push_label(XID_KEY, &text, attrs);
 }
 
-fn push_label(key: &[u8], label: &[u8], attrs: &mut Vec<Word>) {
+pub(super) fn push_label(key: &[u8], label: &[u8], attrs: &mut Vec<Word>) {
     packed::push(key, Value::Label(label), attrs);
 }
 
-fn push_shown(key: &[u8], value: Option<impl Display>, attrs: &mut Vec<Word>) {
+pub(super) fn push_shown(key: &[u8], value: Option<impl Display>, attrs: &mut Vec<Word>) {
     let Some(value) = value else { return };
     let mut text = std::io::Cursor::new([0; 64]);
     // No number, address or error's name is that long.

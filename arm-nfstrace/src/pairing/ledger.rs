@@ -189,12 +189,12 @@ impl Ledger {
     }
 
     pub(super) fn stop(&mut self, id: Option<Id>, thread: u32, time_ns: u64) {
-        let Some(&mut Draft { class, start_ns, was_slow, facts, .. }) = self.get(id) else {
+        let Some(&mut Draft { class, start_ns, was_slow, ref facts, .. }) = self.get(id) else {
             return;
         };
         let time_ns = time_ns.max(start_ns);
-        self.saw_slow |=
-            !was_slow && self.classes.is_slow(class, facts.with_wait(time_ns - start_ns));
+        let latency_ns = facts.with_wait(time_ns - start_ns);
+        self.saw_slow |= !was_slow && self.classes.is_slow(class, latency_ns);
         self.end(id, End::Stopped { thread, time_ns });
     }
 

@@ -2,14 +2,18 @@
 //!
 //! `calls` follows each thread's stack, `rpcs` the client's tasks and `server` its requests. They
 //! enter what they find in the `ledger`, which holds records back until late facts are in. Every
-//! start names its parent, since much of the work changes threads.
+//! start names its parent, since much of the work changes threads. A live recording also gives
+//! `clues`, which become `labels`.
 
 mod calls;
 mod classes;
+mod clues;
 mod errors;
 mod facts;
+mod labels;
 mod ledger;
 mod outcome;
+mod replies;
 mod rpcs;
 mod selection;
 mod server;
@@ -21,13 +25,18 @@ use arm_log::RunId;
 use arm_log::limits::DEFAULT_INTERVAL_NS;
 pub use arm_log::outside::ClockPair;
 use arm_log::outside::{Log, Source};
+use arm_log::packed::Body;
 use arm_log::thin::Rules;
 use arm_log::thin::Thresholds;
 
-use crate::event::{Event, What};
+use crate::event::{Event, Task, What};
 use calls::Calls;
+pub use clues::Clue;
+use clues::Pending;
+pub use labels::Text;
 use ledger::Ledger;
 pub use outcome::Outcome;
+pub use replies::Reply;
 use rpcs::Rpcs;
 pub use selection::Selection;
 use server::Server;
@@ -50,6 +59,8 @@ pub struct Options {
     pub selection: Selection,
     /// Thins the log.
     pub slow: Option<Thresholds>,
+    /// Totals leave out the names of files.
+    pub names_on_kept_trees_only: bool,
     /// The traced machine.
     pub host: String,
     /// Ties the trace's clock to the wall clock.
@@ -61,6 +72,7 @@ pub struct Pairing<W> {
     calls: Calls,
     rpcs: Rpcs,
     server: Server,
+    pending: Pending,
     ledger: Ledger,
     transcript: Transcript<W>,
     outcome: Outcome,
@@ -71,8 +83,9 @@ pub struct Pairing<W> {
 impl<W: Write> Pairing<W> {
     /// Each write to `out` is whole lines and begins with the `process` line, so it needs no buffer.
     pub fn new(options: Options, out: W) -> Self {
-        let Options { selection, slow, host, clocks } = options;
-        let (interval_ns, kept_only) = (DEFAULT_INTERVAL_NS, vec![facts::XID_KEY]);
+        let Options { selection, slow, names_on_kept_trees_only, host, clocks } = options;
+        let (interval_ns, mut kept_only) = (DEFAULT_INTERVAL_NS, vec![facts::XID_KEY]);
+        kept_only.extend(names_on_kept_trees_only.then_some(labels::FILE_KEY));
         let rules = slow.clone().map(|thresholds| Rules { thresholds, interval_ns, kept_only });
         let run = RunId(fastrand::u64(..));
         let source = Source { run, host: host.into(), program: b"arm-nfstrace", clocks, rules };
@@ -80,6 +93,7 @@ impl<W: Write> Pairing<W> {
             calls: Calls::default(),
             rpcs: Rpcs::default(),
             server: Server::default(),
+            pending: Pending::default(),
             ledger: Ledger::new(selection, slow.clone()),
             transcript: Transcript::new(Log::new(out, source), clocks.trace_ns),
             outcome: Outcome::default(),
@@ -106,7 +120,9 @@ impl<W: Write> Pairing<W> {
             }
         }
         let drafts = self.ledger.len().saturating_sub(HELD_RECORDS);
-        if drafts.max(self.calls.len()).max(self.rpcs.len()).max(self.server.len()) > MOST_OPEN {
+        let open =
+            [drafts, self.calls.len(), self.rpcs.len(), self.server.len(), self.pending.len()];
+        if open.into_iter().any(|count| count > MOST_OPEN) {
             self.outcome.overflows += 1;
             self.lose_all_open();
         }
@@ -132,11 +148,15 @@ impl<W: Write> Pairing<W> {
             What::Enter { probe } => calls.enter(event, probe, ledger),
             What::Exit { probe, value } => calls.exit(event, probe, value, ledger),
 
+            What::RpcBegin { task: Task { client: Task::NO_CLIENT, .. } } => {
+                server::callback_answered(event, calls, ledger);
+            }
             What::RpcBegin { task } => rpcs.begin(event, task, calls.cause(event, ledger), ledger),
             What::RpcRequest { task, procedure } => rpcs.request(task, procedure, ledger),
             What::RpcTransmit { task, xid } => rpcs.transmit(task, xid, ledger),
             What::RpcRetransmit { task } => rpcs.retransmit(task, ledger),
             What::RpcEnd { task, status } => rpcs.end(event, task, status, ledger),
+            What::RpcComplete { number } => rpcs.complete(number, ledger),
             What::RpcStats { task, xid, procedure, backlog_us } => {
                 rpcs.request(task, procedure, ledger);
                 rpcs.transmit(task, xid, ledger);
@@ -150,23 +170,25 @@ impl<W: Write> Pairing<W> {
                 let request = server.request(event, client, xid, procedure, calls, ledger);
                 request.into_iter().for_each(|id| rpcs.link(id, xid, procedure.version, ledger));
             }
-            What::Answered { xid } => server::answered(event, xid, calls, ledger),
+            What::Answered { xid } => server.answered(event, xid, calls, ledger),
             What::Defer { client, xid } => server.defer(event, client, xid, calls, ledger),
             What::Drop { xid } => server::dropped(event, xid, calls, ledger),
             What::Compound => server::compound(event, calls, ledger),
             What::Operation { name, status } => {
                 server::operation(event, name, status, calls, ledger);
             }
+            What::BadHandle { status } => server::bad_handle(event, status, calls, ledger),
             What::ServerPayload { bytes } => server::payload(event, bytes, calls, ledger),
             What::Lost { .. } => {}
         }
+        self.follow_up(event);
     }
 
     /// The next end that comes might belong to a start that was not seen.
     fn lose_all_open(&mut self) {
         self.calls.lose_all(&mut self.ledger);
         self.rpcs.lose_all(&mut self.ledger);
-        self.server = Server::default();
+        (self.server, self.pending) = Default::default();
     }
 
     /// Says that all events up to `now_ns` were pushed, and writes what is due. For live use.
@@ -191,6 +213,11 @@ impl<W: Write> Pairing<W> {
     /// withdrawn, and do not count as lost.
     pub(crate) fn forget_calls(&mut self) {
         self.calls.forget(&mut self.ledger);
+    }
+
+    /// Says in the log that the recording cannot see `what`.
+    pub(crate) fn blind(&mut self, time_ns: u64, what: &str) {
+        self.transcript.log.write_own(time_ns, Body::Blind { what: what.as_bytes() });
     }
 
     /// Writes the rest, and `exit`. What is still open stays unfinished.

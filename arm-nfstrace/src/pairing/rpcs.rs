@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::classes::Class;
 use super::errors::Error;
 use super::facts::{Caller, Facts};
+use super::labels::Spot;
 use super::ledger::{Id, Ledger};
 use crate::event::{Event, Procedure, Task, What};
 use crate::probes::{Layer, Side};
@@ -53,6 +54,8 @@ struct EarlyRequest {
 pub(super) struct Rpcs {
     open: FxHashMap<Task, Attempt>,
     by_xid: FxHashMap<u32, Task>,
+    /// Each client numbers its own tasks, so this is only the last to begin with that number.
+    by_number: FxHashMap<u32, Task>,
     /// By thread: a task that has ended, and is counted next if it had a request slot.
     ending: FxHashMap<u32, Task>,
     /// By thread: the RPC that was counted last, to which a payload belongs.
@@ -88,6 +91,7 @@ impl Rpcs {
             since_ns: event.time_ns,
         };
         self.open.insert(task, Attempt::open(origin, ledger));
+        self.by_number.insert(task.id, task);
     }
 
     /// The task's open attempt, or a new one if it has ended and now goes on.
@@ -135,6 +139,11 @@ impl Rpcs {
         self.early_requests.push_back(EarlyRequest { id, xid, version, seen_ns: ledger.now_ns });
     }
 
+    pub(super) fn spot(&self, task: Task) -> Spot {
+        let spot = |attempt: &Attempt| Spot { own: attempt.id, around: attempt.origin.parent };
+        self.open.get(&task).map(spot).unwrap_or_default()
+    }
+
     pub(super) fn retransmit(&mut self, task: Task, ledger: &mut Ledger) {
         let id = self.open.get(&task).and_then(|attempt| attempt.id);
         ledger.amend(id, |facts| *facts.retransmits.get_or_insert(0) += 1);
@@ -146,6 +155,18 @@ impl Rpcs {
         attempt.end = Some((status, event.thread, event.time_ns));
         if let Some(earlier) = self.ending.insert(event.thread, task).filter(|&it| it != task) {
             self.settle(earlier, ledger);
+        }
+    }
+
+    /// A task that finds nothing to do, such as an OPEN that a delegation covers, has no end.
+    pub(super) fn complete(&mut self, number: u32, ledger: &mut Ledger) {
+        let Some(&task) = self.by_number.get(&number) else { return };
+        if self.open.get(&task).is_some_and(|it| it.procedure.is_none() && it.end.is_none())
+            && let Some(attempt) = self.take(task)
+        {
+            ledger.withdraw(attempt.id);
+            // If it was another client's task that completed, this one will go on.
+            self.remember(task, attempt.origin);
         }
     }
 
@@ -194,18 +215,25 @@ impl Rpcs {
         }
         ledger.stop(attempt.id, thread, time_ns);
         let parent = ledger.get(attempt.id).map_or(attempt.origin.parent, |draft| draft.parent);
+        self.remember(task, Origin { parent, since_ns: time_ns, ..attempt.origin });
+    }
+
+    fn remember(&mut self, task: Task, origin: Origin) {
         if self.ended[0].len() == ENDED_TASKS {
             self.forgot_ended |= !self.ended[1].is_empty();
             self.ended.swap(0, 1);
             self.ended[0].clear();
         }
-        self.ended[0].insert(task, Origin { parent, since_ns: time_ns, ..attempt.origin });
+        self.ended[0].insert(task, origin);
     }
 
     fn take(&mut self, task: Task) -> Option<Attempt> {
         let attempt = self.open.remove(&task)?;
         if let Some(xid) = attempt.xid.filter(|xid| self.by_xid.get(xid) == Some(&task)) {
             self.by_xid.remove(&xid);
+        }
+        if self.by_number.get(&task.id) == Some(&task) {
+            self.by_number.remove(&task.id);
         }
         Some(attempt)
     }

@@ -9,6 +9,7 @@ use super::classes::Class;
 use super::errors::Error;
 use super::facts::Facts;
 use super::ledger::{Id, Ledger};
+use super::replies::{Reply, Verdict};
 use crate::event::{Connection, Event, Procedure};
 use crate::probes::{Layer, Side};
 
@@ -33,15 +34,17 @@ enum Queueing {
 #[derive(Debug, Default)]
 pub(super) struct Server {
     connections: FxHashMap<Connection, Queueing>,
-    /// By thread: the arrival of what it dequeued last.
-    receiving: FxHashMap<u32, u64>,
+    /// By thread: the arrival and the client of what it dequeued last.
+    receiving: FxHashMap<u32, (u64, Option<SocketAddr>)>,
+    /// By thread: the reply that it is about to send, unless it drops the request after all.
+    replies: FxHashMap<u32, Reply>,
     /// By client and xid.
     deferred: FxHashMap<(Option<SocketAddr>, u32), u64>,
 }
 
 impl Server {
     pub(super) fn len(&self) -> usize {
-        self.connections.len() + self.receiving.len() + self.deferred.len()
+        self.connections.len() + self.receiving.len() + self.replies.len() + self.deferred.len()
     }
 
     pub(super) fn enqueue(&mut self, event: &Event<'_>, connection: Connection) {
@@ -63,7 +66,7 @@ impl Server {
                 time_ns
             }
         };
-        self.receiving.insert(thread, arrival_ns);
+        self.receiving.insert(thread, (arrival_ns, connection.client));
     }
 
     /// Opens a request. Its wait reaches up to its start, so that it holds a stall in receiving or
@@ -77,7 +80,8 @@ impl Server {
         calls: &mut Calls,
         ledger: &mut Ledger,
     ) -> Option<Id> {
-        let received_ns = self.receiving.remove(&event.thread);
+        self.replies.remove(&event.thread);
+        let received_ns = self.receiving.remove(&event.thread).map(|received| received.0);
         let arrival_ns = self.deferred.remove(&(client, xid)).or(received_ns);
         calls.on_stack(event.thread, |stack| {
             stack.unwind(0, ledger);
@@ -91,7 +95,14 @@ impl Server {
                 let class = ledger.classes.of_procedure(Side::Server, procedure);
                 ledger.open(class, None, (event.thread, event.time_ns), facts)
             });
-            let kind = Kind::Request { xid, version: procedure.version, subop_weight: 0 };
+            let kind = Kind::Request {
+                xid,
+                version: procedure.version,
+                subop_weight: 0,
+                has_status: matches!(procedure.program, "nfsd" | "nfsacl")
+                    && procedure.name != "NULL",
+                returned: [None; 2],
+            };
             stack.0.push(Frame { kind, id, dormant_since_ns: None });
             id
         })
@@ -110,14 +121,85 @@ impl Server {
             self.deferred
                 .retain(|_, since_ns| event.time_ns.saturating_sub(*since_ns) < DEFERRAL_NS);
         }
-        let arrival_ns = self.receiving.remove(&event.thread).unwrap_or(event.time_ns);
+        let arrival_ns = self.receiving.remove(&event.thread).map_or(event.time_ns, |it| it.0);
         self.deferred.entry((client, xid)).or_insert(arrival_ns);
         calls.on_stack(event.thread, |stack| stack.fail(Error::Deferred, ledger));
     }
+
+    pub(super) fn reply(&mut self, thread: u32, reply: Reply) {
+        self.replies.insert(thread, reply);
+    }
+
+    pub(super) fn answered(
+        &mut self,
+        event: &Event<'_>,
+        xid: u32,
+        calls: &mut Calls,
+        ledger: &mut Ledger,
+    ) {
+        let reply = self.replies.remove(&event.thread).filter(|reply| reply.xid == xid);
+        calls.on_stack(event.thread, |stack| {
+            match (reply.map(|reply| reply.verdict), stack.0.first()) {
+                (Some(verdict), Some(request)) => judge(request, xid, verdict, ledger),
+                (Some(Verdict::Refused(error)), None) => self.refused(event, xid, error, ledger),
+                _ => {}
+            }
+            end_request(event, xid, stack, ledger);
+        });
+    }
+
+    /// The kernel begins no request for a call that it turns down, so a server that refused every
+    /// client would pass for an idle one.
+    fn refused(&mut self, event: &Event<'_>, xid: u32, error: Error, ledger: &mut Ledger) {
+        let client = self.receiving.remove(&event.thread).and_then(|received| received.1);
+        if ledger.selection.keeps(Layer::Request, event) {
+            let client = client.map(|client| client.ip().to_canonical());
+            let facts = Facts { client, xid: Some(xid), error: Some(error), ..Facts::default() };
+            let class = ledger.classes.named(b"nfsd.refused");
+            let id = ledger.open(class, None, (event.thread, event.time_ns), facts);
+            ledger.stop(Some(id), event.thread, event.time_ns);
+        }
+    }
 }
 
-pub(super) fn answered(event: &Event<'_>, xid: u32, calls: &mut Calls, ledger: &mut Ledger) {
-    calls.on_stack(event.thread, |stack| end_request(event, xid, stack, ledger));
+/// The reply overrules what the calls inside a request suggested.
+fn judge(request: &Frame, answered: u32, verdict: Verdict, ledger: &mut Ledger) {
+    let Kind::Request { xid, version, has_status, returned, .. } = request.kind else { return };
+    let error = match verdict {
+        _ if xid != answered => return,
+        Verdict::Refused(error) => Some(error),
+        Verdict::Ran(Some(status)) if has_status => {
+            (status != 0).then_some(Error::Nfs { version, status })
+        }
+        Verdict::Ran(_) => return,
+    };
+    for id in returned.into_iter().chain([request.id]) {
+        ledger.amend(id, |facts| {
+            if facts.error != Some(Error::Deferred) {
+                facts.error = error;
+            }
+        });
+    }
+}
+
+/// A v4 request has its operations' statuses instead.
+pub(super) fn bad_handle(event: &Event<'_>, status: u32, calls: &mut Calls, ledger: &mut Ledger) {
+    calls.on_stack(event.thread, |stack| {
+        if let Some(Kind::Request { version: version @ ..4, has_status: true, .. }) =
+            stack.0.first().map(|frame| frame.kind)
+        {
+            stack.fail(Error::Nfs { version, status }, ledger);
+        }
+    });
+}
+
+/// An NFSv4.1 callback is answered by an RPC task, and no event of the server's marks its end.
+pub(super) fn callback_answered(event: &Event<'_>, calls: &mut Calls, ledger: &mut Ledger) {
+    calls.on_stack(event.thread, |stack| {
+        if let Some(Kind::Request { xid, .. }) = stack.0.first().map(|frame| frame.kind) {
+            end_request(event, xid, stack, ledger);
+        }
+    });
 }
 
 pub(super) fn dropped(event: &Event<'_>, xid: u32, calls: &mut Calls, ledger: &mut Ledger) {

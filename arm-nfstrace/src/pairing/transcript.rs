@@ -44,9 +44,10 @@ impl<W: Write> Transcript<W> {
         match ledger.next_step() {
             Some((Step::Start(id), _)) => _ = self.start(id, ledger),
             Some((Step::End(id), time_ns)) => {
-                if let Some(draft) = ledger.remove(id).filter(|it| it.progress == Progress::Written)
+                if let Some(mut draft) =
+                    ledger.remove(id).filter(|it| it.progress == Progress::Written)
                 {
-                    self.end(id.number, &draft, time_ns, &ledger.classes);
+                    self.end(id.number, &mut draft, time_ns, &ledger.classes);
                 }
             }
             Some((Step::Lost(count), time_ns)) => {
@@ -79,6 +80,7 @@ impl<W: Write> Transcript<W> {
         let (link, backdated) = (std::mem::take(&mut draft.needs_link), draft.is_backdated);
         self.attrs.clear();
         draft.facts.push_early(&mut self.attrs);
+        draft.facts.labels.push_unwritten(&mut self.attrs);
         if let Some(xid) = draft.facts.xid.take() {
             push_xid(xid, &mut self.attrs);
         }
@@ -94,7 +96,7 @@ impl<W: Write> Transcript<W> {
         Some(())
     }
 
-    fn end(&mut self, number: u64, draft: &Draft, queued_ns: u64, classes: &Classes) {
+    fn end(&mut self, number: u64, draft: &mut Draft, queued_ns: u64, classes: &Classes) {
         let (thread, time_ns) = match draft.end {
             Some(End::Stopped { thread, time_ns }) => (thread, time_ns),
             _ => (draft.thread, queued_ns),
@@ -109,6 +111,7 @@ impl<W: Write> Transcript<W> {
         self.stops += 1;
         self.attrs.clear();
         draft.facts.push_late(classes, &mut self.attrs);
+        draft.facts.labels.push_unwritten(&mut self.attrs);
         if let Some(xid) = draft.facts.xid {
             push_xid(xid, &mut self.attrs);
         }

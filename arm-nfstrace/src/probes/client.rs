@@ -110,6 +110,7 @@ pub(super) const FILES: &[Probe] = &[
     fop("nfs", "nfs_file_release", "nfs.fop.release", Errno).was(&["nfs.fop.release"]),
     fop("nfs", "nfs_file_fsync", "nfs.fop.fsync", Errno).was(&["nfs.fop.fsync", "nfs_fsync"]),
     fop("nfs", "nfs_file_mmap", "nfs.fop.mmap", Errno).was(&["nfs.fop.mmap"]),
+    fop("nfs", "nfs_file_mmap_prepare", "nfs.fop.mmap", Errno).was(&["nfs.fop.mmap"]),
     fop("nfs", "nfs_lock", "nfs.fop.lock", Errno).was(&["nfs.fop.lock"]),
     fop("nfs", "nfs_flock", "nfs.fop.flock", Errno).was(&["nfs_flock"]),
     fop("nfs", "nfs_check_flags", "nfs.fop.check_flags", Errno).was(&["nfs.fop.check_flags"]),

@@ -26,6 +26,7 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Option<What<'_>>> {
         b"rpc_task_end" => {
             What::RpcEnd { task: fields.task()?, status: fields.integer("status=")? as i32 }
         }
+        b"rpc_task_complete" => What::RpcComplete { number: fields.task()?.id },
         b"rpc_stats_latency" => What::RpcStats {
             task: fields.task()?,
             xid: fields.xid()?,
@@ -51,6 +52,7 @@ pub(super) fn parse(text: &[u8]) -> Parsed<Option<What<'_>>> {
             name: fields.words_after("op=")?.next().ok_or("operation")?,
             status: fields.integer("status=")? as u32,
         },
+        b"nfsd_fh_verify_err" => What::BadHandle { status: fields.integer("error=")? as u32 },
         b"nfsd_read_io_done" | b"nfsd_write_io_done" => {
             What::ServerPayload { bytes: fields.count("len=")? }
         }

@@ -4,6 +4,7 @@
 //! before and after. `writer` writes and syncs 1 MiB; `reader` reads, renames and removes it. In
 //! `stall.txt` mountd keeps the server waiting for 7 seconds.
 
+mod clues;
 mod input;
 mod late_names;
 mod losses;
@@ -41,7 +42,10 @@ fn import(trace: &str, flags: &[&str]) -> Scratch {
 fn pairing<W: Write>(slow: Option<&str>, log: W) -> Pairing<W> {
     let (selection, clocks) = (Selection::default(), ClockPair { trace_ns: 0, unix_ns: 0 });
     let slow = slow.map(|thresholds| thresholds.parse().unwrap());
-    Pairing::new(Options { selection, slow, host: "h".into(), clocks }, log)
+    Pairing::new(
+        Options { selection, slow, names_on_kept_trees_only: false, host: "h".into(), clocks },
+        log,
+    )
 }
 
 /// These columns of a view, a sorted line for each row, with `-` for nothing.

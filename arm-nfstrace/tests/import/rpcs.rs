@@ -74,3 +74,38 @@ fn a_request_that_overtakes_its_transmit_and_is_deferred_hangs_under_its_rpc() {
         ["::1 - 0 20000", "::1 deferred 1 -"]
     );
 }
+
+#[test]
+fn a_task_that_finds_nothing_to_do_leaves_nothing_open() {
+    let script = "
+        0 cp-7 0 nfs4_atomic_open_in: (0)
+        1 cp-7 0 rpc_task_begin: task:1@3
+        2 kworker-9 0 rpc_task_complete: task:1@ffffffff status=0
+        3 cp-7 0 nfs4_atomic_open_out: (0) ret=0";
+    let log = import(&trace(script), &[]);
+    assert_eq!(rows(&log, &["summary"], "transaction unfinished"), ["nfs.proc.atomic_open 0"]);
+}
+
+#[test]
+fn a_waiting_task_outlives_another_clients_task_of_its_number() {
+    let script = "
+        0 cp-7 0 rpc_task_begin: task:1@3
+        1 kworker-9 0 rpc_task_complete: task:1@ffffffff status=0
+        8 kworker-9 0 rpc_task_end: task:1@3 status=0
+        9 kworker-9 0 rpc_stats_latency: task:1@3 xid=0x1 nfsv4 OPEN backlog=1";
+    let log = import(&trace(script), &[]);
+    assert_eq!(rows(&log, &["summary"], "transaction count total_ns"), ["nfs.v4.open 1 9000"]);
+}
+
+#[test]
+fn a_callback_ends_where_the_task_for_its_reply_begins() {
+    let script = "
+        0 callback-5 0 svc_process: addr=10.0.0.1:2049 xid=0x1 service=NFSv4 callback vers=1 proc=COMPOUND
+        4 callback-5 0 rpc_task_begin: task:0@ffffffff
+        5 callback-5 0 rpc_task_end: task:0@ffffffff status=0";
+    let log = import(&trace(script), &[]);
+    assert_eq!(
+        rows(&log, &["summary"], "transaction total_ns unfinished"),
+        ["nfsd.nfsv4_callback.v1.compound 4000 0"]
+    );
+}

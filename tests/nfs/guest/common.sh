@@ -15,14 +15,17 @@ mount_tracefs() {
 
 # Serves the first disk to ourselves, as /mnt/v3 and /mnt/v4.
 start_nfs() {
-    while read -r module; do insmod "/modules/$module"; done </modules/nfs
+    while read -r module; do
+        [ -d "/sys/module/${module%.ko}" ] || insmod "/modules/$module"
+    done </modules/nfs
     mkdir -p /export /mnt/v3 /mnt/v4 /run/rpcbind /var/lib/nfs/v4recovery
     ln -s /run /var/run
     ln -s /proc/mounts /etc/mtab
     mke2fs -b 4096 -i 65536 /dev/vda >/dev/null
     mount -t ext4 /dev/vda /export
     mkdir /export/v3 /export/v4
-    echo '/export 127.0.0.1(rw,sync,no_root_squash,no_subtree_check,fsid=0)' >/etc/exports
+    printf '%s 127.0.0.1(rw,sync,no_root_squash,no_subtree_check,fsid=%s)\n' \
+        /export 0 /export/v3 3 >/etc/exports
     touch /var/lib/nfs/etab /var/lib/nfs/rmtab
     mount -t nfsd nfsd /proc/fs/nfsd
     # A lease renewal could fall between a recording's end and the reading of the counters.

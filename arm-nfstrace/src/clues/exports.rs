@@ -1,0 +1,77 @@
+//! The path of an export, of which the kernel's own structure holds only the folder.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, StatxAttributes, StatxFlags};
+
+use super::listings::exported_paths;
+use crate::pairing::Text;
+
+const CACHE: &str = "/proc/net/rpc/nfsd.export/content";
+/// A folder may have been renamed since it was listed.
+const TRUST_NS: u64 = 10_000_000_000;
+/// How soon a folder that the list did not have is looked for again.
+const RETRY_NS: u64 = 1_000_000_000;
+
+/// An exported folder. Subvolumes of one Btrfs mount share their inode number, hence the name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Folder {
+    pub(super) mount: u32,
+    pub(super) inode: u64,
+    /// Empty for the top of a mount.
+    pub(super) name: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(super) struct Exports {
+    /// `None` where two paths cannot be told apart.
+    paths: FxHashMap<Folder, Option<Text>>,
+    missed: FxHashSet<Folder>,
+    read_ns: u64,
+    cleared_ns: u64,
+}
+
+impl Exports {
+    /// Reads the list at most once for each `now_ns`.
+    pub(super) fn path(&mut self, folder: Folder, now_ns: u64) -> Option<Text> {
+        if now_ns.saturating_sub(self.cleared_ns) > TRUST_NS {
+            *self = Self { cleared_ns: now_ns, ..Self::default() };
+        }
+        if let Some(path) = self.paths.get(&folder) {
+            return path.clone();
+        }
+        let pause_ns = if self.missed.insert(folder.clone()) { 0 } else { RETRY_NS };
+        if now_ns.saturating_sub(self.read_ns) > pause_ns {
+            self.read_ns = now_ns;
+            self.learn(&fs::read(CACHE).unwrap_or_default());
+        }
+        self.paths.get(&folder)?.clone()
+    }
+
+    fn learn(&mut self, cache: &[u8]) {
+        for path in BTreeSet::from_iter(exported_paths(cache)) {
+            let Some(folder) = identify(Path::new(OsStr::from_bytes(&path))) else { continue };
+            let known = self.paths.entry(folder).or_insert_with(|| Some(path[..].into()));
+            known.take_if(|known| **known != *path);
+        }
+    }
+}
+
+/// Uses only what the kernel has in memory, so that a stalled disk does not stall the recording.
+fn identify(path: &Path) -> Option<Folder> {
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    let folder = rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::CACHED).ok()?;
+    let (how, wanted) =
+        (AtFlags::EMPTY_PATH | AtFlags::STATX_DONT_SYNC, StatxFlags::INO | StatxFlags::MNT_ID);
+    let facts = rustix::fs::statx(&folder, "", how, wanted).ok()?;
+    let name = match facts.stx_attributes.contains(StatxAttributes::MOUNT_ROOT) {
+        true => Vec::new(),
+        false => path.file_name()?.as_bytes().to_vec(),
+    };
+    Some(Folder { mount: facts.stx_mnt_id.try_into().ok()?, inode: facts.stx_ino, name })
+}

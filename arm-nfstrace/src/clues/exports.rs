@@ -29,36 +29,39 @@ pub(super) struct Folder {
 
 #[derive(Default)]
 pub(super) struct Exports {
-    /// `None` where two paths cannot be told apart.
+    /// `None` where two paths cannot be told apart. Events are read late and `exportfs` empties the
+    /// list, so a path stays here until the list has another for its folder.
     paths: FxHashMap<Folder, Option<Text>>,
     missed: FxHashSet<Folder>,
     read_ns: u64,
-    cleared_ns: u64,
 }
 
 impl Exports {
     /// Reads the list at most once for each `now_ns`.
     pub(super) fn path(&mut self, folder: Folder, now_ns: u64) -> Option<Text> {
-        if now_ns.saturating_sub(self.cleared_ns) > TRUST_NS {
-            *self = Self { cleared_ns: now_ns, ..Self::default() };
-        }
-        if let Some(path) = self.paths.get(&folder) {
-            return path.clone();
-        }
-        let pause_ns = if self.missed.insert(folder.clone()) { 0 } else { RETRY_NS };
+        let pause_ns = match self.paths.contains_key(&folder) {
+            true => TRUST_NS,
+            false if self.missed.insert(folder.clone()) => 0,
+            false => RETRY_NS,
+        };
         if now_ns.saturating_sub(self.read_ns) > pause_ns {
-            self.read_ns = now_ns;
-            self.learn(&fs::read(CACHE).unwrap_or_default());
+            self.read(now_ns);
         }
         self.paths.get(&folder)?.clone()
     }
 
+    pub(super) fn read(&mut self, now_ns: u64) {
+        self.read_ns = now_ns;
+        self.learn(&fs::read(CACHE).unwrap_or_default());
+    }
+
     fn learn(&mut self, cache: &[u8]) {
+        let mut listed = FxHashMap::<_, Option<Text>>::default();
         for path in BTreeSet::from_iter(exported_paths(cache)) {
             let Some(folder) = identify(Path::new(OsStr::from_bytes(&path))) else { continue };
-            let known = self.paths.entry(folder).or_insert_with(|| Some(path[..].into()));
-            known.take_if(|known| **known != *path);
+            listed.entry(folder).and_modify(|twice| *twice = None).or_insert(Some(path.into()));
         }
+        self.paths.extend(listed);
     }
 }
 
@@ -74,4 +77,18 @@ fn identify(path: &Path) -> Option<Folder> {
         false => path.file_name()?.as_bytes().to_vec(),
     };
     Some(Folder { mount: facts.stx_mnt_id.try_into().ok()?, inode: facts.stx_ino, name })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_outlasts_an_emptied_list() {
+        let mut exports = Exports::default();
+        exports.learn(b"/\t*(rw)\n/\thost(ro)\n");
+        exports.learn(b"");
+        let top = identify(Path::new("/")).unwrap();
+        assert_eq!(exports.path(top, 0).as_deref(), Some(&b"/"[..]));
+    }
 }

@@ -84,6 +84,9 @@ impl Clues {
         let layout = (reading, format.field("common_pid")?, Fields::find(format));
         self.layouts.insert(format.id()?, layout);
         self.has_client |= reading.side() == Side::Client;
+        if reading == Reading::Export {
+            self.exports.read(now_ns());
+        }
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 /* Preloaded behind the library, it plants faults in a server.
  *
  * The calls named in SLOW_CALLS take 30 ms longer while the file SLOW_WHILE exists.
- * With -DVERSION, Samba claims that version. */
+ * With -DVERSION, Samba claims that version. With -DCHANGED, it has only some of its functions. */
 #define _GNU_SOURCE
 
 #include <dlfcn.h>
@@ -48,4 +48,10 @@ const char *samba_version_string(void)
 {
     return VERSION;
 }
+#endif
+
+#ifdef CHANGED
+void smb2_signing_encrypt_pdu(void) {}
+void set_current_user_info(void) {}
+void pthreadpool_tevent_job_send(void) {}
 #endif

@@ -61,10 +61,11 @@ fn a_connection_over_quic_is_a_blind_spot() {
 fn a_later_version_whose_functions_have_other_arguments_is_not_followed_into_them() {
     let scratch = Scratch::default();
     let mut mock = scratch.command(c_program("tests/c/mock_server.c", Link::None));
-    let preload = scratch.preload_with_faults(&["-DVERSION=\"5.0.1\""]);
+    let preload = scratch.preload_with_faults(&["-DVERSION=\"5.0.1\"", "-DCHANGED"]);
     mock.arg0("smbd").arg("changed").env("LD_PRELOAD", preload).succeed();
     let notes = notes(&scratch);
-    for unseen in ["encrypted replies", "the users of requests", "the disk calls of pool threads"] {
+    // The functions for the last two are gone.
+    for unseen in ["replies", "users", "pool threads", "encrypted requests", "spelling of shares"] {
         assert!(notes.contains(unseen), "{notes}");
     }
 }

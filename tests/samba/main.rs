@@ -1,5 +1,6 @@
 //! libarm_preload.so inside a stock smbd, and inside programs that are none.
 
+mod conformance;
 mod disk;
 mod hosts;
 mod labels;
@@ -7,7 +8,6 @@ mod observers;
 mod requests;
 mod rows;
 mod settings;
-mod suites;
 mod versions;
 mod waits;
 

@@ -25,19 +25,21 @@ const TRUSTED: u8 = 2;
 
 pub(super) struct Trust {
     state: AtomicU8,
+    function: &'static CStr,
     /// What goes unseen without it.
     shows: &'static str,
 }
 
-const fn trust(shows: &'static str) -> Trust {
-    Trust { state: AtomicU8::new(REFUSED), shows }
+const fn trust(function: &'static CStr, shows: &'static str) -> Trust {
+    Trust { state: AtomicU8::new(REFUSED), function, shows }
 }
 
-pub(super) static DECRYPT: Trust = trust("encrypted requests");
-pub(super) static ENCRYPT: Trust = trust("encrypted replies");
-pub(super) static USERS: Trust = trust("the users of requests");
-pub(super) static SHARES: Trust = trust("the server's spelling of shares");
-pub(super) static JOBS: Trust = trust("the disk calls of pool threads");
+pub(super) static DECRYPT: Trust = trust(c"smb2_signing_decrypt_pdu", "encrypted requests");
+pub(super) static ENCRYPT: Trust = trust(c"smb2_signing_encrypt_pdu", "encrypted replies");
+pub(super) static USERS: Trust = trust(c"set_current_user_info", "the users of requests");
+pub(super) static SHARES: Trust = trust(c"lp_servicename", "the server's spelling of shares");
+pub(super) static JOBS: Trust =
+    trust(c"pthreadpool_tevent_job_send", "the disk calls of pool threads");
 static ALL: [&Trust; 5] = [&DECRYPT, &ENCRYPT, &USERS, &SHARES, &JOBS];
 
 impl Trust {
@@ -111,5 +113,12 @@ pub(super) fn judge_version() {
             REFUSED
         }
     };
-    ALL.iter().for_each(|trust| trust.state.store(state, Relaxed));
+    for trust in ALL.iter().filter(|_| state != REFUSED) {
+        trust.state.store(state, Relaxed);
+        // One that is gone would never be called, and so never be checked.
+        // SAFETY: the name ends with NUL.
+        if unsafe { libc::dlsym(libc::RTLD_NEXT, trust.function.as_ptr()) }.is_null() {
+            trust.decide(false);
+        }
+    }
 }

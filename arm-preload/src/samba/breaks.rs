@@ -37,6 +37,11 @@ impl Breaks {
         }
     }
 
+    pub(super) fn are_answered(&self) -> bool {
+        let is_answered = |it: &Break| it.holder.is_some_and(|by| by.answered_ns() > it.began_ns);
+        !self.0.is_empty() && self.0.iter().all(is_answered)
+    }
+
     #[inline]
     pub(super) fn end(&mut self, waiter: Waiter, status: Status) {
         if !self.0.is_empty() {

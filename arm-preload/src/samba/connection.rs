@@ -12,7 +12,6 @@ use super::reply::{Key, Reply};
 use super::request::{Request, Scope};
 use super::serving::{Member, Serving};
 use super::sessions::Sessions;
-use crate::metadata;
 use crate::protocol::smb::message::{Kind, Message, kind};
 use crate::protocol::smb::names::{smb1, smb2};
 use crate::protocol::smb::stream::Stream;
@@ -164,6 +163,16 @@ impl Exchange {
         serving.begin(socket, &mut self.arriving);
     }
 
+    /// smbd has asked `holder` for a break, while it serves no frame. If a request's holders have
+    /// all answered, smbd was trying that request again.
+    #[cold]
+    pub(super) fn asks_again(&mut self, holder: u32) {
+        if let Some(request) = self.requests.open.values_mut().find(|it| it.breaks.are_answered()) {
+            request.breaks.end(request.waiter(), Status::Good);
+            request.breaks.begin(request.handle, &[holder]);
+        }
+    }
+
     /// A message has begun to leave.
     #[inline]
     pub(super) fn leaves(&mut self, message: Message<'_>, sealed: &mut Sealed) {
@@ -180,11 +189,14 @@ impl Exchange {
         replies.for_each(|reply| keep(&mut self.leaving, Some(reply)));
     }
 
-    /// The request with the longest of the replies that are leaving.
+    /// The request with the longest of the replies that are leaving. Its other waits are written
+    /// first, so that none of them is taken for the link's.
     #[cold]
-    pub(super) fn waiter(&self) -> Option<Waiter> {
+    pub(super) fn waiter(&mut self, serving: &Serving) -> Option<Waiter> {
         let longest = self.leaving.iter().max_by_key(|reply| reply.length)?;
-        self.requests.open.get(&longest.key).map(Request::waiter)
+        let request = self.requests.open.get_mut(&longest.key)?;
+        request.work_is_done(serving);
+        Some(request.waiter())
     }
 
     /// A reply with no request asks for a break, or answers what another process received.
@@ -193,7 +205,8 @@ impl Exchange {
     pub(super) fn frame_has_left(&mut self, process: &mut Process) {
         let Process { sessions, serving, holdings, .. } = process;
         if self.requests.link.has_backlog() {
-            self.requests.link.has_left(self.waiter());
+            let waiter = self.waiter(serving);
+            self.requests.link.has_left(waiter);
         }
         let mut is_served = false;
         for reply in self.leaving.drain(..) {
@@ -206,9 +219,7 @@ impl Exchange {
                 }
                 continue;
             };
-            request.breaks.end(request.waiter(), Status::Good);
-            // With no frame being served, the calls were those of a request that had been put aside.
-            metadata::write(|kind| serving.request_for(kind).or(Some(request.handle)));
+            request.work_is_done(serving);
             is_served |= serving.has(request.handle);
             self.answered_tree = (request.scope.session, request.scope.tree);
             request.answer(reply, sessions);

@@ -198,7 +198,8 @@ impl Server for Tracker {
                 )
             })?;
             if sent.is_short {
-                exchange.requests.link.is_full(exchange.waiter());
+                let waiter = exchange.waiter(&process.serving);
+                exchange.requests.link.is_full(waiter);
             }
             Ok(())
         });
@@ -207,7 +208,13 @@ impl Server for Tracker {
     fn sent_elsewhere(&self, pieces: Pieces<'_, '_>) {
         let header = beginning::<{ internal::HEADER_BYTES }>(pieces);
         if let Some(holder) = internal::break_target(&header, std::process::id()) {
-            self.state().process.serving.asks(holder);
+            let serving = &mut self.state().process.serving;
+            if !serving.asks(holder) {
+                CONNECTIONS.with(serving.socket, |connection| {
+                    connection.exchange.asks_again(holder);
+                    Ok(())
+                });
+            }
         }
     }
 

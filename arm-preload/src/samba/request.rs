@@ -6,9 +6,11 @@ use arrayvec::ArrayVec;
 
 use super::breaks::Breaks;
 use super::reply::Reply;
+use super::serving::Serving;
 use super::sessions::Sessions;
 use crate::class::LazyClass;
 use crate::disk::Owner;
+use crate::metadata;
 use crate::protocol::smb::message::{Smb1, Smb2};
 use crate::protocol::smb::names::{smb1, smb2, word};
 use crate::protocol::smb::status::{self, Question};
@@ -162,6 +164,14 @@ impl Request {
 
     pub(super) fn waiter(&self) -> Waiter {
         Waiter { request: self.handle, arrived_ns: self.arrived_ns }
+    }
+
+    /// Writes the children that are left, since its reply is leaving.
+    #[inline]
+    pub(super) fn work_is_done(&mut self, serving: &Serving) {
+        self.breaks.end(self.waiter(), Status::Good);
+        // With no frame being served, the calls were those of a request that had been put aside.
+        metadata::write(|kind| serving.request_for(kind).or(Some(self.handle)));
     }
 
     pub(super) fn user<'a>(&self, sessions: &'a Sessions) -> Option<&'a [u8]> {

@@ -75,13 +75,14 @@ impl Serving {
         }
     }
 
-    /// smbd has asked the process `holder` for a break.
+    /// smbd has asked the process `holder` for a break. False if no frame is being served.
     #[cold]
-    pub(super) fn asks(&mut self, holder: u32) {
+    pub(super) fn asks(&mut self, holder: u32) -> bool {
         if !self.members.is_empty() && !self.asked.contains(&holder) {
             // Further holders go unnamed.
             let _ = self.asked.try_push(holder);
         }
+        !self.members.is_empty()
     }
 
     #[inline]

@@ -40,7 +40,7 @@ fn child_ended_ns(request: Handle) -> &'static AtomicU64 {
 /// Notes that the reply to `request` was not ready before `at_ns`. Any thread may call it.
 #[inline]
 pub(crate) fn child_ended(request: Handle, at_ns: u64) {
-    child_ended_ns(request).store(at_ns, Relaxed);
+    child_ended_ns(request).fetch_max(at_ns, Relaxed);
 }
 
 /// The request whose reply is being sent.

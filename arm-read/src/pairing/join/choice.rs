@@ -31,6 +31,8 @@ struct Candidate {
     request: usize,
     lead: Lead,
     trust: Trust,
+    /// A near miss cannot win, but may still be the true pair.
+    may_win: bool,
 }
 
 impl Candidate {
@@ -55,7 +57,7 @@ pub(super) fn choose(
 ) -> Vec<Outcome> {
     let mut outcomes = vec![Outcome::Alone; ends.len()];
     let candidates = candidates(ends, calls, routes, &mut outcomes);
-    for candidate in &candidates {
+    for candidate in candidates.iter().filter(|it| it.may_win) {
         let (rpc, request) = (&ends[candidate.rpc], &ends[candidate.request]);
         let rivals = || candidates.iter().filter(|other| candidate.is_rival_of(other, ends));
         let is_best = match candidate.trust {
@@ -101,14 +103,13 @@ fn candidates(
                 continue;
             }
             let trust = routes.trust(rpc, request, lead);
-            match exact.excess_ns(request)
-                <= if trust == Trust::Confirmed { AFTER_REPLY_NS } else { 0 }
-            {
-                true => {
-                    candidates.push(Candidate { rpc: rpc_at, request: request_at, lead, trust })
-                }
-                false => outcomes[request_at] = Outcome::TooLong,
+            let is_near = exact.excess_ns(request) <= AFTER_REPLY_NS;
+            let may_win = exact.excess_ns(request) <= 0 || (is_near && trust == Trust::Confirmed);
+            if !may_win {
+                outcomes[request_at] = Outcome::TooLong;
             }
+            let candidate = Candidate { rpc: rpc_at, request: request_at, lead, trust, may_win };
+            candidates.extend(is_near.then_some(candidate));
         }
     }
     candidates

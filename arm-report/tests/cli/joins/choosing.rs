@@ -46,6 +46,15 @@ fn clocks_may_be_ten_seconds_apart_either_way_and_no_more() {
 }
 
 #[test]
+fn a_request_that_just_outlasts_its_rpc_is_not_given_to_another_client() {
+    let (mut own, mut other, mut server) = (Host::new(1, 0), Host::new(2, 0), Host::new(3, 0));
+    own.rpc(500..510, 7);
+    other.rpc(490..530, 7);
+    server.request(500..511, 7, "own");
+    assert!(joined("client", &[&own, &other, &server]).0.is_empty());
+}
+
+#[test]
 fn two_clients_with_one_xid_are_told_apart_only_once_they_are_known() {
     for is_known in [false, true] {
         let (mut a, mut b, mut server) = (Host::new(1, 0), Host::new(2, -2000), Host::new(3, 3000));

@@ -8,8 +8,9 @@
 //! Its Rust API is internal.
 //!
 //! A server's own work empties the processor's caches between two requests, so what a hook costs
-//! is the pages that it touches. What every request runs is kept together in `.text.hot`, and what
-//! few do is kept out of it as `#[cold]`. A closure has no section of its own, so it is inlined.
+//! is the pages that it touches. What every request runs and reads is kept together in `.text.hot`
+//! and `.data.hot`, and what few do is kept out as `#[cold]`. A closure has no section of its own,
+//! so it is inlined.
 
 // A test program must not take over its own `read` and `write`, so tests leave the hooks out.
 #![cfg_attr(test, allow(dead_code))]

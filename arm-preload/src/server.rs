@@ -86,7 +86,9 @@ pub(crate) trait Server: Sync {
     fn exiting(&self);
 }
 
+#[unsafe(link_section = ".data.hot")]
 static SERVER: OnceLock<&'static dyn Server> = OnceLock::new();
+#[unsafe(link_section = ".data.hot")]
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 static IS_CLIENT: [AtomicBool; DESCRIPTORS] = [const { AtomicBool::new(false) }; DESCRIPTORS];
 

@@ -24,6 +24,7 @@ use connection::Connection;
 const DATAGRAM_HEAD_BYTES: usize = 1024;
 
 static CONNECTIONS: Connections<Connection> = Connections::new();
+#[unsafe(link_section = ".data.hot")]
 static IS_THE_SERVER: AtomicBool = AtomicBool::new(false);
 
 pub(crate) struct Tracker;

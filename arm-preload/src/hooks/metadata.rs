@@ -7,6 +7,7 @@ use std::ffi::{CStr, c_int};
 use std::os::fd::RawFd;
 use std::ptr::with_exposed_provenance;
 
+use super::real::Real;
 use super::{aside, ganesha};
 use crate::ganesha::files::Target;
 use crate::metadata::{self, Kind};
@@ -52,14 +53,18 @@ enum File {
 /// One body for all of them, so that they share their place in the processor's caches.
 #[inline(never)]
 #[unsafe(link_section = ".text.hot")]
-fn timed_call(kind: Kind, file: File, first: [usize; 2], real: &dyn Fn() -> usize) -> usize {
+fn timed_call(kind: Kind, file: File, real: &Real, [a, b, c, d, e, f]: [usize; 6]) -> usize {
+    type Function = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
+    // SAFETY: these are the caller's arguments, and it takes no others.
+    let real =
+        || unsafe { std::mem::transmute::<usize, Function>(real.address())(a, b, c, d, e, f) };
     let target = |result: usize| match file {
-        File::Descriptor => Some(Target::Passed(first[0] as RawFd)),
+        File::Descriptor => Some(Target::Passed(a as RawFd)),
         File::Result => Some(Target::Passed(result as RawFd)),
-        File::Entry if first[1] != 0 => {
+        File::Entry if b != 0 => {
             // SAFETY: these functions take a folder and a string.
-            let name = unsafe { CStr::from_ptr(with_exposed_provenance(first[1])) };
-            Some(Target::Entry(first[0] as RawFd, name.to_bytes()))
+            let name = unsafe { CStr::from_ptr(with_exposed_provenance(b)) };
+            Some(Target::Entry(a as RawFd, name.to_bytes()))
         }
         File::Entry | File::Untold => None,
     };
@@ -72,7 +77,7 @@ macro_rules! timed_hooks {
             $($(
                 #[unsafe(link_section = ".text.hot")]
                 fn $name(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize,
-                    real => timed_call(Kind::$kind, File::$file, [a, b], &|| real(a, b, c, d, e, f));
+                    _real => timed_call(Kind::$kind, File::$file, &$name::REAL, [a, b, c, d, e, f]);
             )*)*
             $($others)*
         }

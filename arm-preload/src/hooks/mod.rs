@@ -16,6 +16,7 @@ macro_rules! hooks {
     (@one $(#[$attribute:meta])* $name:ident($($argument:ident: $type:ty),*) -> $result:ty, $real:ident => $body:expr) => {
         #[allow(non_snake_case)]
         mod $name {
+            #[unsafe(link_section = ".data.hot")]
             pub(super) static REAL: $crate::hooks::real::Real =
                 $crate::hooks::real::Real::new(concat!(stringify!($name), "\0"));
         }
@@ -25,9 +26,9 @@ macro_rules! hooks {
         unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $result {
             type Function = unsafe extern "C-unwind" fn($($type),*) -> $result;
             // SAFETY: the real function has this signature.
-            let real = unsafe { std::mem::transmute::<usize, Function>($name::REAL.address()) };
+            let real = || unsafe { std::mem::transmute::<usize, Function>($name::REAL.address()) };
             // SAFETY: a body passes on the caller's arguments, or ones that serve as well.
-            let $real = |$($argument: $type),*| unsafe { real($($argument),*) };
+            let $real = |$($argument: $type),*| unsafe { real()($($argument),*) };
             $body
         }
     };

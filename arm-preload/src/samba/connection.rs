@@ -158,7 +158,7 @@ impl Exchange {
     }
 
     /// smbd has read a whole frame, or has decrypted it, and will now run it.
-    #[inline]
+    #[unsafe(link_section = ".text.hot")]
     pub(super) fn frame_has_arrived(&mut self, socket: RawFd, serving: &mut Serving) {
         serving.begin(socket, &mut self.arriving);
     }
@@ -174,7 +174,7 @@ impl Exchange {
     }
 
     /// A message has begun to leave.
-    #[inline]
+    #[unsafe(link_section = ".text.hot")]
     pub(super) fn leaves(&mut self, message: Message<'_>, sealed: &mut Sealed) {
         match kind(message.head) {
             Some(Kind::Encrypted(signature)) => self.unseal(signature, sealed),

@@ -15,9 +15,11 @@ const JOBS: usize = 65_536;
 type Jobs = FxHashMap<usize, Owner>;
 
 /// By the address of the job's data.
+#[unsafe(link_section = ".data.hot")]
 static QUEUED: Mutex<Jobs> = Mutex::new(Jobs::with_hasher(FxBuildHasher));
 
 /// Writes, by the address of what the main thread waits on.
+#[unsafe(link_section = ".data.hot")]
 static AWAITED: Mutex<Jobs> = Mutex::new(Jobs::with_hasher(FxBuildHasher));
 
 thread_local! {

@@ -69,6 +69,7 @@ impl State {
 pub(crate) struct Tracker(Mutex<State>);
 
 pub(crate) fn tracker() -> &'static Tracker {
+    #[unsafe(link_section = ".data.hot")]
     static TRACKER: LazyLock<Tracker> = LazyLock::new(Tracker::default);
     &TRACKER
 }
@@ -231,6 +232,7 @@ impl Server for Tracker {
     }
 
     /// So that a connection shows as open while its look-up hangs.
+    #[unsafe(link_section = ".text.hot")]
     fn looking_up(&self) {
         if let Ok(mut state) = self.0.try_lock() {
             state.connect.show();

@@ -63,7 +63,7 @@ impl Serving {
     }
 
     /// Gives the members their metadata calls, and has done with them.
-    #[inline]
+    #[unsafe(link_section = ".text.hot")]
     pub(super) fn end(&mut self) {
         metadata::write(|kind| self.request_for(kind));
         self.members.clear();

@@ -11,6 +11,7 @@ mod likelihood;
 mod positions;
 pub(crate) mod recent;
 pub(crate) mod slowest;
+pub mod split;
 pub mod stat;
 pub mod states;
 pub mod summary;

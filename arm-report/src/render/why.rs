@@ -6,7 +6,9 @@ use super::states::phrase;
 use super::table::{Cell, Column, Table};
 use super::text::printable;
 use super::units::{count, counted, duration, length, rate, share, wall_time};
-use crate::analysis::why::{Cause, Explanation, FEWEST, Findings, Neighbour, Part, Tail};
+use crate::analysis::profile::Part;
+use crate::analysis::split::Explanation;
+use crate::analysis::why::{Cause, FEWEST, Findings, Neighbour, Tail};
 
 /// The whole answer, verdict first.
 pub fn sentences(findings: &Findings) -> Vec<String> {

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use arm_read::catalog::{Catalog, PathId};
 
-use super::profile::{Part, Profile, Spent};
 use super::sample::Sample;
-use super::split::Explanation;
 use super::tail::Tail;
 use super::unjoined;
 use crate::analysis::capture::{Captures, Span};
+use crate::analysis::profile::{Part, Profile, Spent};
+use crate::analysis::split::Explanation;
 use crate::analysis::states::States;
 
 /// A cause is listed from this fraction of the extra time on, and stands out from that one.

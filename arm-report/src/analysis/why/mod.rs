@@ -4,9 +4,7 @@ mod activity;
 mod causes;
 mod clusters;
 mod evidence;
-mod profile;
 mod sample;
-mod split;
 mod tail;
 mod unjoined;
 
@@ -23,9 +21,7 @@ use activity::Activity;
 pub use activity::Neighbour;
 pub use causes::Cause;
 pub use clusters::{Cluster, Period};
-pub use profile::Part;
 use sample::{Sample, add_totals};
-pub use split::Explanation;
 pub use tail::{FEWEST, Tail};
 
 /// The most root classes that are studied at once.

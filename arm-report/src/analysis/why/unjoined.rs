@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use arm_read::catalog::{Catalog, PathId};
 
-use super::profile::{Means, Part, Profile};
 use crate::analysis::capture::Span;
+use crate::analysis::profile::{Means, Part, Profile};
 
 /// Divides the own time of `usual` RPCs between network and server, until as large a share of them
 /// is divided as of the `slow` ones. `requests` has the totals of the requests and all below them.

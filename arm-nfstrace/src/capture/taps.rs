@@ -75,8 +75,9 @@ impl Taps {
     }
 
     fn switch_on(&mut self, reading: Reading, event: &Path) -> anyhow::Result<()> {
-        self.clues.learn(reading, &read_control(&event.join("format"))?)?;
-        write_control(&event.join("enable"), "1")
+        // In this order, so that no tap which stayed off is counted on.
+        write_control(&event.join("enable"), "1")?;
+        self.clues.learn(reading, &read_control(&event.join("format"))?)
     }
 
     fn miss(&mut self, tap: Tap) {

@@ -17,6 +17,8 @@ const CACHE: &str = "/proc/net/rpc/nfsd.export/content";
 const TRUST_NS: u64 = 10_000_000_000;
 /// How soon a folder that the list did not have is looked for again.
 const RETRY_NS: u64 = 1_000_000_000;
+/// Past so many folders, those that are no longer listed are forgotten. Snapshots come and go.
+const MOST_FOLDERS: usize = 16_384;
 
 /// An exported folder. Subvolumes of one Btrfs mount share their inode number, hence the name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +41,9 @@ pub(super) struct Exports {
 impl Exports {
     /// Reads the list at most once for each `now_ns`.
     pub(super) fn path(&mut self, folder: Folder, now_ns: u64) -> Option<Text> {
+        if self.missed.len() >= MOST_FOLDERS {
+            self.missed.clear();
+        }
         let pause_ns = match self.paths.contains_key(&folder) {
             true => TRUST_NS,
             false if self.missed.insert(folder.clone()) => 0,
@@ -60,6 +65,9 @@ impl Exports {
         for path in BTreeSet::from_iter(exported_paths(cache)) {
             let Some(folder) = identify(Path::new(OsStr::from_bytes(&path))) else { continue };
             listed.entry(folder).and_modify(|twice| *twice = None).or_insert(Some(path.into()));
+        }
+        if self.paths.len() >= MOST_FOLDERS {
+            self.paths.clear();
         }
         self.paths.extend(listed);
     }
@@ -90,5 +98,17 @@ mod tests {
         exports.learn(b"");
         let top = identify(Path::new("/")).unwrap();
         assert_eq!(exports.path(top, 0).as_deref(), Some(&b"/"[..]));
+    }
+
+    #[test]
+    fn folders_that_come_and_go_do_not_pile_up() {
+        let mut exports = Exports::default();
+        for inode in 0..=MOST_FOLDERS as u64 {
+            let folder = Folder { mount: 0, inode, name: Vec::new() };
+            assert_eq!(exports.path(folder.clone(), 0), None);
+            exports.paths.insert(folder, None);
+        }
+        exports.learn(b"/\t*(rw)\n");
+        assert_eq!((exports.paths.len(), exports.missed.len()), (1, 1));
     }
 }

@@ -10,6 +10,9 @@ use super::replies::Reply;
 use crate::event::{Event, Task, What};
 use crate::probes::Probe;
 
+/// Past so many clues that wait for a thread's next call, they are dropped.
+const WAITING_CLUES: usize = 16_384;
+
 /// What a live recording has read from the kernel's structures. It is about the thread that ran.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -74,6 +77,15 @@ impl Pending {
     pub(super) fn len(&self) -> usize {
         self.entries.len() + self.truncating.len() + self.subjects.len()
     }
+
+    /// The call may never be seen, as while `--deepen` has its probe off. Its clue then outlasts
+    /// the thread.
+    fn make_room(&mut self) {
+        if self.entries.len() + self.truncating.len() >= WAITING_CLUES {
+            self.entries.clear();
+            self.truncating.clear();
+        }
+    }
 }
 
 impl<W: Write> Pairing<W> {
@@ -84,6 +96,7 @@ impl<W: Write> Pairing<W> {
         }
         let Self { calls, rpcs, server, pending, ledger, .. } = self;
         let request = calls.request(thread);
+        pending.make_room();
         match clue {
             Clue::RpcUser { task, uid } => {
                 rpcs.spot(task).label(|it| &mut it.user, &uid, Several::Neither, ledger);

@@ -69,8 +69,20 @@ impl Server {
         self.receiving.insert(thread, (arrival_ns, connection.client));
     }
 
-    /// Opens a request. Its wait reaches up to its start, so that it holds a stall in receiving or
-    /// authenticating it, and the time for which it was deferred.
+    /// The wait reaches up to `event`, so that it holds a stall in receiving or authenticating the
+    /// call, and the time for which it was deferred.
+    fn arrival(&mut self, event: &Event<'_>, client: Option<SocketAddr>, xid: u32) -> Facts {
+        let received_ns = self.receiving.remove(&event.thread).map(|received| received.0);
+        let arrival_ns = self.deferred.remove(&(client, xid)).or(received_ns);
+        Facts {
+            client: client.map(|client| client.ip().to_canonical()),
+            wait_ns: arrival_ns.map(|arrival_ns| event.time_ns.saturating_sub(arrival_ns)),
+            xid: Some(xid),
+            ..Facts::default()
+        }
+    }
+
+    /// Opens a request.
     pub(super) fn request(
         &mut self,
         event: &Event<'_>,
@@ -81,17 +93,10 @@ impl Server {
         ledger: &mut Ledger,
     ) -> Option<Id> {
         self.replies.remove(&event.thread);
-        let received_ns = self.receiving.remove(&event.thread).map(|received| received.0);
-        let arrival_ns = self.deferred.remove(&(client, xid)).or(received_ns);
+        let facts = self.arrival(event, client, xid);
         calls.on_stack(event.thread, |stack| {
             stack.unwind(0, ledger);
             let id = ledger.selection.keeps(Layer::Request, event).then(|| {
-                let facts = Facts {
-                    client: client.map(|client| client.ip().to_canonical()),
-                    wait_ns: arrival_ns.map(|arrival_ns| event.time_ns.saturating_sub(arrival_ns)),
-                    xid: Some(xid),
-                    ..Facts::default()
-                };
                 let class = ledger.classes.of_procedure(Side::Server, procedure);
                 ledger.open(class, None, (event.thread, event.time_ns), facts)
             });
@@ -151,10 +156,9 @@ impl Server {
     /// The kernel begins no request for a call that it turns down, so a server that refused every
     /// client would pass for an idle one.
     fn refused(&mut self, event: &Event<'_>, xid: u32, error: Error, ledger: &mut Ledger) {
-        let client = self.receiving.remove(&event.thread).and_then(|received| received.1);
+        let client = self.receiving.get(&event.thread).and_then(|received| received.1);
+        let facts = Facts { error: Some(error), ..self.arrival(event, client, xid) };
         if ledger.selection.keeps(Layer::Request, event) {
-            let client = client.map(|client| client.ip().to_canonical());
-            let facts = Facts { client, xid: Some(xid), error: Some(error), ..Facts::default() };
             let class = ledger.classes.named(b"nfsd.refused");
             let id = ledger.open(class, None, (event.thread, event.time_ns), facts);
             ledger.stop(Some(id), event.thread, event.time_ns);

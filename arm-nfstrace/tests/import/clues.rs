@@ -74,6 +74,37 @@ fn the_half_made_reply_to_a_dropped_request_says_nothing() {
 }
 
 #[test]
+fn a_refused_call_has_the_time_for_which_it_was_deferred() {
+    let script = "
+        0 nfsd-5 0 svc_xprt_dequeue: server=10.0.0.2:2049 client=10.0.0.1:700
+        1 nfsd-5 0 svc_defer: xid=0x1 client=10.0.0.1:700
+        2 nfsd-5 0 svc_drop: xid=0x1
+        70 nfsd-6 0 svc_xprt_dequeue: server=10.0.0.2:2049 client=10.0.0.1:700
+        71 nfsd-6 0 svc_stats_latency: xid=0x1";
+    let log = record(script, None, &[(70, reply(&[1, 1, 1]))]);
+    assert_eq!(
+        rows(&log, &["summary", "--by", "client,error"], "transaction client error wait_ns"),
+        ["nfsd.refused 10.0.0.1 AUTH_BADCRED 71000"]
+    );
+}
+
+#[test]
+fn clues_whose_calls_are_never_seen_cost_no_open_transaction() {
+    let trace = trace(&request("READ", "", "svc_drop"));
+    let mut pairing = pairing(None, io::sink());
+    let take = |event: &Event<'_>| {
+        for thread in 100..100_200 {
+            pairing.push_clue(thread, event.time_ns, Clue::NextSetattr { truncates: true });
+        }
+        pairing.push(event)
+    };
+    let survey = Survey::of(trace.as_bytes(), io::sink()).unwrap();
+    text::read(trace.as_bytes(), &survey, take, |_, fault| panic!("{fault}")).unwrap();
+    let outcome = pairing.finish().unwrap();
+    assert_eq!((outcome.transactions, outcome.lost_transactions), (1, 0));
+}
+
+#[test]
 fn a_saved_trace_shows_a_stale_handle() {
     let stale = "1 nfsd-5 0 nfsd_fh_verify_err: xid=0x1 fh_hash=0x2 type= access= error=70";
     let log = import(&trace(&request("GETATTR", stale, "svc_stats_latency")), &[]);

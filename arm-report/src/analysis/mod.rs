@@ -3,10 +3,12 @@
 pub mod baseline;
 pub mod budget;
 pub(crate) mod capture;
+pub(crate) mod diagnose;
 pub mod diff;
 pub mod explained;
 pub mod groups;
 pub(crate) mod history;
+pub(crate) mod knowledge;
 mod likelihood;
 mod positions;
 pub(crate) mod profile;

@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arm_log::nfs::CLIENT_KEY;
+use arm_log::state::StateKind;
 use arm_read::catalog::{Catalog, PathId};
 use rustc_hash::FxHashMap;
 
@@ -32,6 +33,20 @@ pub enum Part {
     Blocked,
     /// The same as `Own`, in an RPC whose request was joined to it from another log.
     Network,
+}
+
+impl Part {
+    /// What this part of `path` is called. The path begins at the transaction that is explained.
+    pub fn cause(self, path: &str) -> String {
+        match (self, path.contains(';')) {
+            (Self::Own | Self::Network, false) => "self time".to_owned(),
+            (Self::Wait, false) => "queue wait".to_owned(),
+            (Self::Blocked, false) => "blocked".to_owned(),
+            (Self::Own | Self::Network, true) => path.to_owned(),
+            (Self::Wait, true) => format!("queue wait of {path}"),
+            (Self::Blocked, true) => format!("blocked in {path}"),
+        }
+    }
 }
 
 /// The mean for one tree in each part of each path, by the path's names.
@@ -118,7 +133,9 @@ impl Profile {
             let own = (Part::Own, own_ns, span.outside(taken));
             for (part, ns, stretches) in [(Part::Wait, wait_ns, vec![[from, start]]), own] {
                 let spent = self.add(span.path, part, weight * ns);
-                if is_watched {
+                if let Some(doing) = Doing::waiting(span, catalog).filter(|_| part == Part::Own) {
+                    spent.split.add_one(doing.into(), weight * ns);
+                } else if is_watched {
                     spent.watched_ns += weight * ns;
                     spent.watched_trees += usize::from(met.insert((span.path, part)));
                     spent.split.add(states.within(span, &stretches, ns), weight);
@@ -142,7 +159,10 @@ impl Profile {
         let peer = catalog.find_key(CLIENT_KEY).and_then(|key| first.labels.get(key));
         let spent = self.add(rpc.path, Part::Network, weight * ns);
         spent.calls += weight * joined;
-        spent.split.add_one(Doing::network(peer.map_or("", |it| it)).into(), weight * ns);
+        spent.split.add_one(
+            Doing::remote(StateKind::Network, peer.map_or("", |it| it), String::new()).into(),
+            weight * ns,
+        );
         ns
     }
 
@@ -163,9 +183,20 @@ impl Profile {
             profile.add(path, Part::Wait, wait_ns);
             let blocked_ns = own_ns.clamp(0.0, sum.blocked_ns.unwrap_or(0) as f64);
             profile.add(path, Part::Blocked, blocked_ns);
-            profile.add(path, Part::Own, own_ns.max(0.0) - blocked_ns);
+            let own_ns = own_ns.max(0.0) - blocked_ns;
+            let split = &mut profile.add(path, Part::Own, own_ns).split;
+            Doing::waiting(sum, catalog)
+                .into_iter()
+                .for_each(|it| split.add_one(it.into(), own_ns));
         }
         profile
+    }
+
+    /// Each place with its mean time and calls, and the sum of its states.
+    pub(super) fn places(&self) -> impl Iterator<Item = ((PathId, Part), f64, f64, &Split)> {
+        self.times.iter().map(|(&place, spent)| {
+            (place, spent.ns / self.trees, self.calls[&place.0] / self.trees, &spent.split)
+        })
     }
 
     /// The mean time and calls for each place, named from the class `name` on.

@@ -43,6 +43,10 @@ impl Split {
         }
     }
 
+    pub(super) fn kinds(&self) -> impl Iterator<Item = StateKind> {
+        self.0.keys().copied()
+    }
+
     pub(super) fn ns(&self, kind: StateKind) -> f64 {
         self.0.get(&kind).map_or(0.0, |doings| doings.values().sum())
     }

@@ -10,6 +10,7 @@ use arm_read::stream::{Event, Item, TransactionId, View};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::capture::{Capture, Span};
+use super::knowledge::{Advice, HOLDERS};
 
 /// Past this much memory, the states of the half of the transactions with less time are dropped.
 const BYTES: usize = 32 << 20;
@@ -35,17 +36,20 @@ pub struct Doing {
 }
 
 impl Doing {
-    /// Time on the way to or from `peer`.
-    pub(super) fn network(peer: &str) -> Self {
-        let (source, who, stack) = Default::default();
-        Self {
-            kind: StateKind::Network,
-            place: peer.to_owned(),
-            source,
-            who,
-            stack,
-            is_task: false,
-        }
+    /// A wait for somebody else, which is known without the watcher.
+    pub(super) fn remote(kind: StateKind, place: &str, who: String) -> Self {
+        let (source, stack) = Default::default();
+        Self { kind, place: place.to_owned(), source, who, stack, is_task: false }
+    }
+
+    /// The same, if that is what the class of `span` stands for.
+    pub(super) fn waiting(span: &Span, catalog: &Catalog) -> Option<Self> {
+        let kind = Advice::on_wait(&catalog.class(catalog.path(span.path).class).name)?;
+        let label = |key| Some(&**span.labels.get(catalog.find_key(key)?)?);
+        let place = label(if kind == StateKind::Network { "client" } else { "file" });
+        let holder =
+            HOLDERS.iter().filter_map(|(key, name)| Some(format!("{name}={}", label(key)?)));
+        Some(Self::remote(kind, place.unwrap_or_default(), Vec::from_iter(holder).join(", ")))
     }
 
     /// `a mutex in find_entry (store.c:42)`

@@ -1,6 +1,7 @@
 //! The command line. Each command reads logs into a view and prints what that holds.
 
 mod check;
+mod diagnose;
 mod diff;
 mod export;
 mod history;
@@ -45,6 +46,8 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// What is wrong, who suffers, who causes it and what to do
+    Diagnose(diagnose::DiagnoseArgs),
     /// Counts, times, percentiles and rates of each class
     Summary(TableArgs),
     /// Total and self time of each path, children under their parents
@@ -85,6 +88,7 @@ impl Cli {
         let outcome = match self.command {
             None => check_for_command(&self.overview.logs.paths)
                 .and_then(|()| tables::overview(&self.overview)),
+            Some(Command::Diagnose(args)) => diagnose::diagnose(&args),
             Some(Command::Summary(args)) => tables::summary(&args),
             Some(Command::Tree(args)) => tables::tree(&args),
             Some(Command::History(args)) => history::history(&args),

@@ -1,6 +1,7 @@
 //! Figures made readable, for people and for programs.
 
 pub(crate) mod columns;
+pub(crate) mod diagnose;
 pub mod diff;
 pub(crate) mod history;
 pub(crate) mod list;

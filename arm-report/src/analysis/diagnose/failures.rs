@@ -1,0 +1,110 @@
+//! Failures that have risen, or that are most of a class.
+
+use std::collections::BTreeMap;
+
+use arm_read::catalog::PathId;
+use arm_read::filter::is_match;
+use rustc_hash::FxHashSet;
+
+use super::Evidence;
+use super::marks::Mark;
+use super::sample::Tree;
+use super::times::{Times, best_run, length_ns};
+use crate::analysis::knowledge::ROUTINE_ERRORS;
+use crate::analysis::likelihood::divergence_between;
+
+/// The fewest failures that count, and the fewest with a routine error.
+const FEWEST: [f64; 2] = [10.0, 50.0];
+
+/// The same for their fraction of their victims' transactions.
+const LEAST_SHARE: [f64; 2] = [0.05, 0.5];
+
+/// They must be this many times as frequent as at other times, both by the clock and by the count.
+const RISE: f64 = 4.0;
+
+/// The log-likelihood ratio that chance gives once in a million.
+const SURPRISE: f64 = 14.0;
+
+/// Failures with one error.
+#[derive(Clone, Debug)]
+pub(super) struct Failures<'a> {
+    pub(super) error: &'a str,
+    pub(super) trees: Vec<Tree<'a>>,
+    pub(super) victims: Vec<Mark>,
+    pub(super) period: [i64; 2],
+    /// Their fraction of their victims' transactions then, and at other times if there are any.
+    pub(super) share: f64,
+    pub(super) usual_share: Option<f64>,
+}
+
+pub(super) fn failed(tree: &Tree<'_>) -> f64 {
+    tree.weight * tree.facts.failed as f64
+}
+
+fn judge<'a>(
+    error: &'a str,
+    trees: Vec<Tree<'a>>,
+    evidence: &Evidence<'a>,
+) -> Option<Failures<'a>> {
+    let catalog = evidence.catalog;
+    let at = usize::from(ROUTINE_ERRORS.iter().any(|glob| is_match(glob, error)));
+    let all_failed: f64 = trees.iter().map(failed).sum();
+    let all_ns = length_ns(evidence.span).max(1.0);
+    // A burst is where they come faster than on average.
+    let scores = trees.iter().map(|it| (it.stretch()[0], failed(it)));
+    let [from, until] =
+        best_run(scores, all_failed / all_ns).filter(|_| all_failed >= FEWEST[at])?;
+    let burst = trees.iter().filter(|it| (from..=until).contains(&it.stretch()[0]));
+    let burst = Times::from_iter(burst.map(Tree::stretch)).hull();
+
+    let paths = FxHashSet::<PathId>::from_iter(trees.iter().map(|it| it.top().path));
+    let during = |period: [i64; 2], is_rise: bool| {
+        let times = Times::from_iter([period]);
+        let inside =
+            Vec::from_iter(trees.iter().copied().filter(|it| times.share_of(it.stretch()) > 0.5));
+        let victims = Mark::common(inside.iter().map(|it| (it.top(), failed(it))), catalog);
+        let fellows = evidence.trees.iter().filter(|it| paths.contains(&it.top().path));
+        let (mut theirs, mut others) = (0.0, 0.0);
+        for tree in fellows {
+            let share = times.share_of(tree.stretch());
+            let is_theirs = victims.iter().all(|it| it.is_on(tree.top(), catalog));
+            theirs += f64::from(is_theirs) * share * tree.count();
+            others += (1.0 - share) * tree.count();
+        }
+        let count: f64 = inside.iter().map(failed).sum();
+        let (share, rest) = ((count / theirs).min(1.0), all_failed - count);
+        let usual_share = is_rise.then_some(rest / others);
+        let stands_out = match usual_share {
+            Some(usual_share) => {
+                share >= LEAST_SHARE[at].max(RISE * usual_share)
+                    && count / length_ns(period) >= RISE * rest / (all_ns - length_ns(period))
+                    && length_ns(period) <= 0.85 * all_ns
+                    && divergence_between([count, theirs.max(count)], [rest, others]) >= SURPRISE
+            }
+            None => at == 0 && share >= 0.5 && count >= 2.0 * FEWEST[0],
+        };
+        let is_known = inside.len() >= 5 || inside.iter().all(|it| it.weight < 2.0);
+        (stands_out && is_known && count >= FEWEST[at]).then_some(Failures {
+            error,
+            trees: inside,
+            victims,
+            period,
+            share,
+            usual_share,
+        })
+    };
+    let whole = Times::from_iter(trees.iter().map(Tree::stretch)).hull();
+    during(burst, true).or_else(|| during(whole, false))
+}
+
+pub(super) fn of<'a>(evidence: &Evidence<'a>) -> Vec<Failures<'a>> {
+    let key = evidence.catalog.find_key("error");
+    let mut by_error: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &tree in evidence.trees.iter().filter(|it| it.facts.failed > 0 && it.facts.is_selected) {
+        let (top, catalog) = (tree.top(), evidence.catalog);
+        let error = key.and_then(|key| top.labels.get(key)).map_or("", |it| it);
+        let application = &catalog.class(catalog.path(top.path).class).application;
+        by_error.entry((application, error)).or_default().push(tree);
+    }
+    by_error.into_iter().filter_map(|((_, error), trees)| judge(error, trees, evidence)).collect()
+}

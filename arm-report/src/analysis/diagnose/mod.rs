@@ -1,0 +1,179 @@
+//! What is wrong, over all classes. `docs/diagnose.md` gives the method.
+//!
+//! ```text
+//! sample ─ usual ─ delay ─ causes ─┬─ finding
+//!   work              rivals, failures ┘
+//! ```
+
+mod causes;
+mod delay;
+mod failures;
+mod finding;
+mod marks;
+mod rivals;
+mod sample;
+mod times;
+mod usual;
+mod work;
+
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Event, Item, View};
+
+use super::states::States;
+use causes::{Cause, MOST, share_in};
+use delay::Delay;
+pub use finding::{Finding, Name, Pattern};
+use rivals::{Flood, Loads};
+use sample::{SLIGHT_NS, Sample, Tree};
+use times::Times;
+use usual::Usual;
+use work::Works;
+
+/// The answer.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnosis {
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// Whether anything was selected, and whether any of that is frequent enough to be judged.
+    pub has_transactions: bool,
+    /// See above.
+    pub can_tell: bool,
+    /// The classes whose long transactions are only the large ones, each with that quantity.
+    pub large: Vec<Name>,
+    /// The transactions that were left out, for the limit on kinds of work.
+    pub unjudged: u64,
+}
+
+/// What every step may look at.
+struct Evidence<'a> {
+    catalog: &'a Catalog,
+    states: &'a States,
+    works: &'a Works,
+    /// In order of arrival.
+    trees: Vec<Tree<'a>>,
+    /// By the id of the work.
+    usual: Vec<Option<Usual>>,
+    span: [i64; 2],
+}
+
+impl<'a> Evidence<'a> {
+    fn slow_findings(&self) -> Vec<Finding> {
+        let delay = |tree: &Tree<'a>| {
+            tree.facts.latencies.last().filter(|longest| longest.0 >= SLIGHT_NS)?;
+            Delay::of(*tree, self).filter(|delay| delay.is_slow)
+        };
+        let delays = Vec::from_iter(self.trees.iter().map(delay));
+        let loads =
+            Loads::new(self, delays.iter().map(|it| it.as_ref().map_or(0.0, |it| it.extra_ns)));
+        let selected = delays.into_iter().flatten().filter(|it| it.tree.facts.is_selected);
+        let mut causes = causes::of(selected.collect(), self.catalog);
+        let floods = loads.floods().into_iter().filter_map(|flood| self.flood(flood, &mut causes));
+        let mut findings = Vec::from_iter(floods);
+        for cause in &causes {
+            cause.period(true, self).into_iter().for_each(|period| {
+                let chief = cause.chief();
+                let is_remote = chief.advice.waits_as.is_some();
+                let rival = (!is_remote).then(|| loads.rival(cause)).flatten();
+                if rival.is_some() || cause.period(false, self).is_some() {
+                    findings.push(self.finding(cause, period, &rival.unwrap_or_default()));
+                }
+            });
+        }
+        findings
+    }
+
+    /// Takes the `causes` that are the flood's doing. There is none if another cause is to blame.
+    fn flood(&self, flood: Flood<'a>, causes: &mut Vec<Cause<'a>>) -> Option<Finding> {
+        let mut parts = causes::of(flood.delays, self.catalog).into_iter();
+        let mut cause = parts.next()?;
+        let chief = cause.chief();
+        if chief.advice.waits_as.is_some()
+            || chief.state == Some(arm_log::state::StateKind::Stopped)
+        {
+            return None;
+        }
+        parts.for_each(|part| cause.absorb(part));
+        // The others' delays are in it already, and the party's own are nobody else's loss.
+        causes.retain(|it| {
+            it.chief().advice.waits_as.is_some() || share_in(&it.delays, &flood.times) < MOST
+        });
+        let finding = self.finding(&cause, flood.times.hull(), &flood.names);
+        Some(Finding {
+            pattern: Pattern::Flood(flood.count),
+            unix_ns: flood.times.hull(),
+            ..finding
+        })
+    }
+
+    /// The classes in which a large kind of work takes ten times as long as a small one.
+    fn large(&self) -> Vec<Name> {
+        let median_ns = |id: usize| Some(self.usual[id].as_ref()?.level.median_ns);
+        let large = self.works.all.iter().enumerate().filter_map(|(id, work)| {
+            let ns = median_ns(id).filter(|&ns| work.count > 0 && ns >= 10.0 * SLIGHT_NS as f64)?;
+            let mut smaller =
+                self.works.siblings(work).filter(|&it| self.works.all[it].band < work.band);
+            smaller.find(|&it| median_ns(it).is_some_and(|small_ns| ns >= 10.0 * small_ns))?;
+            let class = self.catalog.class(self.catalog.path(work.path).class);
+            Some((class.name.clone(), self.catalog.key(work.quantity?).name.clone()))
+        });
+        let mut large = Vec::from_iter(large);
+        large.sort();
+        large.dedup_by(|a, b| a.0 == b.0);
+        large
+    }
+}
+
+/// Samples all trees, and keeps what the watcher saw.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnose {
+    sample: Sample,
+    /// What the watcher saw.
+    pub states: States,
+}
+
+impl Diagnose {
+    /// Judges what has been read.
+    pub fn diagnosis(&self, catalog: &Catalog) -> Diagnosis {
+        let (trees, works) = (self.sample.trees(), &self.sample.works);
+        let usual = usual::of(works, &trees, catalog);
+        let span = Times::from_iter(trees.iter().map(Tree::stretch)).hull();
+        let evidence = Evidence { catalog, states: &self.states, works, trees, usual, span };
+        let mut findings = evidence.slow_findings();
+        findings.extend(failures::of(&evidence).into_iter().map(|it| evidence.failures(it)));
+        findings.sort_by(|a, b| b.extra_ns.total_cmp(&a.extra_ns));
+        let mut selected = evidence.trees.iter().filter(|it| it.facts.is_selected);
+        Diagnosis {
+            findings,
+            has_transactions: selected.clone().next().is_some(),
+            can_tell: selected.any(|it| evidence.usual[it.facts.work].is_some()),
+            large: evidence.large(),
+            unjudged: works.unjudged,
+        }
+    }
+}
+
+impl View for Diagnose {
+    /// What is usual, and who else was busy, is judged by the whole log.
+    fn wants_context(&self) -> bool {
+        true
+    }
+
+    fn wants_labels(&self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
+        self.sample.take(item, catalog, true);
+        Ok(())
+    }
+
+    fn unselected(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
+        self.sample.take(item, catalog, false);
+        Ok(())
+    }
+
+    fn event(&mut self, event: &Event<'_>) -> anyhow::Result<()> {
+        self.states.event(event)
+    }
+}

@@ -119,15 +119,23 @@ static TABLE: [Advice; 25] = [
     storage(
         &["disk_open", "disk_stat", "disk_xattr"],
         fair(5.0, 1.0),
-        "waiting for the file system's metadata in {call}[, on {where}]",
+        "waiting for the file system's metadata[, in {call}][ of {where}]",
     ),
     storage(
         &["disk_close", "disk_rename", "disk_unlink", "disk_change"],
         fair(10.0, 0.0),
-        "waiting for the file system to make a change in {call}[, on {where}]",
+        "waiting for the file system to make a change[, in {call}][ of {where}]",
     ),
-    storage(&["disk_read", "disk_write"], fair(10.0, 0.1), "waiting for {call}[, on {where}]"),
-    storage(&["disk_sync"], fair(12.5, 0.1), "waiting for the disk to flush[ {where}]"),
+    storage(
+        &["disk_read", "disk_write"],
+        fair(10.0, 0.1),
+        "waiting for the storage[, in {call}][ of {where}]",
+    ),
+    storage(
+        &["disk_sync"],
+        fair(12.5, 0.1),
+        "waiting for the storage to flush[, in {call}][ of {where}]",
+    ),
     Advice {
         topic: Topic::Calls(&["disk_list"]),
         family: "folders",
@@ -218,13 +226,13 @@ static TABLE: [Advice; 25] = [
     Advice {
         topic: Topic::SlowerCalls,
         fair: fair(100.0, 0.1),
-        doing: "in slow calls of {call}[, on {where}]",
+        doing: "in slow calls[ of {call}][, for {where}]",
         text: "Look at what that call does or waits for. `arm-watch` names the function or the lock.",
         ..PLAIN
     },
     Advice {
         topic: Topic::MoreCalls,
-        doing: "calling {call} more often than usual",
+        doing: "calling[ {call}] more often than usual",
         text: "Find what makes it repeat that call, such as retries or a miss in a cache, or do the \
                calls in one.",
         ..PLAIN

@@ -21,7 +21,7 @@ pub(super) struct DiagnoseArgs {
 }
 
 pub(super) fn diagnose(args: &DiagnoseArgs) -> anyhow::Result<ExitCode> {
-    let Paired { view, catalog, health } = &args.logs.read(Diagnose::default())?;
+    let Paired { view, catalog, health } = &mut args.logs.read(Diagnose::default())?;
     let (diagnosis, logs) = (view.diagnosis(catalog), &args.logs.paths);
     let told = Vec::from_iter(diagnosis.findings.iter().map(|finding| Told { finding, logs }));
     let notes = [

@@ -25,6 +25,21 @@ fn pairs(names: &[Name]) -> Vec<String> {
     names.iter().map(|(key, value)| format!("{key}={value}")).collect()
 }
 
+/// `user backup (client 10.0.0.7)`
+fn party(names: &[Name]) -> String {
+    let name = |(key, value): &Name| match key.as_str() {
+        "transaction" => value.clone(),
+        key => format!("{key} {value}"),
+    };
+    match names {
+        [] => String::new(),
+        [only] => name(only),
+        [first, rest @ ..] => {
+            format!("{} ({})", name(first), Vec::from_iter(rest.iter().map(name)).join(", "))
+        }
+    }
+}
+
 fn joined(texts: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(texts.into_iter().filter(|text| !text.is_empty())).join("; ")
 }
@@ -77,7 +92,7 @@ impl Told<'_> {
         match (number, classes.len(), &classes[0].name) {
             (1, _, name) => format!("One {name}{whose}"),
             (_, 1, name) => format!("{} {name} transactions{whose}", count(number)),
-            (_, _, name) => format!("{} transactions{whose}, above all {name},", count(number)),
+            (_, _, name) => format!("{} transactions{whose}, chiefly {name},", count(number)),
         }
     }
 
@@ -115,9 +130,9 @@ impl Told<'_> {
 
     /// What is wrong, in one sentence.
     pub fn sentence(&self) -> String {
-        let Finding { pattern, count: number, slow_ns, extra_ns, rival, place, .. } = self.finding;
-        let (subject, reason, rival) = (self.subject(), self.reason(), pairs(rival).join(", "));
-        let (slow, usual) = (duration(slow_ns / number), duration((slow_ns - extra_ns) / number));
+        let Finding { pattern, count: number, each_ns, rival, place, .. } = self.finding;
+        let (subject, reason, rival) = (self.subject(), self.reason(), party(rival));
+        let [slow, usual] = each_ns.map(duration);
         let (is_one, lasted) = (*number < 1.5, duration(self.length_ns()));
         let each = if is_one { "" } else { " each" };
         let took = match pattern {
@@ -129,11 +144,11 @@ impl Told<'_> {
         };
         let busy =
             if rival.is_empty() { rival.clone() } else { format!(", while {rival} was busy") };
+        let within = subject.replacen("One", "one", usize::from(is_one));
         let sentence = match pattern {
             Pattern::Flood(sent) => format!(
-                "{rival} kept the server busy for {lasted} with {}. Meanwhile {} {took}, {reason}.",
+                "For {lasted}, {rival} kept the server busy with {}. Meanwhile {within} {took}, {reason}.",
                 counted(sent.round() as u64, "transaction"),
-                subject.replacen("One", "one", usize::from(is_one)),
             ),
             Pattern::Failures(failed, usual) => {
                 let error = if place.is_empty() { String::new() } else { format!(" with {place}") };
@@ -141,7 +156,7 @@ impl Told<'_> {
                     usual.map(|it| format!(" for {lasted}, against {} otherwise", share(it)));
                 format!("{subject} failed{error}: {}{}.", share(*failed), rise.unwrap_or_default())
             }
-            Pattern::Period => format!("For {lasted}, {subject} {took}, {reason}{busy}."),
+            Pattern::Period => format!("For {lasted}, {within} {took}, {reason}{busy}."),
             _ => format!("{subject} {took}, {reason}{busy}."),
         };
         printable(&sentence).into_owned()
@@ -278,7 +293,7 @@ impl Told<'_> {
     pub fn paragraph(&self, rank: usize) -> String {
         let Finding { victims, extra_ns, unix_ns, .. } = self.finding;
         let victims = match pairs(victims).join(", ") {
-            victims if victims.is_empty() => "no one user, client or share".to_owned(),
+            victims if victims.is_empty() => "anybody; they have no label in common".to_owned(),
             victims => printable(&victims).into_owned(),
         };
         format!(

@@ -56,7 +56,7 @@ async function assertDrawn(page, least) {
 onPage("losses and findings come first, and every plot draws", "busy", async (page, texts) => {
   assert.deepEqual((await texts("h2")).slice(0, 2), ["These figures are incomplete", "What makes read slow"]);
   assert.match((await texts(".cause"))[0], /lock/);
-  assert.deepEqual(await texts(".waterfall[open] .span-name"), ["read", "lock", "disk"]);
+  assert.deepEqual(await texts(".waterfall[open] .span-name"), ["readbytes=4.10 kB", "lock", "disk"]);
   await assertDrawn(page, 100);
   await page.hover("#rate .u-over");
   assert.match(await page.innerText("#rate .tip"), /09:00:\d\d\.\d+ UTC\s+100 a second/);
@@ -131,7 +131,7 @@ onPage("names stay text", "hostile", async (page, texts) => {
   assert.deepEqual(await texts("td.name"), names);
   for (const [index, name] of names.entries()) {
     await page.selectOption("#class", { index });
-    assert.deepEqual(await texts(".span-name"), [name]);
+    assert.ok((await page.textContent(".span-name")).startsWith(name));
     assert.ok((await page.textContent(".waterfall summary")).endsWith(`user=${name}`));
     assert.ok((await page.textContent(".verdict")).includes(name));
     assert.ok((await texts(".frame"))[index + 1].startsWith(name));

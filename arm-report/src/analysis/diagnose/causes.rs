@@ -7,7 +7,7 @@ use arm_read::catalog::{Catalog, HostId};
 use rustc_hash::FxHashSet;
 
 use super::Evidence;
-use super::delay::Delay;
+use super::delay::{Delay, sums, typical_ns};
 use super::marks::Mark;
 use super::times::{Times, best_run, length_ns};
 use crate::analysis::knowledge::Topic;
@@ -166,15 +166,14 @@ impl<'a> Cause<'a> {
         let gains = self.all().map(|it| (it.tree.stretch()[0], it.extra_ns));
         let mut scores = Vec::from_iter(costs.chain(gains));
         scores.sort_by_key(|it| it.0);
-        let sums =
+        let merged =
             scores.chunk_by(|a, b| a.0 == b.0).map(|it| (it[0].0, it.iter().map(|it| it.1).sum()));
-        let [from, until] = best_run(sums, OF_THE_CLOCK)?;
+        let [from, until] = best_run(merged, OF_THE_CLOCK)?;
 
-        let mut inside =
+        let inside =
             Vec::from_iter(self.all().filter(|it| (from..=until).contains(&it.tree.stretch()[0])));
         let times = Times::from_iter(inside.iter().map(|it| it.tree.stretch()));
-        let [count, extra_ns] =
-            inside.iter().fold([0.0; 2], |sum, it| [sum[0] + it.count, sum[1] + it.extra_ns]);
+        let [count, _, extra_ns] = sums(inside.iter().copied());
         let weight = inside.iter().map(|it| it.tree.weight).sum::<f64>() / inside.len() as f64;
         // One hiccup with many victims holds them up only once.
         let held_up_ns = extra_ns.min(weight * times.length_ns());
@@ -183,17 +182,11 @@ impl<'a> Cause<'a> {
             || (held_up_ns >= REPEATEDLY_NS && times.count() >= REPEATS && !is_vague);
         let is_known = inside.len() >= REPEATS || weight < 2.0;
 
-        inside.sort_by(|a, b| a.each_ns().total_cmp(&b.each_ns()));
-        let mut half = extra_ns / 2.0;
-        let typical = inside.iter().find(|it| {
-            half -= it.extra_ns;
-            half <= 0.0
-        })?;
         let [all, all_ns] = fellows.iter().fold([0.0; 2], |sum, it| {
             let share = f64::from((from..=until).contains(&it.stretch()[0]));
             [sum[0] + share * it.count(), sum[1] + share * it.latency_ns()]
         });
-        let is_no_jitter = typical.each_ns() >= TIME_SLICE_NS
+        let is_no_jitter = typical_ns(inside.into_iter()) >= TIME_SLICE_NS
             || count >= all / 2.0
             || has_rival
             || (!is_vague && extra_ns >= all_ns / 2.0);

@@ -17,6 +17,10 @@ const WASTE: [StateKind; 3] = [StateKind::Runnable, StateKind::Lock, StateKind::
 /// Less of that is what any busy machine has.
 const WASTE_NS: f64 = 10e6;
 
+/// Nor does one that is called this often need to spend long in these.
+const REPEATED: u64 = 3;
+const WAITS: [StateKind; 2] = [StateKind::Sleep, StateKind::Network];
+
 /// What a healthy file system takes for each of the calls in a sum.
 const CALL_NS: f64 = 50e3;
 
@@ -138,17 +142,23 @@ impl<'a> Delay<'a> {
             _ if is_more_calls => Advice::on(Topic::MoreCalls),
             _ => Advice::on(Topic::SlowerCalls),
         };
-        // A class that we do not know may be a long job, so it must at least be a frequent one.
-        let fair = match known.filter(|_| part == Part::Own) {
-            Some(known) => known.fair,
-            None => advice.fair.filter(|_| usual.is_some() || known.is_some()),
+        // A class that we do not know may be one long job, or one that has much to compute.
+        let work = &evidence.works.all[tree.facts.work];
+        let is_waiting = split.kinds().any(|it| WAITS.contains(&it) && split.ns(it) >= ns / 2.0);
+        let fair = match (known, advice.topic) {
+            (Some(known), _) if part == Part::Own => known.fair,
+            (None, _) if work.count < REPEATED => None,
+            (_, Topic::OwnTime) if is_waiting => Advice::on(Topic::SlowerCalls).fair,
+            _ => advice.fair,
         };
         let fair_ns = fair.map(|fair| {
-            let size = evidence.works.all[tree.facts.work].size();
             let summed = quantity(tree, path, "calls", catalog).unwrap_or(0.0);
             let own_ns = tree.top().duration_ns as f64 / tree.top().count().max(1) as f64;
             let before_it_ns = if part == Part::Wait { 2.0 * (own_ns - ns).max(0.0) } else { 0.0 };
-            fair.ns(size) + (calls - 1.0).max(0.0) * fair.ns(0.0) + summed * CALL_NS + before_it_ns
+            fair.ns(work.size())
+                + (calls - 1.0).max(0.0) * fair.ns(0.0)
+                + summed * CALL_NS
+                + before_it_ns
         });
         let is_far_too_slow = fair_ns.is_some_and(|fair_ns| ns >= 2.0 * fair_ns);
         let usual_ns = fair_ns.filter(|_| is_far_too_slow).map_or(usual_ns, |it| it.min(usual_ns));
@@ -178,4 +188,21 @@ pub(super) fn quantity(tree: &Tree<'_>, path: PathId, key: &str, catalog: &Catal
     let key = catalog.find_key(key)?;
     let values = spans(tree, path).flat_map(|it| &it.quantities).filter(|it| it.0 == key);
     Some(values.map(|it| it.1 as f64).reduce(|a, b| a + b)? / tree.top().count().max(1) as f64)
+}
+
+/// Their count, their latency and the extra part of it.
+pub(super) fn sums<'a>(delays: impl Iterator<Item = &'a Delay<'a>>) -> [f64; 3] {
+    delays.fold([0.0; 3], |sum, it| [sum[0] + it.count, sum[1] + it.slow_ns, sum[2] + it.extra_ns])
+}
+
+/// The extra time of the one in the middle of all their extra time.
+pub(super) fn typical_ns<'a>(delays: impl Iterator<Item = &'a Delay<'a>>) -> f64 {
+    let mut delays = Vec::from_iter(delays);
+    delays.sort_by(|a, b| a.each_ns().total_cmp(&b.each_ns()));
+    let mut half = sums(delays.iter().copied())[2] / 2.0;
+    let typical = delays.iter().find(|it| {
+        half -= it.extra_ns;
+        half <= 0.0
+    });
+    typical.map_or(0.0, |it| it.each_ns())
 }

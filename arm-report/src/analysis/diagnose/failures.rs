@@ -14,10 +14,10 @@ use crate::analysis::knowledge::ROUTINE_ERRORS;
 use crate::analysis::likelihood::divergence_between;
 
 /// The fewest failures that count, and the fewest with a routine error.
-const FEWEST: [f64; 2] = [10.0, 50.0];
+const FEWEST: [f64; 2] = [10.0, 25.0];
 
 /// The same for their fraction of their victims' transactions.
-const LEAST_SHARE: [f64; 2] = [0.05, 0.5];
+const LEAST_SHARE: [f64; 2] = [0.05, 0.2];
 
 /// They must be this many times as frequent as at other times, both by the clock and by the count.
 const RISE: f64 = 4.0;

@@ -7,7 +7,7 @@ use arm_read::catalog::{Catalog, Class, PathId};
 
 use super::Evidence;
 use super::causes::Cause;
-use super::delay::{Delay, quantity};
+use super::delay::{Delay, quantity, sums, typical_ns};
 use super::failures::{Failures, failed};
 use super::marks::Mark;
 use super::sample::Tree;
@@ -16,6 +16,9 @@ use crate::analysis::capture::{Kind, Span};
 use crate::analysis::knowledge::{Advice, Topic};
 use crate::analysis::profile::Part;
 use crate::analysis::split::{Explanation, Split};
+
+/// A shorter stall is no hang.
+const HANG_NS: f64 = 200e6;
 
 /// A key and its value.
 pub type Name = (String, String);
@@ -68,9 +71,9 @@ pub struct Finding {
     pub classes: Vec<Class>,
     /// The slow ones.
     pub count: f64,
-    /// Their latency.
-    pub slow_ns: f64,
-    /// The part of that which is extra.
+    /// The latency of one, and what that would usually be.
+    pub each_ns: [f64; 2],
+    /// All the time that it costs.
     pub extra_ns: f64,
     /// The first arrival and the last stop.
     pub unix_ns: [i64; 2],
@@ -115,10 +118,16 @@ fn files(delays: &[&Delay<'_>], catalog: &Catalog) -> String {
     sums.into_iter().filter(is_main).max_by_key(|it| it.0.len()).map_or("", |it| it.0).to_owned()
 }
 
-/// The path from the slow transaction on, which need not be a root.
-fn path_below(top: PathId, path: PathId, catalog: &Catalog) -> String {
-    let above = catalog.path(top).parent.map_or(0, |it| catalog.path_text(it).len() + 1);
-    catalog.path_text(path).get(above..).unwrap_or_default().to_owned()
+/// The path from the slow transaction on. That need not be a root, nor an open child have its path.
+fn path_of(delay: &Delay<'_>, catalog: &Catalog) -> String {
+    let (top, spans) = (delay.tree.top().path, &delay.tree.capture.spans);
+    let parent = |&path: &PathId| {
+        let in_tree = || spans.iter().find(|it| it.path == path)?.parent.map(|at| spans[at].path);
+        catalog.path(path).parent.or_else(in_tree).filter(|_| path != top)
+    };
+    let outwards = std::iter::successors(Some(delay.path), parent).take(arm_log::limits::DEPTH);
+    let name = |path| catalog.class(catalog.path(path).class).name.replace(';', "\\x3b");
+    Vec::from_iter(Vec::from_iter(outwards).into_iter().rev().map(name)).join(";")
 }
 
 impl Evidence<'_> {
@@ -180,16 +189,16 @@ impl Evidence<'_> {
         let whole = cause.times(0).hull();
         let is_in_period = |it: &Delay<'_>| (period[0]..=period[1]).contains(&it.tree.stretch()[0]);
         let unix_ns = if extra_ns(&is_in_period) >= 0.8 * all_ns { period } else { whole };
-        let count: f64 = cause.all().map(|it| it.count).sum();
+        // Slight delays add little time, and would blur the picture.
+        let typical_ns = typical_ns(delays.iter());
+        let main = delays.iter().filter(|it| it.each_ns() >= typical_ns / 8.0);
+        let [count, slow_ns, main_ns] = sums(main.clone());
+        let is_one_stall = typical_ns >= HANG_NS.max(0.4 * cause.times(0).length_ns());
         let pattern = match () {
             _ if extra_ns(&|it| it.tree.top().kind == Kind::Unfinished) >= all_ns / 2.0 => {
                 Pattern::Open
             }
-            _ if chief.each_ns() >= 0.4 * cause.times(0).length_ns()
-                && !chief.tree.top().is_fold() =>
-            {
-                Pattern::Hang
-            }
+            _ if is_one_stall => Pattern::Hang,
             _ if extra_ns(&|it| it.is_always) >= all_ns / 2.0 => Pattern::Always,
             _ if length_ns(unix_ns) <= 0.6 * length_ns(self.span) => Pattern::Period,
             _ if mark.is_some() => Pattern::Peer,
@@ -198,7 +207,7 @@ impl Evidence<'_> {
         Finding {
             pattern,
             advice: chief.advice,
-            path: path_below(chief.tree.top().path, chief.path, catalog),
+            path: path_of(chief, catalog),
             part: chief.part,
             state,
             place: files(&Vec::from_iter(delays), catalog),
@@ -206,9 +215,9 @@ impl Evidence<'_> {
             rival: names(rival, catalog),
             victims,
             mark,
-            classes: classes(cause.all().map(|it| (it.tree.top(), it.extra_ns)), catalog),
+            classes: classes(main.map(|it| (it.tree.top(), it.extra_ns)), catalog),
             count,
-            slow_ns: cause.all().map(|it| it.slow_ns).sum(),
+            each_ns: [slow_ns / count, (slow_ns - main_ns) / count],
             extra_ns: all_ns,
             unix_ns,
             has_trees: extra_ns(&|it| !it.tree.top().is_fold()) >= all_ns / 2.0,
@@ -221,7 +230,8 @@ impl Evidence<'_> {
         let Failures { error, trees, victims, period, share, usual_share } = failures;
         let (victims, mark) = self.victims(victims, "user");
         let classes = classes(trees.iter().map(|it| (it.top(), failed(it))), self.catalog);
-        let slow_ns = trees.iter().map(|it| it.latency_ns() * failed(it) / it.count()).sum();
+        let count: f64 = trees.iter().map(failed).sum();
+        let slow_ns: f64 = trees.iter().map(|it| it.latency_ns() * failed(it) / it.count()).sum();
         Finding {
             pattern: Pattern::Failures(share, usual_share),
             advice: Advice::on(Topic::Failures),
@@ -234,8 +244,8 @@ impl Evidence<'_> {
             victims,
             mark,
             classes,
-            count: trees.iter().map(failed).sum(),
-            slow_ns,
+            count,
+            each_ns: [slow_ns / count; 2],
             extra_ns: slow_ns,
             unix_ns: period,
             has_trees: true,

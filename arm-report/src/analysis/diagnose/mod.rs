@@ -93,6 +93,7 @@ impl<'a> Evidence<'a> {
             return None;
         }
         parts.for_each(|part| cause.absorb(part));
+        let [count, slow_ns, extra_ns] = delay::sums(cause.all());
         // The others' delays are in it already, and the party's own are nobody else's loss.
         causes.retain(|it| {
             it.chief().advice.waits_as.is_some() || share_in(&it.delays, &flood.times) < MOST
@@ -100,6 +101,8 @@ impl<'a> Evidence<'a> {
         let finding = self.finding(&cause, flood.times.hull(), &flood.names);
         Some(Finding {
             pattern: Pattern::Flood(flood.count),
+            count,
+            each_ns: [slow_ns / count, (slow_ns - extra_ns) / count],
             unix_ns: flood.times.hull(),
             ..finding
         })
@@ -133,7 +136,8 @@ pub struct Diagnose {
 
 impl Diagnose {
     /// Judges what has been read.
-    pub fn diagnosis(&self, catalog: &Catalog) -> Diagnosis {
+    pub fn diagnosis(&mut self, catalog: &Catalog) -> Diagnosis {
+        self.sample.nest_open(catalog);
         let (trees, works) = (self.sample.trees(), &self.sample.works);
         let usual = usual::of(works, &trees, catalog);
         let span = Times::from_iter(trees.iter().map(Tree::stretch)).hull();

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Evidence;
-use super::causes::Cause;
+use super::causes::{Cause, extra_ns};
 use super::delay::Delay;
 use super::marks::Mark;
 use super::sample::Tree;
@@ -24,6 +24,9 @@ const BUSY: f64 = 0.4;
 
 /// And it has this many times the load of all others, and that which it has at other times.
 const STANDS_OUT: f64 = 3.0;
+
+/// Fewer transactions are a job, and no flood.
+const FEWEST: f64 = 20.0;
 
 /// What is no burst has nothing to be compared with.
 const LONGEST_SHARE: f64 = 0.85;
@@ -154,7 +157,7 @@ impl<'a, 'e> Loads<'a, 'e> {
     fn flood_of(&self, party: &Mark) -> Option<Flood<'a>> {
         let times = self.bursts(party);
         let count = self.split(party, &times, |it| it.0.count());
-        if times.count() == 0 || !self.is_burst(count, &times) {
+        if count[0] < FEWEST || !self.is_burst(count, &times) {
             return None;
         }
         // The others' time, and what it would usually be, outside and inside.
@@ -169,7 +172,7 @@ impl<'a, 'e> Loads<'a, 'e> {
             }
         }
         let [outside, inside] = sums.map(|[ns, usual_ns]| ns / usual_ns);
-        let lost_ns = sums[1][0] - outside * sums[1][1];
+        let lost_ns = (sums[1][0] - outside * sums[1][1]).min(extra_ns(&delays));
         if std::env::var_os("DEBUG").is_some() {
             eprintln!(
                 "flood {:?} {:.1}s n={count:?} load={:?} in={inside:.2} out={outside:.2} lost={:.0}ms sums={sums:?}",
@@ -179,7 +182,7 @@ impl<'a, 'e> Loads<'a, 'e> {
                 lost_ns / 1e6
             );
         }
-        (inside >= HARM * outside && lost_ns >= HARM_NS && !delays.is_empty()).then(|| {
+        (inside >= HARM * outside && lost_ns >= HARM_NS).then(|| {
             let names = self.names(party, &times, &delays);
             Flood { names, count: count[0], times, delays }
         })

@@ -14,7 +14,8 @@ use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
 use super::work::{WorkId, Works};
-use crate::analysis::capture::{Capture, Captures, SINGLE_SPANS, Span, wait_ns};
+use crate::analysis::capture::{Capture, Captures, Kind, SINGLE_SPANS, Span, wait_ns};
+use crate::analysis::knowledge::Advice;
 
 /// For each of the two strata.
 const TREES: usize = 6000;
@@ -36,7 +37,8 @@ pub(super) struct Facts {
     /// For a row of totals: it, and the rows below it.
     pub(super) totals: BTreeMap<PathId, Span>,
     pub(super) is_selected: bool,
-    is_container: bool,
+    /// It only holds others together, or has become a part of another.
+    is_hidden: bool,
     weight: f64,
     stratum: usize,
 }
@@ -85,7 +87,17 @@ struct Holder {
     children: usize,
 }
 
+/// The same log gives the same sample.
 #[derive(Clone, Debug)]
+struct Seeded(Rng);
+
+impl Default for Seeded {
+    fn default() -> Self {
+        Self(Rng::with_seed(1))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub(super) struct Sample {
     pub(super) works: Works,
     captures: Captures,
@@ -99,15 +111,9 @@ pub(super) struct Sample {
     /// The kept rows of the totals that are being read, by their path and labels.
     rows: FxHashMap<(PathId, Labels), usize>,
     rows_run: Option<RunId>,
-    random: Rng,
-}
-
-impl Default for Sample {
-    fn default() -> Self {
-        let (works, captures, facts, strata, latest, holder, rows, rows_run) = Default::default();
-        let (facts_bytes, random) = (0, Rng::with_seed(1));
-        Self { works, captures, facts, strata, facts_bytes, latest, holder, rows, rows_run, random }
-    }
+    /// By class id: whether it has been seen with a parent.
+    is_child: Vec<bool>,
+    random: Seeded,
 }
 
 impl Facts {
@@ -134,11 +140,40 @@ impl Sample {
         let tree = |(slot, capture)| {
             let facts: &Facts = Option::as_ref(&self.facts[slot])?;
             let weight = (self.strata[facts.stratum].refused / facts.weight).max(1.0);
-            (!facts.is_container).then_some(Tree { capture, facts, weight })
+            (!facts.is_hidden).then_some(Tree { capture, facts, weight })
         };
         let mut trees = Vec::from_iter(self.captures.trees.iter().filter_map(tree));
         trees.sort_by_key(|tree| (tree.stretch(), tree.top().id, tree.top().path));
         trees
+    }
+
+    /// The child of a transaction that never stops is a root. Puts each that is open too back under
+    /// the latest open one of its thread.
+    pub(super) fn nest_open(&mut self, catalog: &Catalog) {
+        let tops = self.captures.trees.iter().map(|(slot, it)| (slot, it.spans[0].clone()));
+        let mut open = Vec::from_iter(tops.filter(|it| it.1.kind == Kind::Unfinished));
+        open.sort_by_key(|it| (it.1.id.run, it.1.start_unix_ns));
+        for of_run in open.chunk_by(|a, b| a.1.id.run == b.1.id.run) {
+            let mut outer: Vec<(usize, &Span)> = Vec::new();
+            for (slot, span) in of_run {
+                let class = catalog.path(span.path).class;
+                let is_call = Advice::on_call(&catalog.class(class).name)
+                    .is_some_and(|it| !it.family.is_empty());
+                let is_child = is_call || self.is_child.get(class.0 as usize) == Some(&true);
+                // Our own sources make calls on pool threads too.
+                let holds = |it: &&(_, &Span)| is_call || it.1.origin.thread == span.origin.thread;
+                let Some(&(home, _)) = outer.iter().rev().take(64).find(holds).filter(|_| is_child)
+                else {
+                    outer.push((*slot, span));
+                    continue;
+                };
+                let spans = &mut self.captures.trees[home].spans;
+                let labels = [span.labels.as_slice(), spans[0].labels.as_slice()].concat();
+                let (parent, labels) = (Some(spans.len() - 1), Labels::new(labels));
+                spans.push(Span { parent, labels, ..span.clone() });
+                self.facts[*slot].iter_mut().for_each(|facts| facts.is_hidden = true);
+            }
+        }
     }
 
     #[inline]
@@ -146,6 +181,9 @@ impl Sample {
         if item.depth == 0 || self.is_contained(item) {
             return self.take_top(item, catalog, is_selected);
         }
+        let class = item.class.0 as usize;
+        self.is_child.resize(self.is_child.len().max(class + 1), false);
+        self.is_child[class] = true;
         let slot = match (item.parent, self.latest) {
             (None, _) => self.add_to_row(item, catalog),
             (_, latest) => {
@@ -169,7 +207,7 @@ impl Sample {
         if is_contained
             && let Some(facts) = holder.slot.take().and_then(|it| self.facts[it].as_mut())
         {
-            facts.is_container = true;
+            facts.is_hidden = true;
         }
         is_contained
     }
@@ -227,20 +265,12 @@ impl Sample {
             true => latency_ns as f64 * if is_unusual { 20.0 } else { 1.0 },
             false => count as f64 + 20.0 * failed as f64 + latency_ns as f64 / 1e5,
         };
-        let (stratum, priority) = (usize::from(is_suspect), weight / (1.0 - self.random.f64()));
+        let (stratum, priority) = (usize::from(is_suspect), weight / (1.0 - self.random.0.f64()));
         let slot = (priority > self.strata[stratum].refused).then(|| {
             let (latencies, totals) = (latencies.to_vec(), BTreeMap::new());
-            let is_container = false;
-            let facts = Facts {
-                work,
-                failed,
-                latencies,
-                totals,
-                is_selected,
-                is_container,
-                weight,
-                stratum,
-            };
+            let is_hidden = false;
+            let facts =
+                Facts { work, failed, latencies, totals, is_selected, is_hidden, weight, stratum };
             self.keep(Span::of(item, catalog), facts, priority)
         });
         self.latest = slot.map(|slot| (item.root, slot));

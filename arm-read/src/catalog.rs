@@ -86,6 +86,9 @@ impl Names {
     }
 }
 
+/// Classes that stay open by design, though logs of the first release do not say so.
+pub const KNOWN_LASTING: [&str; 1] = ["smb2.change_notify"];
+
 /// All names read so far. Ids count from 0, in the order of first use.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -100,7 +103,8 @@ pub struct Catalog {
     wait_key: Option<KeyId>,
     /// Apart from `keys`, since a label that no record has is no column.
     pub(crate) label_rules: LabelRules,
-    pub(crate) lasting: FxHashSet<ClassId>,
+    /// By class id.
+    pub(crate) lasting: Vec<bool>,
     pub(crate) joinable: FxHashSet<ClassId>,
     hosts: Names,
     pub(crate) programs: Names,
@@ -170,6 +174,11 @@ impl Catalog {
         self.key_ids.get(name.as_bytes()).copied()
     }
 
+    /// Whether a label called `name` has been seen.
+    pub fn has_label(&self, name: &str) -> bool {
+        self.key_of_kind(name.as_bytes(), true).is_some()
+    }
+
     /// The key that is written as `name`, once it has been seen with that kind of value.
     pub(crate) fn key_of_kind(&self, name: &[u8], is_label: bool) -> Option<KeyId> {
         let has_kind = |key: &Key| if is_label { key.is_label } else { key.is_quantity };
@@ -186,9 +195,10 @@ impl Catalog {
         self.label_rules.is_kept_only(name)
     }
 
-    /// Whether some run has said that the transactions of `class` stay open by design.
+    /// Whether the transactions of `class` stay open by design.
+    #[inline]
     pub fn is_lasting(&self, class: ClassId) -> bool {
-        self.lasting.contains(&class)
+        self.lasting[class.0 as usize]
     }
 
     /// Whether the root of `path` is a request that may have its RPC in another of the logs.
@@ -205,7 +215,9 @@ impl Catalog {
         let key = (application.unescape().into_owned(), name.unescape().into_owned());
         *self.class_ids.entry(key).or_insert_with(|| {
             self.latest_paths.push(None);
-            self.classes.push(Class { application: decode(application), name: decode(name) });
+            let class = Class { application: decode(application), name: decode(name) };
+            self.lasting.push(KNOWN_LASTING.contains(&class.name.as_str()));
+            self.classes.push(class);
             ClassId(self.classes.len() as u32 - 1)
         })
     }

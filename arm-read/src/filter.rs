@@ -1,41 +1,14 @@
 //! The filters that every view takes. They apply after pairing, so they change no parent, no
 //! inherited label and no self time.
 
-use std::str::FromStr;
+use std::collections::BTreeMap;
 
-use anyhow::Context;
 use wildmatch::WildMatch;
 
-use crate::catalog::Catalog;
-use crate::dimension::Dimension;
+use crate::catalog::{Catalog, ClassId};
+pub use crate::condition::Condition;
 use crate::intervals::Intervals;
-use crate::label_rules::are_same_in_any_case;
 use crate::stream::{Event, Item, Measure, View, Window};
-
-/// `KEY=VALUE` or `KEY!=VALUE`.
-#[derive(Clone, Debug)]
-pub struct Condition {
-    key: Dimension,
-    value: String,
-    negated: bool,
-}
-
-impl FromStr for Condition {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> anyhow::Result<Self> {
-        let (key, value) = text.split_once('=').context("expected KEY=VALUE, such as user=ann")?;
-        let (key, negated) = key.strip_suffix('!').map_or((key, false), |key| (key, true));
-        Ok(Self { key: Dimension::new(key.trim()), value: value.to_owned(), negated })
-    }
-}
-
-impl Condition {
-    /// Its key.
-    pub fn key(&self) -> &str {
-        self.key.name()
-    }
-}
 
 /// Whether `name` matches `glob`, in which `*` and `?` are wildcards.
 pub fn is_match(glob: &str, name: &str) -> bool {
@@ -47,10 +20,12 @@ pub fn is_match(glob: &str, name: &str) -> bool {
 pub struct Filter {
     /// When they start.
     pub window: Window,
-    /// Values for one key are alternatives. Different keys, and exclusions, must all hold.
+    /// Values for one key are alternatives. Different keys, exclusions and comparisons must all hold.
     pub conditions: Vec<Condition>,
     /// Their class matches one of these, if there is any.
     pub globs: Vec<String>,
+    /// Classes that are open by design are only counted, unless it [names](Self::names) them.
+    pub sets_lasting_apart: bool,
 }
 
 impl Filter {
@@ -64,20 +39,37 @@ impl Filter {
         self.globs.is_empty() || self.globs.iter().any(|glob| is_match(glob, name))
     }
 
+    /// Whether it asks for the class `name` by exactly that.
+    pub fn names(&self, name: &str) -> bool {
+        let mut conditions = self.conditions.iter().filter(|it| !it.negated);
+        self.globs.iter().any(|glob| glob == name)
+            || conditions.any(|it| it.key() == "transaction" && it.value() == Some(name))
+    }
+
     /// A view that passes the selected items on to `view`.
     pub fn apply<V: View>(mut self, view: V) -> Selected<V> {
-        self.conditions.sort_by(|a, b| (a.key(), a.negated).cmp(&(b.key(), b.negated)));
+        self.conditions.sort_by(|a, b| family(a).cmp(&family(b)));
         Selected {
             view,
             is_all: self.is_all(),
-            wants_labels: self.conditions.iter().any(|condition| condition.key.is_label()),
+            wants_labels: self
+                .conditions
+                .iter()
+                .any(|condition| condition.key.is_label() && !condition.is_comparison()),
             filter: self,
             classes: Vec::new(),
             value: String::new(),
             any: false,
             cut_totals: None,
+            undecided: 0,
+            lasting: BTreeMap::new(),
         }
     }
+}
+
+/// Conditions of one family look at the same value in the same way.
+fn family(condition: &Condition) -> (bool, &str, bool) {
+    (condition.is_comparison(), condition.key(), condition.negated)
 }
 
 /// A view behind a [`Filter`].
@@ -93,6 +85,8 @@ pub struct Selected<V> {
     value: String,
     any: bool,
     cut_totals: Option<Intervals>,
+    undecided: u64,
+    lasting: BTreeMap<ClassId, u64>,
 }
 
 impl<V> Selected<V> {
@@ -103,12 +97,37 @@ impl<V> Selected<V> {
 
     /// Whether the filter has left nothing.
     pub fn is_starved(&self) -> bool {
-        !self.is_all && !self.any
+        !self.is_all && !self.any && self.lasting.is_empty()
     }
 
     /// The intervals of the totals that an end of the window falls into.
     pub fn cut_totals(&self) -> Option<Intervals> {
         self.cut_totals
+    }
+
+    /// How many transactions were left out because their totals cannot answer a comparison.
+    pub fn undecided(&self) -> u64 {
+        self.undecided
+    }
+
+    /// How many transactions of each class were set apart as open by design.
+    pub fn lasting(&self) -> &BTreeMap<ClassId, u64> {
+        &self.lasting
+    }
+
+    /// Whether the view got anything.
+    pub fn has_any(&self) -> bool {
+        self.any
+    }
+
+    #[cold]
+    fn sets_apart(&mut self, item: &Item<'_>, catalog: &Catalog) -> bool {
+        if !self.filter.sets_lasting_apart || self.filter.names(&catalog.class(item.class).name) {
+            return false;
+        }
+        let count = self.lasting.entry(item.class).or_default();
+        *count = count.saturating_add(item.count());
+        true
     }
 
     fn selects(&mut self, item: &Item<'_>, catalog: &Catalog) -> bool {
@@ -124,20 +143,26 @@ impl<V> Selected<V> {
                 self.cut_totals = Intervals::with(self.cut_totals, interval_ns);
             }
         }
-        let alike = |a: &Condition, b: &Condition| (a.key(), a.negated) == (b.key(), b.negated);
-        filter.window.meets(item.start_unix_ns, item.start_unix_ns)
+        let mut is_decided = true;
+        let may_pass = filter.window.meets(item.start_unix_ns, item.start_unix_ns)
             && classes[item.class.0 as usize]
-            && filter.conditions.chunk_by_mut(alike).all(|conditions| {
+            && filter.conditions.chunk_by_mut(|a, b| family(a) == family(b)).all(|conditions| {
+                if conditions[0].is_comparison() {
+                    let answers = conditions.iter().map(|it| it.compare(item, catalog));
+                    return answers.inspect(|it| is_decided &= it.is_some()).flatten().all(|it| it);
+                }
                 value.clear();
-                conditions[0].key.write_value(item, catalog, value);
+                let has_value = conditions[0].key.write_value(item, catalog, value);
                 let is_caseless =
                     catalog.label_rules.is_caseless(item.origin.label_rules, conditions[0].key());
-                let holds = |condition: &Condition| match is_caseless {
-                    true => are_same_in_any_case(&condition.value, value),
-                    false => condition.value == *value,
-                };
+                let holds =
+                    |it: &Condition| it.matches(has_value.then_some(value.as_str()), is_caseless);
                 conditions.iter().any(holds) != conditions[0].negated
-            })
+            });
+        if may_pass && !is_decided {
+            self.undecided = self.undecided.saturating_add(item.count());
+        }
+        may_pass && is_decided
     }
 }
 
@@ -168,7 +193,9 @@ impl<V: View> View for Selected<V> {
 
     #[inline]
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
-        if !self.is_all && !self.selects(item, catalog) {
+        if !self.is_all && !self.selects(item, catalog)
+            || catalog.is_lasting(item.class) && self.sets_apart(item, catalog)
+        {
             return self.view.unselected(item, catalog);
         }
         self.any = true;

@@ -5,10 +5,12 @@
 #![forbid(unsafe_code)]
 
 pub mod catalog;
+pub mod condition;
 pub mod dimension;
 pub mod filter;
 pub mod input;
 pub mod intervals;
 mod label_rules;
 pub mod pairing;
+pub mod size;
 pub mod stream;

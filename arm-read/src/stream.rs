@@ -154,6 +154,11 @@ pub struct Item<'a> {
 }
 
 impl Item<'_> {
+    /// How many transactions it stands for.
+    pub fn count(&self) -> u64 {
+        if let Measure::Thinned { tally, .. } = self.measure { tally.count } else { 1 }
+    }
+
     /// The value of the quantity `key`.
     pub fn quantity(&self, key: KeyId) -> Option<i64> {
         self.quantities.iter().find(|quantity| quantity.0 == key).map(|quantity| quantity.1)

@@ -10,7 +10,7 @@ use arm_read::stream::View;
 
 use crate::render::notes;
 use crate::selection::Selection;
-use crate::selection::names::{check_class, check_glob, check_label};
+use crate::selection::names::{check_class, check_condition, check_glob, check_label};
 
 const SECOND_NS: u64 = 1_000_000_000;
 
@@ -63,10 +63,16 @@ impl<V: View> Live<V> {
         Ok(progress)
     }
 
-    /// A sentence for each of `keys`, and each key of `--where`, that only kept trees have.
+    /// A sentence for each of `keys`, and each key of `--where`, that only kept trees have, and
+    /// for a comparison that totals cannot answer.
     pub fn kept_only_notes(&mut self, keys: &[String]) -> Vec<String> {
         let keys = keys.iter().map(String::as_str).chain(self.selection.keys());
-        notes::on_kept_only_keys(self.pairing.so_far().1, keys)
+        let (selected, catalog, health) = self.pairing.so_far();
+        let keys = Vec::from_iter(keys);
+        let mut notes = notes::on_kept_only_keys(catalog, keys.iter().copied());
+        notes.extend(notes::on_sizes(health, catalog, &keys));
+        notes.extend(notes::on_undecided(selected.undecided()));
+        notes
     }
 
     /// A sentence for each of `keys`, and each name in the flags, that the logs lack so far.
@@ -74,8 +80,8 @@ impl<V: View> Live<V> {
     /// These are no errors, as the name may yet come.
     pub fn unknown_names(&mut self, keys: &[String]) -> Vec<String> {
         let catalog = self.pairing.so_far().1;
-        let keys = keys.iter().map(String::as_str).chain(self.selection.keys());
-        let labels = keys.map(|key| check_label(key, catalog));
+        let conditions = self.selection.conditions.iter().map(|it| check_condition(it, catalog));
+        let labels = keys.iter().map(|key| check_label(key, catalog)).chain(conditions);
         let globs = self.selection.globs.iter().map(|glob| check_glob(glob, catalog));
         let unknown =
             labels.chain(globs).chain(self.roots.iter().map(|it| check_class(it, catalog)));

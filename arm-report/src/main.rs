@@ -5,11 +5,10 @@ mod out_of_memory;
 use std::process::ExitCode;
 
 use arm_report::commands::Cli;
-use clap::Parser;
 
 #[global_allocator]
 static ALLOCATOR: out_of_memory::ExitWhenFull = out_of_memory::ExitWhenFull;
 
 fn main() -> ExitCode {
-    Cli::parse().run()
+    Cli::from_arguments().run()
 }

@@ -6,7 +6,8 @@ use arm_cli::Moment;
 use arm_read::filter::Condition;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    assert_eq!(text.parse::<Condition>().is_ok(), text.contains('='));
+    let is_read = text.parse::<Condition>().is_ok();
+    assert!(text.contains(['<', '>']) || is_read == text.contains(['=', '~']));
     let padded = format!(" {text} ");
     assert_eq!(text.parse::<Moment>().is_ok(), padded.parse::<Moment>().is_ok());
 });

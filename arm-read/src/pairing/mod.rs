@@ -257,9 +257,7 @@ impl Pairing<dyn View + '_> {
                 let texts = [Text::from_escaped(application_name), name, detail];
                 let definition =
                     self.definitions.find(texts, &self.options.roots, &mut self.trees.catalog);
-                if lasting {
-                    self.trees.catalog.lasting.insert(definition.class);
-                }
+                self.trees.catalog.lasting[definition.class.0 as usize] |= lasting;
                 self.trees.note_class(run.id, definition.class);
                 let is_new = run.classes.define(class, definition);
                 is_new.then_some(Event::GetId { run: run.id, class, application, name, detail })

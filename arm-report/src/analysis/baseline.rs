@@ -21,21 +21,28 @@ pub struct Saved {
     pub count: u64,
     /// How many of those failed or were aborted.
     pub bad: u64,
-    /// By [`Stat`], in its order.
-    stats_ns: Vec<u64>,
+    /// The longest duration.
+    pub max_ns: u64,
+    /// By [`Stat`], in its order. A summary that the first release saved has no p95.
+    stats_ns: Vec<Option<u64>>,
 }
 
 impl Saved {
     /// The figures of `tally`, unless it is empty.
     pub fn of(tally: &Tally) -> Option<Self> {
-        let stats_ns =
-            Stat::value_variants().iter().map(|stat| stat.of(tally)).collect::<Option<_>>()?;
-        Some(Self { count: tally.count, bad: tally.failed.saturating_add(tally.aborted), stats_ns })
+        let stats_ns = Stat::value_variants().iter().map(|stat| stat.of(tally)).collect();
+        let (count, bad) = (tally.count, tally.failed.saturating_add(tally.aborted));
+        (count > 0).then_some(Self { count, bad, max_ns: tally.max_ns, stats_ns })
     }
 
-    /// The value of `stat`.
+    /// Whether it has a value for `stat`.
+    pub fn has(&self, stat: Stat) -> bool {
+        self.stats_ns[stat as usize].is_some()
+    }
+
+    /// The value of `stat`, where it [has](Self::has) one.
     pub fn stat_ns(&self, stat: Stat) -> u64 {
-        self.stats_ns[stat as usize]
+        self.stats_ns[stat as usize].unwrap_or(0)
     }
 }
 
@@ -97,8 +104,13 @@ impl Baseline {
         ensure!(bad <= count, "it has more failures than transactions");
         if count > 0 {
             let stats =
-                Stat::value_variants().iter().map(|stat| number(&format!("{}_ns", stat.name())));
-            let saved = Saved { count, bad, stats_ns: stats.collect::<Result<_, _>>()? };
+                Stat::value_variants().iter().map(|&stat| match format!("{}_ns", stat.name()) {
+                    column if stat == Stat::P95 && row.get(&column).is_none() => Ok(None),
+                    column => number(&column).map(Some),
+                });
+            let stats_ns = stats.collect::<Result<_, _>>()?;
+            let max_ns = number("max_ns").or_else(|_| number("p999_ns"))?;
+            let saved = Saved { count, bad, max_ns, stats_ns };
             let is_new = self.subjects.insert((class, values), saved).is_none();
             ensure!(is_new, "it repeats a class: give the --by that the summary was saved with");
         }

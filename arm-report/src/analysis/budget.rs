@@ -102,8 +102,8 @@ impl FromStr for Budget {
             "aborted" => share.map_or(Figure::Aborted, |_| Figure::AbortedShare),
             stat => Figure::Stat(Stat::from_str(stat, false).map_err(|_| {
                 anyhow!(
-                    "\"{stat}\" is none of min, mean, p50, p90, p99, p999, max, count, per_second, \
-                     failed, aborted and unfinished"
+                    "\"{stat}\" is none of min, mean, p50, p90, p95, p99, p999, max, count, \
+                     per_second, failed, aborted and unfinished"
                 )
             })?),
         };

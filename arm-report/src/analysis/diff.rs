@@ -21,6 +21,12 @@ const RESOLUTION: f64 = 0.02;
 /// A second test of one figure needs evidence this much stronger, so it adds few false alarms.
 const SECOND_TEST: f64 = 4.0;
 
+/// A transaction stalls if it takes this many times the earlier p999.
+const STALL: u64 = 10;
+
+/// A wait that a person notices, and that no scheduler's hiccup explains.
+const HANG_NS: u64 = 1_000_000_000;
+
 /// What the evidence says about one figure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trend {
@@ -70,6 +76,19 @@ pub struct Row {
     pub stats: Vec<(Stat, Change)>,
     /// The share that failed or was aborted, likewise.
     pub failures: Option<Change>,
+    /// Set where a few transactions, too few to move a percentile, made it really slower.
+    pub stalls: Option<Stalls>,
+}
+
+/// Later transactions that took far longer than the earlier ones.
+#[derive(Clone, Copy, Debug)]
+pub struct Stalls {
+    /// How many there are.
+    pub count: u64,
+    /// What each took longer than.
+    pub over_ns: u64,
+    /// The rise of the mean, of all transactions.
+    pub mean: Change,
 }
 
 /// A row for every subject of either side, those that got slower first.
@@ -77,6 +96,7 @@ pub fn compare(before: &Baseline, after: &BTreeMap<Subject, &Tally>, stats: &[St
     let shared = after.keys().filter(|subject| before.subjects.contains_key(subject)).count();
     let chance = FALSE_ALARMS / (shared * (stats.len() + 1)).max(1) as f64;
     let subjects: BTreeSet<&Subject> = before.subjects.keys().chain(after.keys()).collect();
+    let has_tail = stats.iter().any(|stat| matches!(stat, Stat::Mean | Stat::P99 | Stat::P999));
     let row = |subject: &Subject| {
         let (before, after) = (before.subjects.get(subject), after.get(subject).copied());
         let both = before.zip(after);
@@ -89,12 +109,15 @@ pub fn compare(before: &Baseline, after: &BTreeMap<Subject, &Tally>, stats: &[St
             after: after.and_then(Saved::of),
             stats: both.into_iter().flat_map(changes).collect(),
             failures: both.map(|(before, after)| failure_change(before, after, chance)),
+            stalls: both
+                .filter(|_| has_tail)
+                .and_then(|(before, after)| stalls(before, after, chance)),
         }
     };
     let mut rows: Vec<Row> = subjects.into_iter().map(row).collect();
     let worst = |row: &Row| {
         let worse = row.stats.iter().map(|it| it.1).filter(|change| change.trend == Trend::Worse);
-        worse.map(Change::rise).fold(0.0, f64::max)
+        worse.chain(row.stalls.map(|it| it.mean)).map(Change::rise).fold(0.0, f64::max)
     };
     rows.sort_by(|a, b| worst(b).total_cmp(&worst(a)));
     rows
@@ -132,6 +155,28 @@ fn chance_beyond(ns: u64, per_mille: u32, rose: bool, before: &Saved, after: &Ta
     let share = f64::from(if rose { 1000 - per_mille } else { per_mille }) / 1000.0;
     let earlier = before.count as f64;
     chance_of_rise([(share * earlier).max(1.0), earlier], [beyond, after.count as f64])
+}
+
+fn stalls(before: &Saved, after: &Tally, chance: f64) -> Option<Stalls> {
+    let [before_ns, after_ns] = [before.stat_ns(Stat::Mean), after.mean_ns()?].map(|ns| ns as f64);
+    let mean = Change { before: before_ns, after: after_ns, trend: Trend::Worse };
+    if before.count.min(after.count) < Stat::Mean.least_count() || mean.rise() <= RESOLUTION {
+        return None;
+    }
+    let over_ns = before.stat_ns(Stat::P999).saturating_mul(STALL);
+    let beyond = after.histogram.buckets().filter(|it| it.0 > bucket_of(over_ns));
+    let count = beyond.map(|it| it.1).fold(0, u64::saturating_add);
+    // Of the earlier ones it is only known that a thousandth at most lay beyond their p999.
+    let earlier = if before.max_ns > over_ns { before.count as f64 / 1000.0 } else { 0.0 };
+    let by_chance =
+        chance_of_rise([earlier.max(1.0), before.count as f64], [count as f64, after.count as f64]);
+    // No count makes one hang significant, so its length must. A heavy tail breaks its own record
+    // by more than a light one does.
+    let margin = (before.max_ns / before.stat_ns(Stat::P50).max(1)).clamp(STALL, STALL * STALL);
+    let has_hang = after.max_ns > before.max_ns.saturating_mul(margin)
+        && (after.max_ns >= HANG_NS || after_ns > before_ns * STALL as f64);
+    let is_real = count > 0 && (has_hang || by_chance * SECOND_TEST < chance);
+    is_real.then_some(Stalls { count, over_ns, mean })
 }
 
 fn failure_change(before: &Saved, after: &Tally, chance: f64) -> Change {

@@ -36,7 +36,7 @@ impl Groups {
         let dimensions: Vec<_> = keys.iter().map(|key| Dimension::new(key)).collect();
         let values = if keys.is_empty() { vec![Vec::new()] } else { Vec::new() };
         let wants_labels = dimensions.iter().any(Dimension::is_label);
-        let labels_decide = wants_labels && dimensions.iter().all(Dimension::is_label);
+        let labels_decide = wants_labels && dimensions.iter().all(Dimension::follows_labels);
         let by_labels = vec![None; if labels_decide { LABEL_SETS } else { 0 }];
         Self { dimensions, wants_labels, limit, values, by_labels, ..Self::default() }
     }
@@ -44,6 +44,16 @@ impl Groups {
     /// The keys, in the order given.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.dimensions.iter().map(Dimension::name)
+    }
+
+    /// The same, with what each has met.
+    pub fn dimensions(&self) -> &[Dimension] {
+        &self.dimensions
+    }
+
+    /// The most groups that it tells apart.
+    pub fn limit(&self) -> usize {
+        self.limit
     }
 
     /// Whether some key is a label.

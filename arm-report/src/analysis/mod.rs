@@ -2,6 +2,7 @@
 
 pub mod baseline;
 pub mod budget;
+pub(crate) mod busiest;
 pub(crate) mod capture;
 pub(crate) mod diagnose;
 pub mod diff;

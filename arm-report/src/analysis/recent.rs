@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use arm_log::{RunId, Status, Tally};
-use arm_read::catalog::{Catalog, ClassId, HostId, PathId};
+use arm_read::catalog::{Catalog, ClassId, HostId, KeyId, PathId};
+use arm_read::dimension::{SIZE, source_of};
 use arm_read::intervals::{DEFAULT_NS, round_down, round_up};
+use arm_read::size::band;
 use arm_read::stream::{Event, Finished, Item, Labels, Measure, Origin, TransactionId, View};
 use rustc_hash::FxHashMap;
 
@@ -39,6 +41,8 @@ struct Combination {
     thread: Option<u32>,
     status: Option<Status>,
     labels: Labels,
+    /// The quantity `bytes`, as the least of its band.
+    size: Option<(KeyId, i64)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -58,6 +62,7 @@ impl Slot {
 
     fn add(&mut self, item: &Item<'_>, keys: &[String], catalog: &Catalog) {
         self.is_shrunk = false;
+        let quantity = item.quantities.iter().find(|it| catalog.key(it.0).name == "bytes");
         let mut combination = Combination {
             class: item.class,
             host: item.origin.host,
@@ -65,6 +70,9 @@ impl Slot {
             thread: item.origin.thread.filter(|_| keys.iter().any(|key| key == "thread")),
             status: if let Measure::Finished(it) = item.measure { Some(it.status) } else { None },
             labels: item.labels.clone(),
+            size: quantity
+                .filter(|_| keys.iter().any(|key| key == SIZE))
+                .map(|it| (it.0, band(it.1).0)),
         };
         for (limit, keys) in [(COMBINATIONS, keys), (2 * COMBINATIONS, &[])] {
             if self.sums.len() >= limit && !self.sums.contains_key(&combination) {
@@ -78,7 +86,6 @@ impl Slot {
             Measure::Thinned { tally: totals, .. } => tally.merge(totals),
             Measure::Unfinished { .. } => {}
         }
-        let quantity = item.quantities.iter().find(|it| catalog.key(it.0).name == "bytes");
         add_bytes(bytes, quantity.map(|it| it.1.into()));
     }
 }
@@ -255,12 +262,12 @@ impl Combination {
             start_unix_ns: 0,
             measure: self.status.map_or(totals, finished),
             labels: &self.labels,
-            quantities: &[],
+            quantities: self.size.as_slice(),
         }
     }
 
     fn keep_only(&mut self, keys: &[String], catalog: &Catalog) {
-        let has = |name: &str| keys.iter().any(|key| key == name);
+        let has = |name: &str| keys.iter().any(|key| source_of(key, catalog) == name);
         let labels = self.labels.as_slice().iter().filter(|it| has(&catalog.key(it.0).name));
         self.labels = Labels::new(labels.cloned().collect());
         self.thread = self.thread.filter(|_| has("thread"));

@@ -7,6 +7,7 @@ use arm_read::catalog::Catalog;
 use arm_read::stream::{Item, Measure, TransactionId, View};
 
 use super::capture::{Capture, Captures, Descent, Span, wait_ns};
+use super::groups::{GroupId, Groups};
 
 const BYTES_FOR_STATES: usize = 16 << 20;
 
@@ -17,11 +18,14 @@ type Rank = (Reverse<u64>, i64, TransactionId);
 /// transaction with no selected ancestor; all below it is kept, whatever the filters say.
 #[derive(Clone, Debug)]
 pub struct Slowest {
+    /// Each of them has its own slowest.
+    pub groups: Groups,
     wanted: usize,
     subtrees: bool,
     /// It keeps trees only for the watcher's states.
     is_for_states: bool,
-    kept: BinaryHeap<(Rank, usize)>,
+    /// By group id.
+    kept: Vec<BinaryHeap<(Rank, usize)>>,
     captures: Captures,
     descent: Descent,
     /// The root of the latest tree whose root was not selected.
@@ -36,6 +40,7 @@ impl Slowest {
     pub fn new(wanted: usize, subtrees: bool) -> Self {
         let (kept, captures, descent) = Default::default();
         Self {
+            groups: Groups::new(&[], 1),
             wanted,
             subtrees,
             is_for_states: false,
@@ -47,6 +52,11 @@ impl Slowest {
         }
     }
 
+    /// Keeps that many for each of `groups`.
+    pub fn by(self, groups: Groups) -> Self {
+        Self { groups, ..self }
+    }
+
     /// Keeps as many as fit in a bounded memory, for an export to find their states.
     pub fn for_states(subtrees: bool) -> Self {
         Self { is_for_states: true, ..Self::new(usize::MAX, subtrees) }
@@ -54,13 +64,23 @@ impl Slowest {
 
     /// The latency that a tree needed to be kept, if any was not.
     pub fn least_kept_ns(&self) -> Option<u64> {
-        self.kept.peek().filter(|_| self.trees > self.kept.len() as u64).map(|last| last.0.0.0)
+        let kept = self.kept.first()?;
+        kept.peek().filter(|_| self.trees > kept.len() as u64).map(|last| last.0.0.0)
     }
 
     /// The trees, slowest first.
     pub fn captures(&self) -> Vec<&Capture> {
-        let kept = self.kept.clone().into_sorted_vec();
-        kept.into_iter().map(|(_, slot)| &self.captures.trees[slot]).collect()
+        self.grouped_captures().into_iter().map(|tree| tree.1).collect()
+    }
+
+    /// The trees of each group together. The slowest group, and in it the slowest tree, is first.
+    pub fn grouped_captures(&self) -> Vec<(GroupId, &Capture)> {
+        let sorted = self.kept.iter().map(|kept| kept.clone().into_sorted_vec());
+        let mut groups = Vec::from_iter(sorted.zip((0..).map(GroupId)));
+        groups.sort();
+        let slots =
+            groups.into_iter().flat_map(|(kept, id)| kept.into_iter().map(move |it| (id, it.1)));
+        slots.map(|(group, slot)| (group, &self.captures.trees[slot])).collect()
     }
 }
 
@@ -81,21 +101,24 @@ impl View for Slowest {
         self.trees += 1;
         let latency_ns = finished.duration_ns.saturating_add(wait_ns(item, catalog).unwrap_or(0));
         let rank = (Reverse(latency_ns), item.start_unix_ns, item.id);
+        let group = self.groups.of(item, catalog).0 as usize;
+        self.kept.resize_with(self.kept.len().max(group + 1), BinaryHeap::new);
+        let kept = &mut self.kept[group];
         while self.is_for_states
             && self.captures.bytes > BYTES_FOR_STATES
-            && let Some((_, slot)) = self.kept.pop()
+            && let Some((_, slot)) = kept.pop()
         {
             self.captures.remove(slot);
-            self.wanted = self.kept.len();
+            self.wanted = kept.len();
         }
-        if self.kept.len() >= self.wanted {
-            let Some(&(_, slot)) = self.kept.peek().filter(|last| rank < last.0) else {
+        if kept.len() >= self.wanted {
+            let Some(&(_, slot)) = kept.peek().filter(|last| rank < last.0) else {
                 return Ok(());
             };
-            self.kept.pop();
+            kept.pop();
             self.captures.remove(slot);
         }
-        self.kept.push((rank, self.captures.open(Span::of(item, catalog))));
+        kept.push((rank, self.captures.open(Span::of(item, catalog))));
         Ok(())
     }
 

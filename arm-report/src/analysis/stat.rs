@@ -10,6 +10,7 @@ pub enum Stat {
     #[value(alias = "median")]
     P50,
     P90,
+    P95,
     P99,
     #[value(alias = "p99.9")]
     P999,
@@ -22,6 +23,7 @@ impl Stat {
             Self::Mean => "mean",
             Self::P50 => "p50",
             Self::P90 => "p90",
+            Self::P95 => "p95",
             Self::P99 => "p99",
             Self::P999 => "p999",
         }
@@ -33,6 +35,7 @@ impl Stat {
             Self::Mean => None,
             Self::P50 => Some(500),
             Self::P90 => Some(900),
+            Self::P95 => Some(950),
             Self::P99 => Some(990),
             Self::P999 => Some(999),
         }

@@ -32,6 +32,9 @@ impl PathFigures {
     }
 }
 
+/// The figure by which paths are ordered.
+pub type Weight = fn(&PathFigures) -> i128;
+
 /// One path in one group, or a fold of siblings.
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -64,8 +67,8 @@ struct Node<'a> {
     group: GroupId,
     path: PathId,
     figures: Option<&'a PathFigures>,
-    /// The most time of itself and of any path below, so heavy paths come with their ancestors.
-    weight: u64,
+    /// The largest figure of itself and of any path below, so heavy paths come with their ancestors.
+    weight: i128,
     is_kept: bool,
 }
 
@@ -91,13 +94,18 @@ impl Tree {
     ///
     /// Each parent is before its children. Groups and siblings with more time come first.
     pub fn rows(&self, catalog: &Catalog, limit: usize) -> (Vec<Row>, usize) {
-        let mut nodes = self.nodes(catalog);
+        self.rows_by(|it| it.total_ns.into(), catalog, limit)
+    }
+
+    /// The same, with `weight` in place of the time.
+    pub fn rows_by(&self, weight: Weight, catalog: &Catalog, limit: usize) -> (Vec<Row>, usize) {
+        let mut nodes = self.nodes(weight, catalog);
         nodes.sort_unstable_by_key(|node| (Reverse(node.weight), node.path, node.group));
         nodes.iter_mut().take(limit).for_each(|node| node.is_kept = true);
         let family = |node: &Node<'_>| (node.group, catalog.path(node.path).parent);
         nodes.sort_unstable_by_key(|node| {
             let class = catalog.class(catalog.path(node.path).class);
-            (family(node), !node.is_kept, Reverse(node.total_ns()), class)
+            (family(node), !node.is_kept, Reverse(node.figures.map(weight)), class)
         });
         let children = |group, parent| {
             let later = &nodes[nodes.partition_point(|node| family(node) < (group, parent))..];
@@ -106,7 +114,9 @@ impl Tree {
         let mut groups: Vec<_> =
             nodes.chunk_by(|a, b| a.group == b.group).map(|it| it[0]).collect();
         groups.retain(|first| first.is_kept);
-        groups.sort_by_key(|first| (Reverse(first.total_ns()), self.groups.values(first.group)));
+        groups.sort_by_key(|first| {
+            (Reverse(first.figures.map(weight)), self.groups.values(first.group))
+        });
 
         let mut rows = Vec::with_capacity(nodes.len().min(limit));
         for Node { group, .. } in groups {
@@ -134,13 +144,13 @@ impl Tree {
         (rows, nodes.len().saturating_sub(limit))
     }
 
-    fn nodes(&self, catalog: &Catalog) -> Vec<Node<'_>> {
+    fn nodes(&self, weight: Weight, catalog: &Catalog) -> Vec<Node<'_>> {
         let (mut nodes, mut positions) = (Vec::new(), Positions::default());
         for &((group, own), ref figures) in &self.figures {
             for path in catalog.outwards(own) {
                 let new = || Node { group, path, figures: None, weight: 0, is_kept: false };
                 let node = positions.row(&mut nodes, group, path.0, new);
-                node.weight = node.weight.max(figures.total_ns);
+                node.weight = node.weight.max(weight(figures));
                 node.figures = node.figures.or((path == own).then_some(figures));
             }
         }

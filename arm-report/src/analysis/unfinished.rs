@@ -53,7 +53,8 @@ impl Unfinished {
         selection: &Selection,
         catalog: &Catalog,
     ) -> (Vec<&Row>, Vec<&Row>) {
-        let is_named = |row: &Row| selection.globs.contains(&catalog.class(row.class).name);
+        let filter = selection.filter();
+        let is_named = |row: &Row| filter.names(&catalog.class(row.class).name);
         self.rows().into_iter().partition(|row| !catalog.is_lasting(row.class) || is_named(row))
     }
 }

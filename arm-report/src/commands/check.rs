@@ -103,7 +103,7 @@ pub(super) fn check(args: &CheckArgs) -> anyhow::Result<ExitCode> {
         Cell::text(if it.is_kept() { "kept" } else { "broken" })
     });
 
-    let mut report = args.table.report(&paired, &view.groups, vec![("rows", table)])?;
+    let mut report = args.table.ordered_report(&paired, &view.groups, table)?;
     let harmless = |sentence: &String| printable(sentence).into_owned();
     report.if_empty = "No budget could be checked.".to_owned();
     report.notes.extend(notes.iter().map(harmless));

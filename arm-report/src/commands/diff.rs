@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use arm_cli::Moment;
+use arm_read::catalog::KNOWN_LASTING;
 use arm_read::pairing::Paired;
 use clap::Args;
 
@@ -17,6 +18,7 @@ use crate::analysis::diff::{Row, Trend, compare};
 use crate::analysis::stat::Stat;
 use crate::analysis::summary::Summary;
 use crate::render::report::Verdict;
+use crate::render::text::printable;
 use crate::render::{self, notes, units};
 use crate::selection::names::check_glob_among;
 use crate::selection::{Selection, conclude, conclude_one};
@@ -134,8 +136,7 @@ impl DiffArgs {
                     "{file} has lines that were skipped"
                 );
                 let mut notes = notes::sentences(&health, &catalog);
-                let partial = notes::on_kept_only_keys(&catalog, view.groups.keys());
-                notes.extend(partial.into_iter().filter(|note| !health.remarks.contains(note)));
+                notes.extend(notes::on_keys(&health, &catalog, view.groups.dimensions().iter()));
                 (Baseline::of_summary(&view, &catalog, health.lost), notes)
             }
         };
@@ -155,10 +156,35 @@ pub(super) fn diff(args: &DiffArgs) -> anyhow::Result<ExitCode> {
     let mut stats = args.stat.clone();
     stats.sort_by_key(|&stat| stat as u8);
     stats.dedup();
-    let rows = compare(&baseline, &after, &stats);
+    if let Some(stat) =
+        stats.iter().find(|&&stat| baseline.subjects.values().any(|it| !it.has(stat)))
+    {
+        bail!("{} has no {}; save the summary again", args.earlier.display(), stat.name());
+    }
+    let all = compare(&baseline, &after, &stats);
+    let lasting = paired.catalog.classes().filter(|class| paired.catalog.is_lasting(class.0));
+    let lasting = Vec::from_iter(lasting.map(|class| &*class.1.name).chain(KNOWN_LASTING));
+    let (apart, rows): (Vec<_>, Vec<_>) = all.iter().cloned().partition(|row| {
+        let name = row.subject.0.name.as_str();
+        lasting.contains(&name) && !filter.names(name)
+    });
 
-    let table = render::diff::table(&rows, &args.layout.by, &stats);
-    let mut report = later.report(&paired, &paired.view.groups, vec![("rows", table)])?;
+    let shown = if later.for_people() { &rows } else { &all };
+    let table = render::diff::table(shown, &args.layout.by, &stats);
+    let mut report = later.ordered_report(&paired, &paired.view.groups, table)?;
+    if let Some(row) = apart.first() {
+        report.notes.push(format!(
+            "Classes that are open by design are not {}; see --transaction {}.",
+            if later.for_people() { "listed or gated" } else { "gated" },
+            printable(&row.subject.0.name)
+        ));
+    }
+    // The gate tells of those over its limit.
+    let is_gated = |row: &&Row| {
+        args.fail_over.zip(row.stalls).is_some_and(|(limit, it)| it.mean.is_worse_by(limit))
+    };
+    let stalls = rows.iter().filter(|row| !is_gated(row));
+    report.notes.extend(stalls.filter_map(|row| render::diff::on_stalls(row, 0.0)));
     report.notes.splice(..0, earlier_notes.iter().map(|note| format!("Before: {note}")));
     let has = |trend| rows.iter().flat_map(|row| &row.stats).any(|it| it.1.trend == trend);
     if has(Trend::Same) && later.for_people() {

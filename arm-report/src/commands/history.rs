@@ -24,14 +24,14 @@ pub(super) struct HistoryArgs {
 
 pub(super) fn history(args: &HistoryArgs) -> anyhow::Result<ExitCode> {
     let interval = args.interval.map_or(Interval::AtMost(USUAL_INTERVALS), Interval::Fixed);
-    let paired = args.table.logs.read(History::new(args.table.groups(), interval))?;
+    let paired = args.table.read(History::new(args.table.groups(), interval))?;
     let Paired { view, catalog, health } = &paired;
     let (series, span) = (view.series(catalog), health.span_unix_ns);
-    let mut tables = vec![("rows", table(view, &series, catalog, span))];
+    let rows = table(view, &series, catalog, span);
+    let mut report = args.table.ordered_report(&paired, &view.groups, rows)?;
     if args.table.for_people() {
-        tables.push(("sparklines", sparklines(view, &series, catalog, span)));
+        report.tables.push(("sparklines", sparklines(view, &series, catalog, span)));
     }
-    let mut report = args.table.report(&paired, &view.groups, tables)?;
     if !shows_idle_intervals(view, &series) {
         report
             .notes

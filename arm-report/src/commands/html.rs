@@ -22,7 +22,7 @@ pub(super) struct HtmlArgs {
 pub(super) fn html(args: &HtmlArgs) -> anyhow::Result<ExitCode> {
     args.logs.check_is_not_read(Some(&args.output))?;
     let mut out = Destination::open(Some(&args.output))?;
-    let paired = args.logs.read(html::views(&args.logs.reading.selection))?;
+    let paired = args.logs.read_with_lasting(true, html::views(&args.logs.reading.selection))?;
     html::write(&paired, &mut out)?;
     out.finish()?;
     report::print_notes(&notes::sentences(&paired.health, &paired.catalog));

@@ -1,9 +1,11 @@
 //! The command line. Each command reads logs into a view and prints what that holds.
 
+mod busiest;
 mod check;
 mod diagnose;
 mod diff;
 mod export;
+mod histogram;
 mod history;
 mod html;
 mod list;
@@ -19,7 +21,7 @@ mod top;
 mod why;
 
 use std::io::{self, ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
@@ -30,6 +32,9 @@ use tables::TableArgs;
 
 /// The exit status for wrong usage and bad input. 1 is kept for a failed check.
 pub const TROUBLE: u8 = 2;
+
+/// The first release took these words for logs, so a script may still mean one.
+const NEWER_COMMANDS: [&str; 5] = ["busiest", "diagnose", "doctor", "histogram", "set"];
 
 /// Says where the time went, from ARM transaction logs.
 ///
@@ -52,6 +57,10 @@ enum Command {
     Summary(TableArgs),
     /// Total and self time of each path, children under their parents
     Tree(TableArgs),
+    /// The users, files, folders or other values with the most requests
+    Busiest(busiest::BusiestArgs),
+    /// How each class's durations are spread, as bars
+    Histogram(TableArgs),
     /// Counts, rates and percentiles for each interval of time, with sparklines
     History(history::HistoryArgs),
     /// Each class before and after, telling change from noise
@@ -83,6 +92,21 @@ enum Command {
 }
 
 impl Cli {
+    /// Reads the command line, or exits. A newer command's name is a log if that path exists and
+    /// no other log is given.
+    pub fn from_arguments() -> Self {
+        Self::try_parse()
+            .unwrap_or_else(|error| Self::with_name_as_log().unwrap_or_else(|| error.exit()))
+    }
+
+    fn with_name_as_log() -> Option<Self> {
+        let mut arguments = Vec::from_iter(std::env::args_os());
+        let name =
+            arguments.get_mut(1).filter(|name| NEWER_COMMANDS.iter().any(|it| **name == **it))?;
+        *name = Some(Path::new(".").join(&name)).filter(|path| path.exists())?.into();
+        Self::try_parse_from(arguments).ok().filter(|cli| cli.overview.logs.paths.len() == 1)
+    }
+
     /// Runs the command, and says on standard error what went wrong.
     pub fn run(self) -> ExitCode {
         let outcome = match self.command {
@@ -91,6 +115,8 @@ impl Cli {
             Some(Command::Diagnose(args)) => diagnose::diagnose(&args),
             Some(Command::Summary(args)) => tables::summary(&args),
             Some(Command::Tree(args)) => tables::tree(&args),
+            Some(Command::Busiest(args)) => busiest::busiest(args),
+            Some(Command::Histogram(args)) => histogram::histogram(&args),
             Some(Command::History(args)) => history::history(&args),
             Some(Command::Diff(args)) => diff::diff(&args),
             Some(Command::Check(args)) => check::check(&args),

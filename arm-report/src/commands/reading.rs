@@ -74,6 +74,17 @@ impl Logs {
         conclude(paired)
     }
 
+    /// The same, with the classes that are open by design only counted in a note if `apart`.
+    pub(super) fn read_with_lasting<V: View>(
+        &self,
+        apart: bool,
+        view: V,
+    ) -> anyhow::Result<Paired<V>> {
+        let mut logs = self.clone();
+        logs.reading.selection.sets_lasting_apart = apart;
+        logs.read(view)
+    }
+
     /// Fails if writing `output` would replace a log.
     pub(super) fn check_is_not_read(&self, output: Option<&Path>) -> anyhow::Result<()> {
         let Some(output) = output.and_then(|path| path.canonicalize().ok()) else { return Ok(()) };

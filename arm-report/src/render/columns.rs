@@ -7,6 +7,7 @@ use arm_read::dimension::BUILT_IN_KEYS;
 use arm_read::stream::Labels;
 
 use super::table::{Cell, Column, Table};
+use crate::analysis::groups::{GroupId, Groups};
 
 /// Adds `application` and `transaction`. People see the first only where it tells rows apart.
 pub fn class_columns<'a, R>(table: &mut Table, rows: &'a [R], class: impl Fn(&'a R) -> &'a Class) {
@@ -34,6 +35,15 @@ pub fn group_columns<'a, R>(
             Some(label) => Cell::text(label),
         });
     }
+}
+
+/// ` [user=ann share=-]`, for a heading. Empty without `--by`.
+pub fn group_text(groups: &Groups, group: GroupId) -> String {
+    let pairs = groups.keys().zip(groups.values(group));
+    let pairs = Vec::from_iter(
+        pairs.map(|(key, value)| format!("{key}={}", value.as_deref().unwrap_or("-"))),
+    );
+    if pairs.is_empty() { String::new() } else { format!(" [{}]", pairs.join(" ")) }
 }
 
 /// Adds a column for each label that some row has, by name.

@@ -5,7 +5,7 @@ use super::table::{Cell, Column, Table};
 use super::text::printable;
 use super::units::{count, counted, duration, share};
 use crate::analysis::baseline::Saved;
-use crate::analysis::diff::{Change, Row, Trend};
+use crate::analysis::diff::{Change, Row, Stalls, Trend};
 use crate::analysis::stat::Stat;
 
 /// The table of `diff`. `keys` are those of `--by`.
@@ -77,8 +77,10 @@ fn verdict(row: &Row) -> &'static str {
     match (durations, row.failures.map(|change| change.trend)) {
         _ if row.before.is_none() => "new",
         _ if row.after.is_none() => "vanished",
+        _ if row.stalls.is_some() => "slower",
         (Some(Trend::Worse), _) => "slower",
         (_, Some(Trend::Worse)) => "more failures",
+        (Some(Trend::Better), _) if has_higher_mean(row) => "mixed",
         (Some(Trend::Better), _) => "faster",
         (_, Some(Trend::Better)) => "fewer failures",
         (Some(Trend::Same), _) => "no change",
@@ -86,14 +88,42 @@ fn verdict(row: &Row) -> &'static str {
     }
 }
 
+/// By a tenth or more, which is too much to call it faster whatever the percentiles do.
+fn has_higher_mean(row: &Row) -> bool {
+    let [before, after] = [&row.before, &row.after]
+        .map(|side| side.as_ref().map_or(0.0, |it| it.stat_ns(Stat::Mean) as f64));
+    after > before * 1.1
+}
+
+fn name(row: &Row) -> String {
+    let values =
+        row.subject.1.iter().map(|value| format!(" [{}]", value.as_deref().unwrap_or("-")));
+    printable(&(row.subject.0.name.clone() + &values.collect::<String>())).into_owned()
+}
+
+/// A sentence on the stalls of `row`, if they raised its mean by more than `limit`.
+pub fn on_stalls(row: &Row, limit: f64) -> Option<String> {
+    let Stalls { count: stalled, over_ns, mean } =
+        row.stalls.filter(|it| it.mean.is_worse_by(limit))?;
+    let after = row.after.as_ref()?;
+    Some(format!(
+        "{} is slower: {} of {} took over {}, up to {}, and the mean went from {} to {}.",
+        name(row),
+        count(stalled),
+        count(after.count),
+        duration(over_ns as f64),
+        duration(after.max_ns as f64),
+        duration(mean.before),
+        duration(mean.after)
+    ))
+}
+
 /// A sentence for each reason to fail: a rise over `limit`, a vanished class, lost records.
 pub fn regressions(rows: &[Row], limit: f64, lost: u64) -> Vec<String> {
     let mut sentences = Vec::new();
     for row in rows {
-        let values =
-            row.subject.1.iter().map(|value| format!(" [{}]", value.as_deref().unwrap_or("-")));
-        let name =
-            printable(&(row.subject.0.name.clone() + &values.collect::<String>())).into_owned();
+        let name = name(row);
+        sentences.extend(on_stalls(row, limit));
         if let (Some(before), None) = (&row.before, &row.after) {
             sentences.push(format!("{name} vanished: {} before, none after.", count(before.count)));
         }

@@ -1,11 +1,14 @@
 //! Figures made readable, for people and for programs.
 
+pub(crate) mod busiest;
 pub(crate) mod columns;
 pub(crate) mod diagnose;
 pub mod diff;
+pub(crate) mod histogram;
 pub(crate) mod history;
 pub(crate) mod list;
 pub(crate) mod notes;
+pub(crate) mod order;
 pub(crate) mod report;
 pub(crate) mod slowest;
 pub(crate) mod states;

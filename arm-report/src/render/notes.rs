@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use arm_log::limits::DEPTH;
 use arm_read::catalog::{Catalog, KEYS, PATHS};
+use arm_read::dimension::{Dimension, FOLDER, SIZE, source_of};
 use arm_read::intervals::{DEFAULT_NS, Intervals};
 use arm_read::pairing::{BlindSpot, Health, JOINED_CLOCKS_NS, REMEMBERED_PARENTS, REMEMBERED_RUNS};
 use serde_json::{Map, Value, json};
@@ -12,20 +13,71 @@ use super::text::printable;
 use super::units::{count, counted, intervals, length};
 use crate::analysis::unfinished;
 
-/// For a view that selects or groups by `keys`: a sentence for what a thinned log lacks of them,
+/// For a view that selects or groups by `dimensions`: a sentence for what the logs lack of them,
 /// unless it is among the remarks already.
-pub fn on_thinned_keys<'a>(
+pub fn on_keys<'a>(
     health: &Health,
     catalog: &Catalog,
-    keys: impl Iterator<Item = &'a str>,
+    dimensions: impl Iterator<Item = &'a Dimension>,
 ) -> Vec<String> {
-    let keys = Vec::from_iter(keys);
+    let dimensions = Vec::from_iter(dimensions);
+    let keys = Vec::from_iter(dimensions.iter().map(|it| it.name()));
     let mut notes = on_kept_only_keys(catalog, keys.iter().copied());
     if health.thinned.is_some() && keys.iter().any(|&key| matches!(key, "thread" | "status")) {
         notes.push("The log is thinned (ARM_SLOW): its totals have no thread or status.".into());
     }
+    notes.extend(on_sizes(health, catalog, &keys));
+    for dimension in dimensions {
+        let key = dimension.name();
+        if dimension.was_overtaken(catalog) {
+            notes.push(format!(
+                "The logs have a label called {key}. What was read before it first came has the \
+                 built-in {key}."
+            ));
+        } else if dimension.has_met_folded() {
+            let (source, effect) = (
+                source_of(key, catalog),
+                match key {
+                    FOLDER => "may count under a folder above their own",
+                    _ => "do not count under their own",
+                },
+            );
+            notes.push(format!(
+                "The log is thinned (ARM_SLOW): its totals fold light values of {source} into \
+                 \"other\", so those transactions {effect}."
+            ));
+        }
+    }
     notes.retain(|note| !health.remarks.contains(note));
     notes
+}
+
+/// A sentence if `keys` has the band of bytes, which totals lack.
+pub fn on_sizes(health: &Health, catalog: &Catalog, keys: &[&str]) -> Option<String> {
+    (health.thinned.is_some() && keys.contains(&SIZE) && !catalog.has_label(SIZE)).then(|| {
+        "The log is thinned (ARM_SLOW): its totals have no size; only kept trees do.".to_owned()
+    })
+}
+
+/// For so many transactions, whose totals cannot answer a comparison.
+pub fn on_undecided(transactions: u64) -> Option<String> {
+    (transactions > 0).then(|| {
+        format!(
+            "The log is thinned (ARM_SLOW): {} left out, as totals cannot tell which of them \
+             pass the comparison.",
+            counted(transactions, "transaction")
+        )
+    })
+}
+
+/// For a view that leaves out so many transactions of each of these classes.
+pub fn on_set_apart<'a>(lasting: impl Iterator<Item = (&'a str, u64)> + Clone) -> Option<String> {
+    let first = lasting.clone().map(|class| class.0).min()?;
+    Some(format!(
+        "{} open by design, and not listed; see --transaction {}.",
+        counted(lasting.map(|class| class.1).fold(0, u64::saturating_add), "transaction"),
+        printable(first)
+    ))
 }
 
 /// A sentence for each of `keys` that only the kept trees have.
@@ -33,7 +85,8 @@ pub fn on_kept_only_keys<'a>(
     catalog: &Catalog,
     keys: impl Iterator<Item = &'a str>,
 ) -> Vec<String> {
-    let keys = BTreeSet::from_iter(keys.filter(|key| catalog.is_kept_only(key)));
+    let keys =
+        BTreeSet::from_iter(keys.filter(|key| catalog.is_kept_only(source_of(key, catalog))));
     let note = |key| {
         format!("The log is thinned (ARM_SLOW): its totals have no {key}; only kept trees do.")
     };
@@ -69,12 +122,7 @@ fn on_blind_spots(health: &Health) -> Vec<String> {
 
 /// For a list of what is open, which leaves out `lasting`.
 pub fn on_lasting(lasting: &[&unfinished::Row], catalog: &Catalog) -> Option<String> {
-    let first = lasting.iter().map(|row| &catalog.class(row.class).name).min()?;
-    Some(format!(
-        "{} open by design, and not listed; see --transaction {}.",
-        counted(lasting.len() as u64, "transaction"),
-        printable(first)
-    ))
+    on_set_apart(lasting.iter().map(|row| (&*catalog.class(row.class).name, 1)))
 }
 
 /// A sentence for each thing that there is to say.

@@ -3,13 +3,14 @@
 use arm_log::Status;
 use arm_read::catalog::{Catalog, KeyId};
 
-use super::columns::label_columns;
+use super::columns::{group_columns, label_columns};
 use super::states::describe;
 use super::table::{Cell, Column, Table};
 use super::text::printable;
 use super::tree::branches;
 use super::units::{count, counted, duration, wall_time};
 use crate::analysis::capture::{Capture, Kind, SINGLE_SPANS, SPANS, Span};
+use crate::analysis::groups::{GroupId, Groups};
 use crate::analysis::states::{State, States};
 
 const BAR_WIDTH: usize = 32;
@@ -232,11 +233,16 @@ fn bar(line: &Line<'_>, from: i64, until: i64) -> String {
 }
 
 /// A row for each line of each tree, for programs.
-pub fn table(captures: &[&Capture], states: &States, catalog: &Catalog) -> Table {
-    let rows = captures.iter().zip(1u64..).flat_map(|(capture, rank)| {
+pub fn table(
+    captures: &[(GroupId, &Capture)],
+    groups: &Groups,
+    states: &States,
+    catalog: &Catalog,
+) -> Table {
+    let rows = captures.iter().zip(1u64..).flat_map(|(&(group, capture), rank)| {
         lines_with_states(capture, states)
             .into_iter()
-            .map(move |line| (rank, &capture.spans[0], line))
+            .map(move |line| (rank, &capture.spans[0], line, group))
     });
     let rows: &[_] = &rows.collect::<Vec<_>>();
     let class = |span: &Span| catalog.class(catalog.path(span.path).class);
@@ -275,6 +281,7 @@ pub fn table(captures: &[&Capture], states: &States, catalog: &Catalog) -> Table
         words("where", |state| state.doing.place_and_source());
         words("who", |state| state.doing.who.clone());
     }
+    group_columns(&mut table, rows, groups.keys(), |row| groups.values(row.3));
     label_columns(&mut table, rows, catalog, |row| &row.2.span.labels);
     table
 }

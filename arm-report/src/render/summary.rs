@@ -52,20 +52,21 @@ pub fn figure_columns<R>(
     trouble("unfinished", |it| it.unfinished);
 
     let full = detail == Detail::Full;
-    let mut time = |name, heading, shown, ns: fn(&arm_log::Tally) -> Option<u64>| {
-        table.column(Column::new(name, heading).shown_if(shown), rows, |row| {
+    let mut time = |column: Column, ns: fn(&arm_log::Tally) -> Option<u64>| {
+        table.column(column, rows, |row| {
             Cell::duration(ns(&figures(row).tally).filter(|_| figures(row).tally.count > 0))
         });
     };
-    time("total_ns", "total", true, |tally| Some(tally.total_ns));
-    time("self_ns", "self", full, |tally| Some(tally.self_ns));
-    time("min_ns", "min", full, |tally| Some(tally.min_ns));
-    time("mean_ns", "mean", true, |tally| tally.mean_ns());
-    time("p50_ns", "p50", true, |tally| tally.percentile_ns(500));
-    time("p90_ns", "p90", full, |tally| tally.percentile_ns(900));
-    time("p99_ns", "p99", true, |tally| tally.percentile_ns(990));
-    time("p999_ns", "p99.9", full, |tally| tally.percentile_ns(999));
-    time("max_ns", "max", true, |tally| Some(tally.max_ns));
+    time(Column::new("total_ns", "total"), |tally| Some(tally.total_ns));
+    time(Column::new("self_ns", "self").shown_if(full), |tally| Some(tally.self_ns));
+    time(Column::new("min_ns", "min").shown_if(full), |tally| Some(tally.min_ns));
+    time(Column::new("mean_ns", "mean"), |tally| tally.mean_ns());
+    time(Column::new("p50_ns", "p50"), |tally| tally.percentile_ns(500));
+    time(Column::new("p90_ns", "p90").shown_if(full), |tally| tally.percentile_ns(900));
+    time(Column::for_people("p95").shown_if(full), |tally| tally.percentile_ns(950));
+    time(Column::new("p99_ns", "p99"), |tally| tally.percentile_ns(990));
+    time(Column::new("p999_ns", "p99.9").shown_if(full), |tally| tally.percentile_ns(999));
+    time(Column::new("max_ns", "max"), |tally| Some(tally.max_ns));
 
     table.column(Column::new("per_second", "per s"), rows, |row| {
         seconds(row)
@@ -88,4 +89,8 @@ pub fn figure_columns<R>(
         let cell = |row: &R| Cell::quantity(&key.name, figures(row).quantity(id));
         table.column(column.where_used().shown_if(full), rows, cell);
     }
+    // Last, so that no column of the first release moves.
+    table.column(Column::for_programs("p95_ns"), rows, |row| {
+        Cell::duration(figures(row).tally.percentile_ns(950))
+    });
 }

@@ -208,6 +208,31 @@ impl Table {
         self.named().any(|column| column.0 == name)
     }
 
+    /// The cells of the column that has `wanted` as its name or heading. People see it from now on.
+    pub fn reveal(&mut self, wanted: &str) -> anyhow::Result<&[Cell]> {
+        let short = |name: &str| name.strip_suffix("_ns").unwrap_or(name).to_owned();
+        let find = |is_it: &dyn Fn(&Column) -> bool| self.columns.iter().position(is_it);
+        let at = find(&|it| it.name.as_deref() == Some(wanted))
+            .or_else(|| find(&|it| it.name.as_deref().is_some_and(|name| short(name) == wanted)))
+            .or_else(|| find(&|it| it.heading.as_deref() == Some(wanted)));
+        let Some(at) = at else {
+            let names = Vec::from_iter(self.named().map(|column| column.0));
+            anyhow::bail!("no column is called \"{wanted}\"; --sort takes {}", names.join(", "));
+        };
+        let is_shown = |it: (&str, &[Cell])| it.0 == short(wanted);
+        if !self.shown().any(is_shown) {
+            self.columns[at].heading.get_or_insert_with(|| short(wanted));
+        }
+        Ok(&self.cells[at])
+    }
+
+    /// Keeps the rows at these positions, in this order.
+    pub fn keep_rows(&mut self, rows: &[usize]) {
+        for cells in &mut self.cells {
+            *cells = rows.iter().map(|&row| cells[row].clone()).collect();
+        }
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.cells.first().map_or(0, Vec::len)

@@ -3,16 +3,57 @@
 use arm_read::catalog::Catalog;
 
 use super::columns::group_columns;
+use super::order::Order;
 use super::table::{Cell, Column, Table};
 use super::units::{count, counted};
-use crate::analysis::tree::{PathFigures, Row, Tree};
+use crate::analysis::tree::{PathFigures, Row, Tree, Weight};
 
 /// The most paths that people get a line for.
 const LINES: usize = 1000;
 
-/// The table of `tree`, and a note if it folds paths. Programs get every path that has figures.
-pub fn table(tree: &Tree, catalog: &Catalog, for_people: bool) -> (Table, Option<String>) {
-    let (mut rows, others) = tree.rows(catalog, if for_people { LINES } else { usize::MAX });
+/// The columns that siblings can be sorted by, each with its name and its heading.
+const WEIGHTS: [([&str; 2], Weight); 5] = [
+    (["total_ns", "total"], |it| it.total_ns.into()),
+    (["count", "count"], |it| it.count.into()),
+    (["self_ns", "self"], |it| it.self_ns.into()),
+    (["mean_ns", "mean"], |it| it.total_ns.checked_div(it.count).unwrap_or(0).into()),
+    (["wait_ns", "queued"], |it| it.wait_ns.unwrap_or(0)),
+];
+
+/// The table of `tree`, and a note if it leaves out paths. People get siblings in `order`, under
+/// their parents. Programs get a plain list of the paths that have figures.
+pub fn table(
+    tree: &Tree,
+    catalog: &Catalog,
+    for_people: bool,
+    order: &Order,
+) -> anyhow::Result<(Table, Option<String>)> {
+    if !for_people {
+        let mut table = columns(tree, tree.rows(catalog, usize::MAX).0, catalog, false);
+        let note = order.apply(&mut table)?;
+        return Ok((table, note));
+    }
+    let wanted =
+        order.sort.as_deref().map_or("total", |it| if it == "wait" { "queued" } else { it });
+    let Some(&([_, heading], weight)) = WEIGHTS.iter().find(|it| it.0.contains(&wanted)) else {
+        let names = WEIGHTS.map(|it| it.0[1]).join(", ");
+        anyhow::bail!("the tree cannot be sorted by \"{wanted}\"; --sort takes {names}");
+    };
+    let limit = order.limit.unwrap_or(LINES);
+    let (rows, others) = tree.rows_by(weight, catalog, limit);
+    let note = (others > 0).then(|| {
+        format!(
+            "The tree shows the {} with the {}, and folds or leaves out the other {}. \
+             `tree --format csv` gives them all.",
+            counted(limit as u64, "path"),
+            if heading == "total" { "most time".into() } else { format!("largest {heading}") },
+            count(others as u64)
+        )
+    });
+    Ok((columns(tree, rows, catalog, true), note))
+}
+
+fn columns(tree: &Tree, mut rows: Vec<Row>, catalog: &Catalog, for_people: bool) -> Table {
     rows.retain(|row| for_people || row.figures.is_some());
     let class = |row: &Row| catalog.class(catalog.path(row.path).class);
     let figure = |cell: fn(&PathFigures) -> Cell| {
@@ -66,15 +107,7 @@ pub fn table(tree: &Tree, catalog: &Catalog, for_people: bool) -> (Table, Option
         0 => Cell::text(&class(row).application),
         _ => Cell::Missing,
     });
-    let note = (others > 0).then(|| {
-        format!(
-            "The tree shows the {} paths with the most time, and folds or leaves out the other {}. \
-             `tree --format csv` gives them all.",
-            count(LINES as u64),
-            count(others as u64)
-        )
-    });
-    (table, note)
+    table
 }
 
 /// Its class's name, or what it folds.

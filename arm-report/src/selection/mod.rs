@@ -23,13 +23,16 @@ pub struct Selection {
     /// Only what started before this
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     pub until: Option<Moment>,
-    /// Only where a label (or host, pid, thread, run, status, application, transaction) has this
-    /// value; KEY!=VALUE for the rest (repeatable)
+    /// Only where a label (or host, pid, thread, run, status, application, transaction, folder,
+    /// size) has this value. Also KEY!=VALUE, KEY~GLOB, 'duration>10ms', 'bytes<4KiB' (repeatable)
     #[arg(long = "where", value_name = "KEY=VALUE")]
     pub conditions: Vec<Condition>,
     /// Only the classes with this name; * and ? are wildcards (repeatable)
     #[arg(long = "transaction", value_name = "GLOB")]
     pub globs: Vec<String>,
+    /// See [`Filter::sets_lasting_apart`].
+    #[arg(skip)]
+    pub sets_lasting_apart: bool,
 }
 
 impl Selection {
@@ -37,12 +40,13 @@ impl Selection {
     pub fn filter(&self) -> Filter {
         let [since_ns, until_ns] = [self.since, self.until].map(|end| end.map(|end| end.0));
         let (conditions, globs) = (self.conditions.clone(), self.globs.clone());
-        Filter { window: Window { since_ns, until_ns }, conditions, globs }
+        let (window, sets_lasting_apart) = (Window { since_ns, until_ns }, self.sets_lasting_apart);
+        Filter { window, conditions, globs, sets_lasting_apart }
     }
 
-    /// The keys of `--where`.
+    /// The keys whose values `--where` matches.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.conditions.iter().map(Condition::key)
+        self.conditions.iter().filter(|it| !it.is_comparison()).map(Condition::key)
     }
 
     /// A view that passes the selected items on to `view`.
@@ -74,9 +78,8 @@ pub fn conclude_one<V>(
     catalog: &Catalog,
     health: &mut Health,
 ) -> anyhow::Result<V> {
-    let Filter { window, conditions, globs } = selected.filter();
-    let keys = conditions.iter().map(Condition::key);
-    keys.clone().try_for_each(|key| names::check_label(key, catalog))?;
+    let Filter { window, conditions, globs, .. } = selected.filter();
+    conditions.iter().try_for_each(|condition| names::check_condition(condition, catalog))?;
     globs.iter().try_for_each(|glob| names::check_glob(glob, catalog))?;
     let times = window_text(*window);
     health.nothing_selected = selected.is_starved();
@@ -95,7 +98,12 @@ pub fn conclude_one<V>(
             "The log is thinned (ARM_SLOW): its totals are selected {length} at a time."
         ));
     }
-    health.remarks.extend(notes::on_thinned_keys(health, catalog, keys));
+    let matched = conditions.iter().filter(|it| !it.is_comparison());
+    health.remarks.extend(notes::on_keys(health, catalog, matched.map(Condition::dimension)));
+    health.remarks.extend(notes::on_undecided(selected.undecided()));
+    let lasting = selected.lasting().iter().map(|(&class, &n)| (&*catalog.class(class).name, n));
+    health.remarks.extend(notes::on_set_apart(lasting));
+    health.nothing_selected |= !selected.has_any() && !selected.lasting().is_empty();
     health.span_unix_ns = health.span_unix_ns.and_then(|(first, last)| {
         let first = window.since_ns.map_or(first, |since_ns| first.max(since_ns));
         let last = window.until_ns.map_or(last, |until_ns| last.min(until_ns));

@@ -127,6 +127,13 @@ impl Monitor {
             figures.entry((row.class, row.group)).or_default();
             *open_counts.entry((row.class, row.group)).or_default() += 1;
         }
+        // What is open by design keeps nobody busy.
+        let filter = self.live.selection.filter();
+        for (&(class, _), figures) in &mut figures {
+            if catalog.is_lasting(class) && !filter.names(&catalog.class(class).name) {
+                figures.tally.total_ns = 0;
+            }
+        }
         let rows = figures.into_iter().map(|((class, group), figures)| Row {
             class: catalog.class(class).clone(),
             group: groups.values(group).to_vec(),

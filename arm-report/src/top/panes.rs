@@ -60,6 +60,20 @@ pub(super) const FIGURES: [Figure; 10] = [
     figure(("open", 8, 4), |it, _| Some(it.open as f64), count),
 ];
 
+/// The index of the figure with this heading, or with this name in `summary`.
+pub(super) fn figure_called(name: &str) -> anyhow::Result<usize> {
+    let heading = match name.strip_suffix("_ns").unwrap_or(name) {
+        "total" => "busy",
+        "count" | "per_second" => "per s",
+        "bytes" | "bytes_per_second" => "bytes/s",
+        heading => heading,
+    };
+    FIGURES.iter().position(|it| it.heading == heading).ok_or_else(|| {
+        let headings = FIGURES.map(|it| it.heading).join(", ");
+        anyhow::anyhow!("no column is called \"{name}\"; --sort takes {headings}")
+    })
+}
+
 /// `sort` is an index into [`FIGURES`], or one past them for the names.
 pub(super) fn figures(
     snapshot: &Snapshot,

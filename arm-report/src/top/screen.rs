@@ -8,6 +8,7 @@ use ratatui::text::{Line, Text};
 
 use super::panes::{self, FIGURES};
 use super::snapshot::Snapshot;
+use crate::render::order::Order;
 use crate::render::text::printable;
 
 const HELP: &str = "\
@@ -47,6 +48,8 @@ pub enum Reaction {
 #[derive(Debug, Default)]
 pub struct Screen {
     sort: usize,
+    /// The most rows of figures.
+    limit: Option<usize>,
     pane: usize,
     /// For each pane, its first row and how many it showed last.
     scrolled: [usize; 3],
@@ -56,6 +59,16 @@ pub struct Screen {
 }
 
 impl Screen {
+    /// A display that begins with `--sort` and keeps to `-n`.
+    pub(crate) fn new(order: &Order) -> anyhow::Result<Self> {
+        let sort = order.sort.as_deref().map_or(Ok(0), panes::figure_called)?;
+        Ok(Self { sort, limit: order.limit, ..Self::default() })
+    }
+
+    fn rows(&self, snapshot: &Snapshot) -> usize {
+        snapshot.rows.len().min(self.limit.unwrap_or(usize::MAX))
+    }
+
     /// Whether the snapshot is to be kept.
     pub fn is_paused(&self) -> bool {
         self.is_paused
@@ -101,7 +114,7 @@ impl Screen {
         }
         let (width, height) = (usize::from(area.width), usize::from(area.height));
         let notes = panes::notes(snapshot, width);
-        let counts = [snapshot.rows.len(), snapshot.open.len(), notes.len()];
+        let counts = [self.rows(snapshot), snapshot.open.len(), notes.len()];
         let mut lines = vec![self.title(snapshot)];
         let heights = self.heights(counts, height.saturating_sub(2));
         for (pane, pane_height) in heights.into_iter().enumerate().filter(|it| it.1 > 0) {
@@ -109,7 +122,7 @@ impl Screen {
             let first = self.scrolled[pane].min(counts[pane].saturating_sub(page));
             (self.scrolled[pane], self.pages[pane]) = (first, page);
             let mut shown = match pane {
-                0 => panes::figures(snapshot, self.sort, first..first + page, width),
+                0 => panes::figures(snapshot, self.sort, first..counts[0].min(first + page), width),
                 1 => panes::in_flight(snapshot, first..first + page, width),
                 _ if notes.is_empty() => vec!["No notes.".into()],
                 _ => notes[first..].to_vec(),
@@ -166,7 +179,7 @@ impl Screen {
     pub fn plain(&self, snapshot: &Snapshot) -> String {
         let parts = [
             vec![self.title(snapshot)],
-            panes::figures(snapshot, self.sort, 0..usize::MAX, usize::MAX),
+            panes::figures(snapshot, self.sort, 0..self.rows(snapshot), usize::MAX),
             panes::in_flight(snapshot, 0..usize::MAX, usize::MAX),
             panes::notes(snapshot, usize::MAX),
         ];

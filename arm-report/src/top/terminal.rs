@@ -17,7 +17,7 @@ use crate::live::now_ns;
 const REFRESH: Duration = Duration::from_secs(1);
 
 /// Prints what the logs hold now. With `to_end`, what they hold once they have ended.
-pub fn print_once(monitor: &mut Monitor, to_end: bool) -> anyhow::Result<()> {
+pub fn print_once(monitor: &mut Monitor, screen: &Screen, to_end: bool) -> anyhow::Result<()> {
     if let Some(path) = monitor.missing().first() {
         bail!("{path} does not exist, and only a terminal waits for a log");
     }
@@ -29,17 +29,17 @@ pub fn print_once(monitor: &mut Monitor, to_end: bool) -> anyhow::Result<()> {
         }
     }
     monitor.stop_waiting(now_ns())?;
-    let text = Screen::default().plain(&monitor.snapshot(now_ns())?);
+    let text = screen.plain(&monitor.snapshot(now_ns())?);
     Ok(io::stdout().write_all(text.as_bytes())?)
 }
 
 /// Shows the logs until the user quits.
-pub fn show(monitor: &mut Monitor) -> anyhow::Result<()> {
+pub fn show(monitor: &mut Monitor, mut screen: Screen) -> anyhow::Result<()> {
     restore_on_signals()?;
     let _restore = Restore;
     // This also restores the terminal before a panic is printed.
     let mut terminal = ratatui::try_init().context("cannot use the terminal")?;
-    let (mut screen, mut snapshot) = (Screen::default(), monitor.snapshot(now_ns())?);
+    let mut snapshot = monitor.snapshot(now_ns())?;
     let (mut due, mut is_stale, mut is_starting) = (Instant::now(), true, true);
     loop {
         let progress = monitor.poll(now_ns())?;

@@ -116,6 +116,17 @@ fn fail_over_says_which_kind_of_regression_it_found() {
 }
 
 #[test]
+fn rare_stalls_outweigh_a_lower_median() {
+    for (every, stall_ns) in [(300, 35e9), (1000, 35e9), (50, 2e7)] {
+        let after =
+            log_of(&["read", "write"], |at, ns| if at % every == 1 { stall_ns } else { ns * 0.9 });
+        let ran = diff(&usual(), &after.close(), &["--fail-over", "10%"]);
+        assert!(ran.code == 1 && ran.stdout.contains("took over"), "{ran:?}");
+        assert!(!ran.stdout.contains("faster"), "{ran:?}");
+    }
+}
+
+#[test]
 fn a_small_rise_a_fall_and_a_new_class_pass() {
     for (factor, verdict) in [(1.0, "no change"), (1.06, "slower"), (0.5, "faster")] {
         let after = log_of(&["read", "write", "zap"], |_, ns| ns * factor).close();
@@ -202,7 +213,7 @@ fn check_gates_on_absolute_figures() {
         ("w*:max<1ms", 1, "is broken: write has 1.20 ms"),
         ("raed:p99<5ms", 1, "near matches: read"),
         ("read:p99<5", 2, "a time with its unit"),
-        ("read:p95<5ms", 2, "\"p95\" is none of"),
+        ("read:p96<5ms", 2, "\"p96\" is none of"),
         ("read:p99", 2, "expected NAME:FIGURE<LIMIT"),
     ] {
         let ran = report(&["check", "--budget", budget], usual());

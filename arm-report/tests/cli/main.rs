@@ -1,5 +1,6 @@
 //! The `arm-report` command, run on logs with literal times.
 
+mod busiest;
 mod declarations;
 mod filters;
 mod folded;
@@ -8,9 +9,12 @@ mod history;
 mod html;
 mod intervals;
 mod joins;
+mod keys;
+mod lasting;
 mod limits;
 mod log;
 mod many_labels;
+mod order;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod reading;

@@ -35,9 +35,9 @@ fn list_is_the_classic_listing() {
 #[test]
 fn csv_has_nanoseconds_and_leaves_empty_what_was_not_measured() {
     assert_snapshot!(text(&["summary", "--by", "client,pid", "--format", "csv"], CLASSIC), @r"
-    application,transaction,client,pid,count,failed,aborted,unfinished,total_ns,self_ns,min_ns,mean_ns,p50_ns,p90_ns,p99_ns,p999_ns,max_ns,per_second,bytes_per_second,bytes
-    Samba file i/o stats,e2e_read,10.0.0.7,4711,1,0,0,0,7000101000,6002842000,7000101000,7000101000,7000101000,7000101000,7000101000,7000101000,7000101000,0.14285408169824934,,
-    Samba file i/o stats,disk_read,10.0.0.7,4711,1,0,0,0,997259000,997259000,997259000,997259000,997259000,997259000,997259000,997259000,997259000,0.14285408169824934,585.1303186360293,4096
+    application,transaction,client,pid,count,failed,aborted,unfinished,total_ns,self_ns,min_ns,mean_ns,p50_ns,p90_ns,p99_ns,p999_ns,max_ns,per_second,bytes_per_second,bytes,p95_ns
+    Samba file i/o stats,e2e_read,10.0.0.7,4711,1,0,0,0,7000101000,6002842000,7000101000,7000101000,7000101000,7000101000,7000101000,7000101000,7000101000,0.14285408169824934,,,7000101000
+    Samba file i/o stats,disk_read,10.0.0.7,4711,1,0,0,0,997259000,997259000,997259000,997259000,997259000,997259000,997259000,997259000,997259000,0.14285408169824934,585.1303186360293,4096,997259000
     ");
     assert_snapshot!(text(&["tree", "--format", "csv"], CLASSIC), @r"
     path,count,total_ns,self_ns,wait_ns,application

@@ -60,6 +60,7 @@ fn on_office_log(transactions: u64, rounds: usize) {
         Contender { name: "arm-report, default view", run: &|| log.default_view(&[]) },
         Contender { name: "on one core", run: &|| log.default_view(&["taskset", "-c", "0"]) },
         Contender { name: "--by user", run: &by_user },
+        Contender { name: "diagnose", run: &|| log.arm_report(&[], &["diagnose"]).0 },
         Contender { name: "a window of 1%, with its index", run: &in_window },
         Contender { name: "mawk, pairing only", run: &|| log.mawk() },
         Contender { name: "DuckDB, pairing only", run: &|| log.duckdb() },

@@ -59,6 +59,7 @@ show() {
 }
 # Each connection's process closes its log a moment after its client has gone.
 sleep 0.3
+printf 'The log is %s\n' "$log"
 show tree --by user --where share=data
 show why smb2.read --where "user=$reader"
-printf '\nThe log is %s\n' "$log"
+show diagnose

@@ -8,6 +8,7 @@ use arm_read::catalog::Catalog;
 use arm_read::input;
 use arm_read::pairing::{Options, Pairing};
 use arm_read::stream::{Item, Measure, TransactionId, View};
+use arm_report::analysis::diagnose::Diagnose;
 use arm_report::analysis::explained::Explained;
 use arm_report::analysis::groups::Groups;
 use arm_report::analysis::summary::Summary;
@@ -71,13 +72,15 @@ libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     let groups = || Groups::new(&["user".into()], 100);
     let traces = (PerfettoExport::new(std::io::sink()), OtlpExport::new(|_: &[u8], _| Ok(())));
     let views = (
-        (Promises::default(), traces),
+        ((Promises::default(), Diagnose::default()), traces),
         (Summary::new(groups()), (Tree::new(groups()), Explained::new(false))),
     );
     let mut pairing = Pairing::new(Options::default(), views);
     let Ok(outcome) = input::read_bytes(log, &mut pairing) else { return };
     assert!(!outcome.warnings.concat().contains(char::is_control));
-    let paired = pairing.finish().expect("a log that was read can be finished");
+    let mut paired = pairing.finish().expect("a log that was read can be finished");
+    let findings = paired.view.0.0.1.diagnosis(&paired.catalog).findings;
+    assert!(findings.iter().all(|it| it.extra_ns >= 0.0 && !it.classes.is_empty()));
     let (_, (summary, explained_tree @ (tree, _))) = &paired.view;
     let mut stacks = Vec::new();
     folded::write(explained_tree, &paired.catalog, &mut stacks).unwrap();

@@ -2,6 +2,7 @@
 
 mod busiest;
 mod declarations;
+mod diagnose;
 mod filters;
 mod folded;
 mod gates;

@@ -22,7 +22,7 @@ const REPEATS: usize = 5;
 
 /// Meanwhile it must take this fraction of its victims' time, and that of the wall clock.
 const OF_THEIR_TIME: f64 = 0.2;
-const OF_THE_CLOCK: f64 = 0.01;
+const OF_THE_CLOCK: f64 = 0.001;
 
 /// Shorter delays are what a scheduler gives any busy program.
 const TIME_SLICE_NS: f64 = 10e6;

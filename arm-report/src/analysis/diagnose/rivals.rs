@@ -25,8 +25,9 @@ const BUSY: f64 = 0.4;
 /// And it has this many times the load of all others, and that which it has at other times.
 const STANDS_OUT: f64 = 3.0;
 
-/// Fewer transactions are a job, and no flood.
+/// Fewer transactions are a job, and a shorter burst is chance.
 const FEWEST: f64 = 20.0;
+const SHORTEST_NS: f64 = 300e6;
 
 /// What is no burst has nothing to be compared with.
 const LONGEST_SHARE: f64 = 0.85;
@@ -151,7 +152,10 @@ impl<'a, 'e> Loads<'a, 'e> {
         });
         let busy = (0..own.len()).filter(|&at| own[at] >= BUSY.max(STANDS_OUT * others[at]));
         let edge = |at: usize| first.saturating_add(bin_ns.saturating_mul(at as i64));
-        busy.map(|at| [edge(at), edge(at + 1)]).collect()
+        let busy = Vec::from_iter(busy);
+        let runs =
+            busy.chunk_by(|a, b| b - a <= 2).map(|it| [edge(it[0]), edge(it[it.len() - 1] + 1)]);
+        runs.filter(|&run| length_ns(run) >= SHORTEST_NS).collect()
     }
 
     fn flood_of(&self, party: &Mark) -> Option<Flood<'a>> {

@@ -34,10 +34,12 @@ echo "$live $recorder" >pids.txt
 save_tracefs killed
 attempt next arm-nfstrace record -o next.log --layers dispatch --plain -- no-such-program
 save_tracefs next
+# This returns while the server is still answering the client that gives its delegation back.
+echo more >>/export/v4/lent
 read_directly /mnt/v3/file 10
 rm /export/v3/gone
 attempt gone cat /mnt/v3/gone
-echo more >>/export/v4/lent
+sleep 0.2
 stop_recorder INT $live
 save_tracefs interrupted
 

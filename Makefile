@@ -124,6 +124,13 @@ soak:
 soak-serve:
 	@$(CARGO) bench --quiet -p arm-tests --bench soak-serve -- $(MINUTES)
 
+# Plants faults and scores `arm-report diagnose`, for about 7 minutes. Needs root and a quiet machine.
+# REPEATS, SEED and FILTER choose the runs. RESCORE=path/to/arm-report scores the saved ones again.
+.PHONY: scoreboard
+scoreboard:
+	@$(CARGO) bench --quiet -p arm-tests --bench scoreboard -- $(REPEATS:%=--repeats %) \
+		$(SEED:%=--seed %) $(FILTER:%=--filter %) $(addprefix --rescore ,$(abspath $(RESCORE)))
+
 # Its own folder, since other flags would rebuild everything in the usual one.
 loom:
 	RUSTFLAGS="--cfg loom" $(CARGO) test --target-dir $(TARGET)/loom -p arm-core --test loom

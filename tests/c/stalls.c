@@ -36,7 +36,7 @@ static void serve(int class, int count) {
 int main(int count, char **arguments) {
     MUST(count == 2);
     prepare_stalls(arguments[1], "store");
-    if (is("mixed")) hold_us = 185000;
+    if (is("mixed")) stall_us = 185000;
     int class = arm_getid(arm_init("stalls", "", 0, 0, 0), "request", "", 0, 0, 0);
     serve(class, 100);
     puts("100");

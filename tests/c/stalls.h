@@ -1,4 +1,4 @@
-/* Stalls of 40 ms, one of each kind. A helper, which is a thread or a child, causes most of them. */
+/* Stalls of `stall_us`, one of each kind. A helper, which is a thread or a child, causes most of them. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -18,12 +18,11 @@
 
 #define NAMED __attribute__((noinline, noclone)) static
 #define MUST(condition) ((condition) ? (void)0 : (perror(#condition), abort()))
-#define STALL_US 40000
 
 static const char *kind;
 static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
 static int orders[2], answers[2], connection, store;
-static volatile long hold_us = STALL_US, *helper_is_done;
+static volatile long stall_us = 40000, *helper_is_done;
 
 static int is(const char *name) { return strcmp(kind, name) == 0; }
 
@@ -52,7 +51,7 @@ static void *compactor(void *unused) {
     while (hear(orders)) {
         pthread_mutex_lock(&table);
         tell(answers);
-        nap(hold_us);
+        nap(stall_us);
         pthread_mutex_unlock(&table);
     }
     return unused;
@@ -67,20 +66,20 @@ static void helper(pid_t parent, int listener, const char *path) {
         if (is("flock")) {
             MUST(flock(own, LOCK_EX) == 0);
             tell(answers);
-            nap(STALL_US);
+            nap(stall_us);
             MUST(flock(own, LOCK_UN) == 0);
         } else if (is("disk")) {
             MUST(pwrite(own, block, sizeof block, 4096) > 0);
             tell(answers);
         } else if (is("network")) {
-            nap(STALL_US);
+            nap(stall_us);
             MUST(write(peer, "", 1) == 1);
         } else if (is("stopped")) {
             kill(parent, SIGSTOP);
-            nap(STALL_US);
+            nap(stall_us);
             kill(parent, SIGCONT);
         } else {
-            spin(STALL_US);
+            spin(stall_us);
         }
         *helper_is_done = 1;
     }
@@ -126,7 +125,7 @@ NAMED void find_entry(void) {
 NAMED void lock_store(void) { MUST(flock(store, LOCK_EX) == 0 && flock(store, LOCK_UN) == 0); }
 
 NAMED void commit(void) {
-    for (long end = now_us() + STALL_US; now_us() < end;)
+    for (long end = now_us() + stall_us; now_us() < end;)
         MUST(pwrite(store, "x", 1, 0) == 1 && fsync(store) == 0);
 }
 
@@ -135,7 +134,7 @@ NAMED void touch_pages(void) {
     char *pages = mmap(0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     MUST(pages != MAP_FAILED);
     madvise(pages, bytes, MADV_NOHUGEPAGE);
-    long end = now_us() + STALL_US;
+    long end = now_us() + stall_us;
     for (size_t at = 0; at < bytes && (at % (1 << 18) != 0 || now_us() < end); at += 4096) pages[at] = 1;
     munmap(pages, bytes);
 }
@@ -155,9 +154,9 @@ static void lead_up(void) {
 
 static void stall(void) {
     if (is("cpu")) {
-        spin(STALL_US);
+        spin(stall_us);
     } else if (is("sleep")) {
-        nap(STALL_US);
+        nap(stall_us);
     } else if (is("lock")) {
         find_entry();
     } else if (is("flock")) {

@@ -15,6 +15,7 @@ mod report;
 mod scratch;
 mod smbd;
 mod thin;
+mod watcher;
 
 pub use build::{Link, builder, c_program, compiler, release, repository};
 pub use child::{Child, Launch, Output, kill, wait_until};
@@ -28,3 +29,4 @@ pub use report::Table;
 pub use scratch::Scratch;
 pub use smbd::{Smbd, SmbdSetup};
 pub use thin::{Thinning, slow};
+pub use watcher::{stop_watcher, watcher};

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-/// The user in every call.
+/// The user in every call that names no other.
 pub const UID: u32 = 4242;
 
 /// One connection.
@@ -20,7 +20,13 @@ impl Client {
 
     /// Sends a call in two fragments, and gives its size.
     pub fn send(&mut self, xid: u32, version: u32, procedure: u32, arguments: &[u8]) -> usize {
-        let header = [xid, 0, 2, 100_003, version, procedure, 1, 20, 0, 0, UID, UID, 0, 0, 0];
+        self.send_as(UID, [xid, version, procedure], arguments)
+    }
+
+    /// The same, as another user.
+    pub fn send_as(&mut self, uid: u32, call: [u32; 3], arguments: &[u8]) -> usize {
+        let [xid, version, procedure] = call;
+        let header = [xid, 0, 2, 100_003, version, procedure, 1, 20, 0, 0, uid, uid, 0, 0, 0];
         let call = [&words(&header), arguments].concat();
         let (first, last) = call.split_at(call.len() / 8 * 4);
         let marks = [first.len() as u32, 1 << 31 | last.len() as u32].map(u32::to_be_bytes);
@@ -53,9 +59,13 @@ pub fn opaque(bytes: &[u8]) -> Vec<u8> {
 
 /// A compound that looks up an exported file, and then does `operations`.
 pub fn compound(file: &str, operations: &[Vec<u8>]) -> Vec<u8> {
-    let lookup = |name: &str| [words(&[15]), opaque(name.as_bytes())].concat();
     let beginning = words(&[0, 0, 3 + operations.len() as u32, 24]);
     [beginning, lookup("export"), lookup(file), operations.concat()].concat()
+}
+
+/// A step into a folder, as one of a compound's operations.
+pub fn lookup(name: &str) -> Vec<u8> {
+    [words(&[15]), opaque(name.as_bytes())].concat()
 }
 
 /// A read, as one of a compound's operations.

@@ -22,6 +22,13 @@ impl SmbdSetup {
         self
     }
 
+    /// Adds a share, in the scratch folder of that name. Later settings are that share's.
+    pub fn share(self, name: &str) -> Self {
+        let folder = self.scratch.path(name);
+        fs::create_dir(&folder).unwrap();
+        self.setting(&format!("[{name}]\npath = {}\nread only = no", folder.display()))
+    }
+
     /// Adds to its environment. It starts in its scratch folder.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.script.env(name, value);
@@ -75,10 +82,30 @@ impl Smbd {
         Self::measured().env("ARM_SLOW", "20ms").env("ARM_INTERVAL", "5m")
     }
 
-    /// The one account that it knows.
+    /// The id of its first process, and of its process group.
+    pub fn pid(&self) -> u32 {
+        self.pid.expect("smbd has ended")
+    }
+
+    /// The account that it knows from the start.
     pub fn user(&self) -> String {
         let conf = fs::read_to_string(self.scratch.path("smb.conf")).unwrap();
         conf.lines().find_map(|line| line.strip_prefix("guest account = ")).unwrap().to_owned()
+    }
+
+    /// Lets an account of this machine log on too. Needs root.
+    pub fn admit(&self, user: &str) {
+        let mut pdbedit = self.scratch.command("pdbedit");
+        pdbedit.args([
+            "--configfile=smb.conf",
+            "--create",
+            "--password-from-stdin",
+            "--user",
+            user,
+        ]);
+        let mut pdbedit = pdbedit.launch();
+        pdbedit.tell(&[Self::PASSWORD; 2].join("\n"));
+        pdbedit.succeed();
     }
 
     /// `smbclient` or `smbtorture`, logged on to the share. It runs in the scratch folder.
@@ -88,10 +115,15 @@ impl Smbd {
 
     /// The same, to another share.
     pub fn client_of(&self, program: &str, share: &str) -> Command {
+        self.client_as(&self.user(), program, share)
+    }
+
+    /// The same, as another user.
+    pub fn client_as(&self, user: &str, program: &str, share: &str) -> Command {
         let mut command = self.scratch.command(program);
         command.arg(format!("//127.0.0.1/{share}"));
         command.args(["--configfile=smb.conf", "-p", &self.port.to_string()]);
-        command.arg(format!("--user={}%{}", self.user(), Self::PASSWORD));
+        command.arg(format!("--user={user}%{}", Self::PASSWORD));
         command
     }
 

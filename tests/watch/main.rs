@@ -4,13 +4,17 @@
 mod watched {
     mod causes;
     mod safety;
+    mod scoreboard;
     mod tasks;
 }
+
+#[path = "../scoreboard/board/mod.rs"]
+mod board;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use arm_tests::{Child, Launch, Scratch, release};
+use arm_tests::{Launch, Scratch, release, stop_watcher as stop, watcher};
 use serde_json::Value;
 
 /// Stalls that run side by side would make each other wait for processors.
@@ -23,21 +27,6 @@ fn alone() -> MutexGuard<'static, ()> {
 /// `/tmp` may be in memory, where `fsync` takes no time.
 fn on_disk() -> Scratch {
     Scratch::inside(Path::new(env!("CARGO_TARGET_TMPDIR")))
-}
-
-/// Returns once it watches `arm.log`.
-fn watcher(scratch: &Scratch, flags: &[&str]) -> Child {
-    let mut command = scratch.command(release("arm-watch"));
-    let mut watcher = command.args(["arm.log", "-o", "watch.log"]).args(flags).launch();
-    let line = watcher.read_error_line();
-    assert!(line.contains("watching"), "{line}");
-    watcher
-}
-
-/// Gives what it said.
-fn stop(watcher: Child) -> String {
-    watcher.signal(libc::SIGTERM);
-    watcher.succeed().stderr
 }
 
 fn rows(scratch: &Scratch, arguments: &[&str]) -> Vec<Value> {

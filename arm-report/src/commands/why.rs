@@ -1,20 +1,30 @@
 //! `why`: what makes one class's tail slower than its median.
 
 use std::process::ExitCode;
+use std::slice;
 
+use anyhow::ensure;
 use arm_read::pairing::Paired;
 use clap::Args;
 
 use super::reading::Logs;
-use crate::analysis::why::{Findings, Why};
+use super::tables::by_key;
+use crate::analysis::why::{Findings, SUBJECTS, Why};
 use crate::render::report::{Format, Report};
+use crate::render::units::count;
 use crate::render::{notes, states, why};
-use crate::selection::names::check_class;
+use crate::selection::names::{check_class, check_label};
 
 #[derive(Clone, Debug, Args)]
 pub(super) struct WhyArgs {
     /// The transaction to explain
     name: String,
+    /// Give an answer for each value of these labels, or of host, pid, thread, run or status
+    #[arg(long, value_name = "KEY,…", value_delimiter = ',', value_parser = by_key)]
+    by: Vec<String>,
+    /// The most answers: those for the most time
+    #[arg(short = 'n', long, value_name = "N", default_value = "20")]
+    count: std::num::NonZeroUsize,
     /// How to write the causes
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -23,37 +33,97 @@ pub(super) struct WhyArgs {
 }
 
 pub(super) fn why(args: &WhyArgs) -> anyhow::Result<ExitCode> {
-    let Paired { view, catalog, health } = &args.logs.read(Why::of_class(&args.name))?;
+    let keys = &args.by;
+    ensure!(
+        keys.iter().all(|key| key != "transaction"),
+        "why explains one transaction: group by another key"
+    );
+    let Paired { view, catalog, health } = &args.logs.read(Why::of_class(&args.name).by(keys))?;
     check_class(&args.name, catalog)?;
-    let findings = view.findings(catalog, 1).pop();
-    let findings = findings.unwrap_or(Findings { name: args.name.clone(), ..Findings::default() });
-    let mut report = Report {
-        tables: vec![("rows", why::causes(&findings))],
-        notes: [states::notes(&view.states), notes::sentences(health, catalog)].concat(),
-        fields: notes::json_fields(health),
-        ..Report::default()
-    };
+    keys.iter().try_for_each(|key| check_label(key, catalog))?;
+    let mut answers = view.findings(catalog, args.count.get());
+    let mut notes = [states::notes(&view.states), notes::sentences(health, catalog)].concat();
+    notes.extend(notes::on_thinned_keys(health, catalog, view.groups.keys()));
+    if view.groups.overflowed() {
+        notes.push(format!("Groups past the limit of {SUBJECTS} are all called \"other\"."));
+    }
+    if answers.len() < view.answers() {
+        let (shown, all) = (count(answers.len() as u64), count(view.answers() as u64));
+        notes.push(format!(
+            "These are the {shown} of {all} answers for the most time; -n shows more."
+        ));
+    }
+    if answers.is_empty() {
+        answers.push(Findings {
+            name: args.name.clone(),
+            group: vec![None; keys.len()],
+            ..Findings::default()
+        });
+    }
+    let several = answers.iter().any(|it| it.application != answers[0].application);
+    let headings = Vec::from_iter(answers.iter().map(|it| why::heading(it, keys, several)));
     match args.format {
-        Format::Table => {
-            let patterns = [why::patterns(&findings), why::caveats(&findings)].concat();
-            let paragraphs = [why::verdict(&findings).join("\n"), patterns.join("\n")];
-            report.lead = Some(paragraphs.join("\n\n").trim_end().to_owned());
-        }
-        Format::Csv => report.notes = [why::sentences(&findings), report.notes].concat(),
-        Format::Json => {
-            report.tables.extend(why::pattern_tables(&findings));
-            let tail = findings.tail;
-            let fields = [
-                ("findings", why::sentences(&findings).into()),
-                ("count", findings.count.into()),
-                ("median_ns", tail.map(|it| it.median_ns).into()),
-                ("slow_count", tail.map(|it| it.count).into()),
-                ("slow_from_ns", tail.map(|it| it.from_ns).into()),
-                ("slow_mean_ns", tail.map(|it| it.mean_ns).into()),
-            ];
-            report.fields.extend(fields.map(|(key, value)| (key.to_owned(), value)));
+        Format::Table => print_text(&answers, &headings, notes)?,
+        Format::Csv | Format::Json => {
+            let mut report = Report {
+                tables: vec![("rows", why::causes(&answers, keys))],
+                notes,
+                fields: notes::json_fields(health),
+                ..Report::default()
+            };
+            add_for_programs(&mut report, &answers, &headings, args);
+            report.print(args.format)?;
         }
     }
-    report.print(args.format)?;
     Ok(args.logs.exit_code(health))
+}
+
+/// Each answer has its own table. The notes follow the last.
+fn print_text(
+    answers: &[Findings],
+    headings: &[String],
+    mut notes: Vec<String>,
+) -> std::io::Result<()> {
+    for (at, (findings, heading)) in answers.iter().zip(headings).enumerate() {
+        let heading = match (at, heading.as_str()) {
+            (_, "") => String::new(),
+            (0, _) => format!("For {heading}:\n"),
+            _ => format!("\nFor {heading}:\n"),
+        };
+        let patterns = [why::patterns(findings), why::caveats(findings)].concat();
+        let paragraphs = [why::verdict(findings).join("\n"), patterns.join("\n")];
+        let report = Report {
+            lead: Some(heading + paragraphs.join("\n\n").trim_end()),
+            tables: vec![("rows", why::causes(slice::from_ref(findings), &[]))],
+            notes: if at + 1 == answers.len() { std::mem::take(&mut notes) } else { Vec::new() },
+            ..Report::default()
+        };
+        report.print(Format::Table)?;
+    }
+    Ok(())
+}
+
+fn add_for_programs(
+    report: &mut Report,
+    answers: &[Findings],
+    headings: &[String],
+    args: &WhyArgs,
+) {
+    let mut sentences = Vec::new();
+    for (findings, heading) in answers.iter().zip(headings) {
+        let prefix = if heading.is_empty() { String::new() } else { format!("For {heading}: ") };
+        sentences.extend(why::sentences(findings).iter().map(|it| format!("{prefix}{it}")));
+    }
+    if args.format == Format::Csv {
+        report.notes.splice(..0, sentences);
+        return;
+    }
+    report.tables.extend(why::pattern_tables(answers, &args.by));
+    report.fields.insert("findings".to_owned(), sentences.into());
+    let count = answers.iter().map(|it| it.count).fold(0, u64::saturating_add);
+    report.fields.insert("count".to_owned(), count.into());
+    // Several answers have no one tail.
+    let tail = answers[0].tail.filter(|_| answers.len() == 1);
+    let figures = why::TAIL_FIGURES.map(|(key, of)| (key.to_owned(), tail.as_ref().map(of).into()));
+    report.fields.extend(figures);
 }

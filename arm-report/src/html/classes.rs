@@ -42,7 +42,7 @@ pub(super) fn classes(
             },
             "root": root.and_then(|&root| rows.iter().position(|row| row.class == root)),
             "history": plots,
-            "why": findings.iter().find(|it| it.name == class.name).map(explanation),
+            "why": findings.iter().find(|it| it.class == row.class).map(explanation),
             "slowest": waterfalls.of(row.class, catalog),
         })
     };
@@ -62,7 +62,7 @@ fn usual_roots(tree: &Tree, catalog: &Catalog) -> FxHashMap<ClassId, ClassId> {
 
 fn explanation(findings: &Findings) -> Value {
     let sentences = |all: Vec<String>| all.iter().map(|it| sentence(it)).collect::<Vec<_>>();
-    let table = why::causes(findings);
+    let table = why::causes(std::slice::from_ref(findings), &[]);
     let names = table.shown().next().map(|column| column.1).unwrap_or_default();
     let cause = |(cause, cell): (&Cause, &Cell)| {
         let (slow, usual) = (duration(cause.slow_ns), duration(cause.usual_ns));

@@ -28,6 +28,7 @@ mod traces;
 mod usage;
 mod views;
 mod why;
+mod why_patterns;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -7,8 +7,8 @@ use arm_read::catalog::{Catalog, KeyId};
 use arm_read::stream::{Item, Measure};
 use rustc_hash::FxHashMap;
 
-use super::clusters::{LEAST_SHARE, SHOWN};
-use super::evidence::{Contrast, Mark, is_significant};
+use super::draws::Draws;
+use super::evidence::{Contrast, LEAST_SHARE, Mark, SHOWN, is_significant};
 use crate::analysis::capture::Span;
 
 /// Past this many cells, the bins of time double in width.
@@ -42,6 +42,27 @@ pub struct Neighbour {
     pub slow_per_second: f64,
     /// The same at other moments.
     pub rest_per_second: f64,
+}
+
+impl Neighbour {
+    /// Whether the two were busy alike, as a user is with the class that only it runs.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.slow_share, self.rest_share) == (other.slow_share, other.rest_share)
+            && (self.slow_per_second - other.slow_per_second).abs() <= self.slow_per_second / 100.0
+    }
+}
+
+/// The mean of each side's rates, with bursts cut down to a level that the actor often keeps up.
+/// The few quick requests with which a client connects would otherwise outweigh its long writes.
+fn steady_rates(slow: &[f64], rest: &[f64]) -> [f64; 2] {
+    let quantile = |mut rates: Vec<f64>, tenths: usize| {
+        rates.sort_by(f64::total_cmp);
+        rates.get(rates.len() * tenths / 10).copied().unwrap_or(0.0)
+    };
+    let working = slow.iter().copied().filter(|&rate| rate > 0.0).collect();
+    let level = quantile(working, 5).max(quantile(rest.to_vec(), 9));
+    [slow, rest]
+        .map(|it| it.iter().map(|rate| rate.min(level)).sum::<f64>() / it.len().max(1) as f64)
 }
 
 /// One actor in one bin.
@@ -163,14 +184,35 @@ struct Moment {
 }
 
 impl Timelines<'_> {
-    /// Both draws are in order of arrival. Moments are at least `grain_ns` long.
+    /// Those of the costliest come first. Moments are at least `grain_ns` long.
     pub(super) fn neighbours(
+        &self,
+        draws: &Draws<'_>,
+        grain_ns: i64,
+        catalog: &Catalog,
+    ) -> Vec<Neighbour> {
+        let [all, mut found] = [&draws.slow, &draws.costliest]
+            .map(|slow| self.search(slow, &draws.rest, grain_ns, catalog));
+        found.retain(|new| all.iter().all(|it| (&it.key, &it.value) != (&new.key, &new.value)));
+        found.extend(all);
+        found
+            .chunk_by(Neighbour::is_same)
+            .take(SHOWN)
+            .flat_map(|same| same.iter().take(SHOWN))
+            .cloned()
+            .collect()
+    }
+
+    fn search(
         &self,
         slow: &[&Span],
         rest: &[&Span],
         grain_ns: i64,
         catalog: &Catalog,
     ) -> Vec<Neighbour> {
+        if slow.is_empty() {
+            return Vec::new();
+        }
         let [slow, rest] = self.moments(slow, rest, grain_ns, catalog);
         let mut found = Vec::new();
         for (mark, &actor) in &self.activity.actors {
@@ -185,14 +227,13 @@ impl Timelines<'_> {
             let rest = self.rates(actor, &rest);
             let [slow_per_second, rest_per_second] =
                 [&slow, &rest].map(|rates| rates.iter().sum::<f64>() / rates.len().max(1) as f64);
+            let [steady, usual] = steady_rates(&slow, &rest);
             let busy = |rates: &[f64]| {
-                (rates.iter().filter(|&&rate| rate > 2.0 * rest_per_second).count(), rates.len())
+                (rates.iter().filter(|&&rate| rate > 2.0 * usual).count(), rates.len())
             };
             let contrast = Contrast { slow: busy(&slow), rest: busy(&rest) };
             let surprise = contrast.surprise(LEAST_SHARE);
-            if slow_per_second > 2.0 * rest_per_second
-                && is_significant(surprise, self.points.len() as f64)
-            {
+            if steady > 2.0 * usual && is_significant(surprise, self.points.len() as f64) {
                 let ((key, value), (slow_share, rest_share)) =
                     (mark.named(catalog), contrast.shares());
                 let it = Neighbour {
@@ -209,7 +250,7 @@ impl Timelines<'_> {
         found.sort_by(|(a, x), (b, y)| {
             b.total_cmp(a).then((&x.key, &x.value).cmp(&(&y.key, &y.value)))
         });
-        found.into_iter().take(SHOWN).map(|it| it.1).collect()
+        found.into_iter().map(|it| it.1).collect()
     }
 
     /// Slow moments that do not overlap, since one stall with many victims is one piece of

@@ -121,10 +121,11 @@ pub(super) fn rank(
     }
     let fractions = [(slow.trees, all_slow), (slow.watched_trees, slow.trees)]
         .map(|(part, all)| part / all.max(f64::MIN_POSITIVE));
-    if usual.trees == 0.0 {
+    if usual.trees == 0.0 || !tail.has_trees {
         return (Vec::new(), fractions);
     }
-    let [slow, mut usual] = [slow, usual].map(|it| it.means(&sample.name, catalog));
+    let [slow, mut usual] =
+        [slow, usual].map(|it| it.means(&catalog.class(sample.class).name, catalog));
     unjoined::divide(&mut usual, &slow, requests, catalog);
     let causes = slow.into_iter().flat_map(|(place, slow)| {
         let usual = usual.get(&place).cloned().unwrap_or_default();

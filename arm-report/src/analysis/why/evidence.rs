@@ -7,6 +7,12 @@ use arm_read::catalog::{Catalog, ClassId, HostId, KeyId};
 use crate::analysis::capture::Span;
 use crate::analysis::likelihood::{divergence, divergence_between};
 
+/// The most findings of each kind.
+pub(super) const SHOWN: usize = 3;
+
+/// A finding covers at least this fraction of the slow ones, or of the costliest of them.
+pub(super) const LEAST_SHARE: f64 = 0.2;
+
 /// The accepted chance of a false finding, for each kind of finding.
 const FALSE_ALARMS: f64 = 0.001;
 
@@ -66,6 +72,15 @@ impl Mark {
         labels
             .chain([Self::Root(root), Self::Host(top.origin.host), Self::Pid(top.origin.pid)])
             .collect()
+    }
+
+    pub(super) fn is_on(&self, top: &Span, catalog: &Catalog) -> bool {
+        match self {
+            Self::Label(key, value) => top.labels.get(*key).is_some_and(|it| **it == **value),
+            Self::Root(class) => catalog.root(top.path) == *class,
+            Self::Host(host) => top.origin.host == *host,
+            Self::Pid(pid) => top.origin.pid == *pid,
+        }
     }
 
     /// Whether it is a label that totals leave out.

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use arm_log::Tally;
 use arm_log::histogram::{Histogram, bucket_of, middle};
-use arm_read::catalog::{Catalog, PathId};
+use arm_read::catalog::{Catalog, ClassId, PathId};
 use arm_read::stream::Item;
 use fastrand::Rng;
 
 use super::tail::Tail;
 use crate::analysis::capture::{Capture, Captures, Kind, Span, wait_ns};
+use crate::analysis::groups::GroupId;
 
 /// A band is 16 buckets of the histogram: a quarter of a power of two.
 const BAND_BITS: u32 = 4;
@@ -55,10 +56,11 @@ pub(super) fn add_totals(sums: &mut BTreeMap<PathId, Span>, totals: Span) {
     sums.entry(totals.path).and_modify(|sum| sum.absorb(&totals)).or_insert(totals);
 }
 
-/// All that is kept of one class.
+/// All that is kept of one class in one group.
 #[derive(Clone, Debug)]
 pub(super) struct Sample {
-    pub(super) name: String,
+    pub(super) class: ClassId,
+    pub(super) group: GroupId,
     pub(super) count: u64,
     pub(super) thinned: u64,
     pub(super) total_ns: u64,
@@ -70,10 +72,10 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    pub(super) fn new(name: &str) -> Self {
+    pub(super) fn new(class: ClassId, group: GroupId) -> Self {
         let (latencies, totals, bands) = Default::default();
-        let (name, random) = (name.to_owned(), Rng::with_seed(1));
-        Self { name, count: 0, thinned: 0, total_ns: 0, latencies, totals, bands, random }
+        let random = Rng::with_seed(1);
+        Self { class, group, count: 0, thinned: 0, total_ns: 0, latencies, totals, bands, random }
     }
 
     fn count_in(&mut self, latency_ns: u64, count: u64) -> (&mut Band, &mut Rng) {
@@ -153,19 +155,23 @@ impl Sample {
 
     /// A draw from the slow ones and one from the rest, in order of arrival. Within each, every
     /// transaction had the same chance, as tests of significance need.
-    pub(super) fn even_draws<'a>(&self, captures: &'a Captures, tail: &Tail) -> [Vec<&'a Span>; 2] {
+    pub(super) fn even_draws<'a>(
+        &self,
+        captures: &'a Captures,
+        tail: &Tail,
+    ) -> [Vec<&'a Capture>; 2] {
         let edge = bucket_of(tail.from_ns) >> BAND_BITS;
         let last_of_rest = bucket_of(tail.from_ns.saturating_sub(1)) >> BAND_BITS;
         [(edge..=u16::MAX, true), (0..=last_of_rest, false)].map(|(range, is_slow)| {
             let bands = || self.bands.range(range.clone()).map(|band| band.1);
             let refused = bands().filter_map(|band| band.refused).min();
-            let mut draw: Vec<&Span> = bands()
+            let mut draw: Vec<&Capture> = bands()
                 .flat_map(|band| &band.kept)
                 .filter(|kept| refused.is_none_or(|refused| kept.0 < refused))
-                .map(|kept| &captures.trees[kept.1].spans[0])
-                .filter(|top| tail.holds(top) == is_slow)
+                .map(|kept| &captures.trees[kept.1])
+                .filter(|tree| tail.holds(&tree.spans[0]) == is_slow)
                 .collect();
-            draw.sort_by_key(|top| (top.arrival_unix_ns(), top.id));
+            draw.sort_by_key(|tree| (tree.spans[0].arrival_unix_ns(), tree.spans[0].id));
             draw
         })
     }

@@ -1,5 +1,7 @@
 //! Which transactions count as slow.
 
+use std::cmp::Reverse;
+
 use arm_log::histogram::{Histogram, bounds, bucket_of, middle};
 
 use super::evidence::{is_significant, surprise_against};
@@ -10,6 +12,13 @@ pub const FEWEST: u64 = 50;
 
 /// Slight delays count as slow until there are this many.
 const ENOUGH_SLOW: u64 = 20;
+
+/// A delay never counts beside those that take so many times as long and most of the time.
+const NEGLIGIBLE: u64 = 100;
+
+/// Trees speak for the slow ones if this fraction has them, and they are so many.
+const WITH_TREES: f64 = 0.75;
+const ENOUGH_TREES: f64 = 10.0;
 
 /// Distances above the median, in spreads, and the fraction that may lie beyond each by ordinary
 /// variation. An exponential tail halves with each spread; these allow for more.
@@ -31,12 +40,53 @@ pub struct Tail {
     pub count: u64,
     /// Whether they are more than ordinary variation gives. If not, they are the slowest 1%.
     pub is_distinct: bool,
+    /// Whether the log has enough of their trees to show a cause.
+    pub has_trees: bool,
     /// The middle half of the latencies.
     usual_ns: (u64, u64),
 }
 
 impl Tail {
-    pub(super) fn of(latencies: &Histogram, count: u64) -> Option<Self> {
+    /// `tops` is a sample of the `latencies`, each with the number that it stands for.
+    pub(super) fn of(latencies: &Histogram, count: u64, tops: &[(&Span, f64)]) -> Option<Self> {
+        let mut tail = Self::of_histogram(latencies, count)?;
+        let mut slow = Vec::from_iter(tops.iter().copied().filter(|it| tail.holds(it.0)));
+        slow.sort_by_key(|it| (Reverse(it.0.latency_ns()), !it.0.is_fold()));
+        let kept = tail.kept(&slow);
+        tail.has_trees = kept > 0;
+        if (1..slow.len()).contains(&kept) {
+            slow.truncate(kept);
+            tail.from_ns = slow[kept - 1].0.latency_ns();
+            tail.count = slow.iter().map(|it| it.1).sum::<f64>().round() as u64;
+        }
+        // The histogram would give only the middles of its buckets.
+        let total_ns: f64 = slow.iter().map(|it| it.0.latency_ns() as f64 * it.1).sum();
+        tail.mean_ns = (total_ns / slow.iter().map(|it| it.1).sum::<f64>().max(1.0)) as u64;
+        Some(tail)
+    }
+
+    /// For how many of `slow`, slowest first, the trees can speak. Thinning keeps the slowest,
+    /// which may be slow for another reason than those below them. A few must have cost the most.
+    fn kept(&self, slow: &[(&Span, f64)]) -> usize {
+        let (mut all, mut trees, mut kept, mut kept_trees) = (0.0, 0.0, 0, 0.0);
+        for (at, (top, weight)) in slow.iter().enumerate() {
+            all += weight;
+            trees += if top.is_fold() { 0.0 } else { *weight };
+            if !top.is_fold() && trees >= WITH_TREES * all {
+                (kept, kept_trees) = (at + 1, trees);
+            }
+        }
+        let extra_ns = |tops: &[(&Span, f64)]| -> f64 {
+            tops.iter()
+                .map(|it| it.0.latency_ns().saturating_sub(self.median_ns) as f64 * it.1)
+                .sum()
+        };
+        let is_enough =
+            kept_trees >= ENOUGH_TREES || 2.0 * extra_ns(&slow[..kept]) >= extra_ns(slow);
+        if is_enough { kept } else { 0 }
+    }
+
+    fn of_histogram(latencies: &Histogram, count: u64) -> Option<Self> {
         if count < FEWEST {
             return None;
         }
@@ -58,14 +108,7 @@ impl Tail {
             let fence = median_ns.max(1).saturating_mul(LONE_MEDIANS).max(farthest);
             (count_beyond(fence) == 1).then_some(fence)
         });
-        let mean_beyond = |ns| {
-            let total_ns: f64 = beyond(ns).map(|it| middle(it.0) as f64 * it.1 as f64).sum();
-            (total_ns / count_beyond(ns) as f64) as u64
-        };
         let from_ns = match fence {
-            // So many are a second kind of usual, which may hide a worse tail.
-            Some(fence) if count_beyond(fence) > count / 6 => at(0.95)?.max(fence),
-            // Slight delays add little time, and would drown the patterns of the long ones.
             Some(fence) => {
                 let extra = |it: (u16, u64)| middle(it.0).saturating_sub(median_ns);
                 let time = |it| extra(it) as f64 * it.1 as f64;
@@ -74,8 +117,15 @@ impl Tail {
                     half -= time(it);
                     half <= 0.0
                 });
-                let slight_ns = median_ns + extra(halfway?) / 8;
-                fence.max(slight_ns.min(latencies.value_at_rank(count - ENOUGH_SLOW + 1)?))
+                let long_ns = extra(halfway?);
+                let from_ns = match count_beyond(fence) > count / 6 {
+                    // So many are a second kind of usual, which may hide a worse tail.
+                    true => at(0.95)?,
+                    // Slight delays add little time, and would drown the patterns of the long ones.
+                    false => (median_ns + long_ns / 8)
+                        .min(latencies.value_at_rank(count - ENOUGH_SLOW + 1)?),
+                };
+                from_ns.max(fence).max(median_ns + long_ns / NEGLIGIBLE)
             }
             None => {
                 let from_ns = latencies.value_at_rank(count - (count / 100).max(10) + 1)?;
@@ -87,9 +137,10 @@ impl Tail {
         Some(Self {
             median_ns,
             from_ns: beyond(from_ns).next().map_or(from_ns, |it| bounds(it.0).0),
-            mean_ns: mean_beyond(from_ns),
+            mean_ns: 0,
             count: count_beyond(from_ns),
             is_distinct: fence.is_some(),
+            has_trees: true,
             usual_ns: (bounds(bucket_of(low)).0, bounds(bucket_of(high)).1),
         })
     }

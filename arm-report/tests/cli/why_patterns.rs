@@ -32,7 +32,7 @@ fn large_requests_are_named_by_their_quantity_in_full_and_thinned_logs() {
     for log in [thin(&log, "20ms", 0), log] {
         let report = json(&["why", "read"], log);
         assert_eq!(column(&report, "quantities", "key"), ["bytes"]);
-        let said = "the large ones. Their bytes is typically 8.00 MB, against 4.00 kB in the rest";
+        let said = "the large ones, with bytes typically at 8.00 MB, against 4.00 kB in the rest";
         assert!(report["findings"].to_string().contains(said), "{report:#}");
     }
 }
@@ -58,7 +58,7 @@ fn a_child_s_quantity_is_named_with_the_child() {
         });
     }
     let said = text(&["why", "open"], log.close());
-    assert!(said.contains("entries of list is typically 50,000, against 20 "), "{said}");
+    assert!(said.contains("entries of list typically at 50,000, against 20 "), "{said}");
 }
 
 #[test]

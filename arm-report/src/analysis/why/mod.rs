@@ -187,6 +187,9 @@ impl Why {
         };
         let tops = Vec::from_iter(sample.weighted(&self.captures).map(|it| (&it.0.spans[0], it.1)));
         let Some(tail) = Tail::of(&sample.latencies, count, &tops) else { return findings };
+        if tail.is_slight() {
+            return Findings { tail: Some(tail), ..findings };
+        }
         let trees = sample.even_draws(&self.captures, &tail);
         let draws = Draws::new(&trees, tail.median_ns);
         if thinned > 0 {

@@ -20,6 +20,9 @@ const NEGLIGIBLE: u64 = 100;
 const WITH_TREES: f64 = 0.75;
 const ENOUGH_TREES: f64 = 10.0;
 
+/// Nobody notices a shorter delay, so it is not worth recording more to explain it.
+const NOTICED_NS: u64 = 1_000_000;
+
 /// Distances above the median, in spreads, and the fraction that may lie beyond each by ordinary
 /// variation. An exponential tail halves with each spread; these allow for more.
 const FENCES: [(u64, f64); 4] = [(6, 0.025), (12, 1e-3), (24, 2e-5), (48, 1e-6)];
@@ -143,6 +146,11 @@ impl Tail {
             has_trees: true,
             usual_ns: (bounds(bucket_of(low)).0, bounds(bucket_of(high)).1),
         })
+    }
+
+    /// Whether they lack trees, and lose too little time for that to matter.
+    pub fn is_slight(&self) -> bool {
+        !self.has_trees && self.mean_ns.saturating_sub(self.median_ns) < NOTICED_NS
     }
 
     pub(super) fn holds(&self, top: &Span) -> bool {

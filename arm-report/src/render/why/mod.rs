@@ -13,9 +13,6 @@ use crate::analysis::split::Explanation;
 use crate::analysis::why::{Cause, Cluster, FEWEST, Findings, Neighbour, Size, Tail};
 pub use tables::{TAIL_FIGURES, causes, pattern_tables};
 
-/// Nobody notices a shorter delay, so it is not worth recording more to explain it.
-const NOTICED_NS: u64 = 1_000_000;
-
 /// The whole answer, verdict first.
 pub fn sentences(findings: &Findings) -> Vec<String> {
     [verdict(findings), patterns(findings), caveats(findings)].concat()
@@ -46,22 +43,21 @@ pub fn verdict(findings: &Findings) -> Vec<String> {
     };
     let place = |cause: &Cause| place(cause, findings.is_split(cause));
     let mut main = findings.causes.iter().filter(|cause| cause.stands_out);
-    let is_noticed = tail.has_trees || tail.mean_ns.saturating_sub(tail.median_ns) >= NOTICED_NS;
     let first = match main.next() {
         Some(cause) if tail.count == 1 => {
             format!("One {name} transaction was slow, and lost its time {}.", place(cause))
         }
         Some(cause) => format!("The slow {name} transactions lose their time {}.", place(cause)),
-        None if is_noticed && (tail.is_distinct || findings.has_pattern()) => {
+        None if !tail.is_slight() && (tail.is_distinct || findings.has_pattern()) => {
             let trees = if findings.slow_with_trees > 0.0 { "too few" } else { "no" };
             format!(
                 "Some {name} transactions take longer than the rest, but the log has {trees} trees to show why."
             )
         }
         None => {
-            let reason = match is_noticed {
-                true => format!("the tail of {name} is ordinary variation"),
-                false => {
+            let reason = match tail.is_slight() {
+                false => format!("the tail of {name} is ordinary variation"),
+                true => {
                     format!("the slowest {name} transactions lose under a millisecond on average")
                 }
             };
@@ -151,7 +147,7 @@ fn place(cause: &Cause, is_split: bool) -> String {
         (Part::Wait, false) => "waiting in the queue".to_owned(),
         (Part::Blocked, false) => "being blocked".to_owned(),
         (Part::Own, true) if cause.usual_calls == 0.0 => {
-            format!("in {path}, which the usual ones do not call")
+            format!("in {path}, which is absent from the usual ones")
         }
         (Part::Own, true) if cause.is_more_calls() => {
             let (slow, usual) = (cause.slow_calls, cause.usual_calls);
@@ -197,7 +193,7 @@ fn size(size: &Size) -> String {
     let amount = |value: f64| Cell::quantity(&size.key, Some(value.round() as i128)).for_people();
     let of = size.child.as_ref().map(|it| format!(" of {}", printable(it))).unwrap_or_default();
     let (key, slow, rest) = (printable(&size.key), amount(size.slow), amount(size.rest));
-    format!("{key}{of} is typically {slow}, against {rest} in the rest")
+    format!("{key}{of} typically at {slow}, against {rest} in the rest")
 }
 
 fn who_else(same: &[Neighbour]) -> String {
@@ -220,7 +216,7 @@ pub fn patterns(findings: &Findings) -> Vec<String> {
     let mut sentences = Vec::new();
     if !findings.sizes.is_empty() {
         let sizes = Vec::from_iter(findings.sizes.iter().map(size)).join("; ");
-        sentences.push(format!("Size: the slow ones are the large ones. Their {sizes}."));
+        sentences.push(format!("Size: the slow ones are the large ones, with {sizes}."));
     }
     if !findings.shared.is_empty() {
         let labels = Vec::from_iter(findings.shared.iter().map(|it| label(&it.0, &it.1)));
@@ -243,7 +239,7 @@ pub fn patterns(findings: &Findings) -> Vec<String> {
 /// What was looked for in vain, and what cannot be known.
 pub fn caveats(findings: &Findings) -> Vec<String> {
     let mut caveats = Vec::new();
-    if findings.tail.is_none() {
+    if findings.tail.is_none_or(|tail| tail.is_slight()) {
         return caveats;
     }
     if patterns(findings).is_empty() {

@@ -192,3 +192,17 @@ fn a_class_that_is_open_by_design_is_no_neighbour_and_has_no_findings_on_the_pag
     assert_eq!(column(&json(&["why", "read"], &log), "neighbours", "value"), [""; 0]);
     assert!(!text(&["html", "-o", "-"], &log).contains("lose their time"));
 }
+
+#[test]
+fn a_lease_s_holder_is_named_with_no_word_of_the_watcher() {
+    let mut log = Log::new();
+    for at in (0..100).map(|number| number * MS) {
+        log.leaf("smb2.create", at..at + MS / 2, "");
+    }
+    let wait = 100 * MS..35_100 * MS;
+    log.span("smb2.create", wait.clone(), "", |log| {
+        log.leaf("lease_break", wait, r#"holder_user="backup""#);
+    });
+    let said = text(&["why", "smb2.create"], log.close());
+    assert!(said.contains("backup") && !said.contains("arm-watch"), "{said}");
+}

@@ -260,7 +260,9 @@ pub fn caveats(findings: &Findings) -> Vec<String> {
         ));
     }
     let was_watched = |cause: &Cause| cause.state.is_some() && cause.part != Part::Network;
-    if findings.slow_watched < 0.95 && findings.causes.iter().any(was_watched) {
+    // The server itself tells of some states, such as a wait for a lease.
+    let is_partly_watched = findings.slow_watched > 0.0 && findings.slow_watched < 0.95;
+    if is_partly_watched && findings.causes.iter().any(was_watched) {
         caveats.push(format!(
             "What the threads did is known from the {} of the slow ones that arm-watch ran for.",
             percent(findings.slow_watched)

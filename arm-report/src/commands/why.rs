@@ -8,18 +8,18 @@ use arm_read::pairing::Paired;
 use clap::Args;
 
 use super::reading::Logs;
-use super::tables::by_key;
-use crate::analysis::why::{Findings, SUBJECTS, Why};
+use super::tables::{by_key, notes_on_groups};
+use crate::analysis::why::{Findings, Why};
 use crate::render::report::{Format, Report};
 use crate::render::units::count;
 use crate::render::{notes, states, why};
-use crate::selection::names::{check_class, check_label};
+use crate::selection::names::check_class;
 
 #[derive(Clone, Debug, Args)]
 pub(super) struct WhyArgs {
     /// The transaction to explain
     name: String,
-    /// Give an answer for each value of these labels, or of host, pid, thread, run or status
+    /// Give an answer for each value of these labels, or of host, pid, status, folder or size
     #[arg(long, value_name = "KEY,…", value_delimiter = ',', value_parser = by_key)]
     by: Vec<String>,
     /// The most answers: those for the most time
@@ -38,15 +38,12 @@ pub(super) fn why(args: &WhyArgs) -> anyhow::Result<ExitCode> {
         keys.iter().all(|key| key != "transaction"),
         "why explains one transaction: group by another key"
     );
-    let Paired { view, catalog, health } = &args.logs.read(Why::of_class(&args.name).by(keys))?;
+    let paired = args.logs.read(Why::of_class(&args.name).by(keys))?;
+    let Paired { view, catalog, health } = &paired;
     check_class(&args.name, catalog)?;
-    keys.iter().try_for_each(|key| check_label(key, catalog))?;
     let mut answers = view.findings(catalog, args.count.get());
     let mut notes = [states::notes(&view.states), notes::sentences(health, catalog)].concat();
-    notes.extend(notes::on_thinned_keys(health, catalog, view.groups.keys()));
-    if view.groups.overflowed() {
-        notes.push(format!("Groups past the limit of {SUBJECTS} are all called \"other\"."));
-    }
+    notes.extend(notes_on_groups(&view.groups, &paired)?);
     if answers.len() < view.answers() {
         let (shown, all) = (count(answers.len() as u64), count(view.answers() as u64));
         notes.push(format!(

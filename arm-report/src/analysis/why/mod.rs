@@ -33,7 +33,7 @@ pub use sizes::Size;
 pub use tail::{FEWEST, Tail};
 
 /// The most root classes, and the most groups, that are studied at once.
-pub const SUBJECTS: usize = 256;
+const SUBJECTS: usize = 256;
 
 /// Past this much memory in sampled trees, the samples shrink.
 const SAMPLE_BYTES: usize = 16 << 20;

@@ -9,14 +9,9 @@ const QUICK: [[&str; 3]; 2] = [
     ["smbd-holder-open", "nfs-read-hang", "c-child-user"],
 ];
 
-const HAS_DIAGNOSE: bool = false;
-
 #[test]
 #[ignore = "needs root, Samba, nfs-ganesha-vfs, rpcbind and iproute2"]
 fn the_first_finding_names_what_was_planted() {
-    if !HAS_DIAGNOSE {
-        return;
-    }
     let _alone = alone();
     // It stays, so that a miss can be looked into.
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("scoreboard");

@@ -185,6 +185,7 @@ pub(super) fn diff(args: &DiffArgs) -> anyhow::Result<ExitCode> {
     };
     let stalls = rows.iter().filter(|row| !is_gated(row));
     report.notes.extend(stalls.filter_map(|row| render::diff::on_stalls(row, 0.0)));
+    report.notes.extend(rows.iter().filter_map(render::diff::on_mixed));
     report.notes.splice(..0, earlier_notes.iter().map(|note| format!("Before: {note}")));
     let has = |trend| rows.iter().flat_map(|row| &row.stats).any(|it| it.1.trend == trend);
     if has(Trend::Same) && later.for_people() {

@@ -101,6 +101,16 @@ fn name(row: &Row) -> String {
     printable(&(row.subject.0.name.clone() + &values.collect::<String>())).into_owned()
 }
 
+/// A sentence on why `row` is not called faster, if its verdict is `mixed`.
+pub fn on_mixed(row: &Row) -> Option<String> {
+    let sides = row.before.as_ref().zip(row.after.as_ref()).filter(|_| verdict(row) == "mixed")?;
+    let [before, after] = [sides.0, sides.1].map(|it| duration(it.stat_ns(Stat::Mean) as f64));
+    Some(format!(
+        "{} is mixed: a percentile fell, but the mean rose from {before} to {after}.",
+        name(row)
+    ))
+}
+
 /// A sentence on the stalls of `row`, if they raised its mean by more than `limit`.
 pub fn on_stalls(row: &Row, limit: f64) -> Option<String> {
     let Stalls { count: stalled, over_ns, mean } =

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
+use anyhow::Context;
 use arm_read::size::BANDS;
-use clap::builder::RangedU64ValueParser;
 
 use super::table::{Cell, Table};
 use super::units::count;
@@ -15,8 +15,12 @@ pub struct Order {
     #[arg(long, value_name = "COLUMN")]
     pub sort: Option<String>,
     /// Show only the first N rows
-    #[arg(short = 'n', long = "count", value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    #[arg(short = 'n', long = "count", value_name = "N", value_parser = rows)]
     pub limit: Option<usize>,
+}
+
+fn rows(text: &str) -> anyhow::Result<usize> {
+    text.parse().ok().filter(|&rows| rows > 0).context("expected a number of rows above 0")
 }
 
 impl Order {

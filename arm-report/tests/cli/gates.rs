@@ -120,7 +120,9 @@ fn rare_stalls_outweigh_a_lower_median() {
     for (every, stall_ns) in [(300, 35e9), (1000, 35e9), (50, 2e7)] {
         let after =
             log_of(&["read", "write"], |at, ns| if at % every == 1 { stall_ns } else { ns * 0.9 });
-        let ran = diff(&usual(), &after.close(), &["--fail-over", "10%"]);
+        let after = after.close();
+        assert!(diff(&usual(), &after, &["--stat=p50"]).stdout.contains("read is mixed"));
+        let ran = diff(&usual(), &after, &["--fail-over", "10%"]);
         assert!(ran.code == 1 && ran.stdout.contains("took over"), "{ran:?}");
         assert!(!ran.stdout.contains("faster"), "{ran:?}");
     }

@@ -87,7 +87,8 @@ impl Script {
             let mut request = Request::usual(&mut dice, person, plan.gap_us(600));
             if fault == Fault::Busy && at_ms >= burst_at_ms {
                 burst_at_ms = u64::MAX;
-                let quick = Request { gap_us: 1, read_us: 0, queries: 0, ..request.clone() };
+                let quick =
+                    Request { gap_us: 1, read_us: 0, queries: 0, fails: 0, ..request.clone() };
                 (0..dice.within(200..600)).for_each(|_| script.push(&quick));
             }
             let strikes = match (fault, pattern) {

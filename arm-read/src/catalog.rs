@@ -114,6 +114,11 @@ pub struct Catalog {
     pub too_many_paths: bool,
 }
 
+/// A class's name as a part of a path, in which `;` is spelled `\x3b`.
+pub fn name_in_path(name: &str) -> String {
+    name.replace(';', "\\x3b")
+}
+
 /// A log's string as text. Bytes that are not UTF-8 are spelled `\xHH`.
 pub fn decode(text: Text<'_>) -> String {
     let bytes = text.unescape();
@@ -151,9 +156,9 @@ impl Catalog {
         self.path(self.outwards(path).last().unwrap_or(path)).class
     }
 
-    /// The names along `path`, joined by `;`. A `;` within a name is spelled `\x3b`.
+    /// The names along `path`, joined by `;`.
     pub fn path_text(&self, path: PathId) -> String {
-        let name = |path| self.class(self.path(path).class).name.replace(';', "\\x3b");
+        let name = |path| name_in_path(&self.class(self.path(path).class).name);
         let mut names: Vec<String> = self.outwards(path).map(name).collect();
         names.reverse();
         names.join(";")

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arm_log::state::StateKind;
-use arm_log::{Attrs, RunId, Status, Tally, Text};
+use arm_log::{Attrs, Parent, RunId, Status, Tally, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, ClassId, HostId, KeyId, PathId};
@@ -174,6 +174,7 @@ pub enum Event<'a> {
     GetId { run: RunId, class: u32, application: u32, name: Text<'a>, detail: Text<'a> },
     Stop { class: u32, name: Text<'a>, detail: Text<'a>, duration_ns: u64, status: Status },
     End { application: u32 },
+    LeftOpen { id: TransactionId, parent: Parent },
     State { of: TransactionId, unix_ns: [i64; 2], spent_ns: u64, kind: StateKind, attrs: Attrs<'a> },
     Watch { host: HostId, unix_ns: [i64; 2], attrs: Attrs<'a> },
 }

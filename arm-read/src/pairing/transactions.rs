@@ -251,6 +251,7 @@ impl Pairer<'_> {
             facts.length_ns = until_ns.saturating_sub(facts.start_ns);
             facts.is_named = false;
             self.trees.health.unfinished += u64::from(!self.trees.catalog.is_lasting(facts.class));
+            self.view.event(&Event::LeftOpen { id: self.id(number), parent: open.parent })?;
             self.place(self.trees.nodes.only(open.node), self.named_parent(open.parent))?;
             self.trees.release_roots(self.view)?;
         }

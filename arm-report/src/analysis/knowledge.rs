@@ -8,18 +8,29 @@ const MS: f64 = 1e6;
 pub const PEERS: [(&str, &str); 5] =
     [("user", "of"), ("client", "from"), ("share", "on"), ("export", "on"), ("mount", "on")];
 
+/// Those of them that name a file system.
+pub const VOLUMES: [&str; 3] = ["share", "export", "mount"];
+
 /// The labels that tell kinds of work within one class.
 pub const VARIANTS: [&str; 2] = ["subop", "ioctl"];
 
 /// The labels that describe one request, and never who is behind it.
-pub const DETAILS: [&str; 7] = ["subop", "ioctl", "action", "error", "file", "xid", "status"];
+pub const DETAILS: [&str; 7] = ["subop", "ioctl", "action", "error", "file", "xid", "pid"];
 
 /// The labels that name who holds what a call waits for, each with the key that it stands for.
 pub const HOLDERS: [(&str, &str); 2] = [("holder_user", "user"), ("holder_client", "client")];
 
 /// Clients get these errors all day, as when they look for a `desktop.ini`.
-pub const ROUTINE_ERRORS: [&str; 7] =
-    ["*NOT_FOUND", "*NO_SUCH*", "*NOENT", "*ACCES*", "*NOT_SUPP*", "*COLLISION", "*EXIST"];
+pub const ROUTINE_ERRORS: [&str; 8] = [
+    "*NOT_FOUND",
+    "*NO_SUCH*",
+    "*NOENT",
+    "*ACCES*",
+    "*NOT_SUPP*",
+    "*COLLISION",
+    "*EXIST",
+    "aborted",
+];
 
 /// What a piece of advice is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,7 +175,6 @@ static TABLE: [Advice; 25] = [
         doing: "on the way to the client[ {where}], after the server had done its work",
         text: "Check that client's link, such as its Wi-Fi, VPN or switch port, and whether it is \
                too busy to read.",
-        ..PLAIN
     },
     Advice {
         topic: Topic::Calls(&["name_lookup"]),

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use arm_log::nfs::CLIENT_KEY;
 use arm_log::state::StateKind;
-use arm_read::catalog::{Catalog, PathId};
+use arm_read::catalog::{Catalog, PathId, name_in_path};
 use rustc_hash::FxHashMap;
 
 use super::split::Split;
@@ -202,7 +202,7 @@ impl Profile {
     /// The mean time and calls for each place, named from the class `name` on.
     pub(super) fn means(&self, name: &str, catalog: &Catalog) -> Means {
         let mut means = Means::new();
-        let name = name.replace(';', "\\x3b");
+        let name = name_in_path(name);
         for (&(path, part), spent) in &self.times {
             let text = catalog.path_text(path);
             let below: Vec<&str> = text.split(';').skip_while(|it| *it != name).collect();

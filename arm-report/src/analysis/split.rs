@@ -11,6 +11,9 @@ use crate::analysis::states::{Doing, State};
 /// Besides the largest, a value is named if it has this fraction of the time.
 const NAMED: f64 = 0.2;
 
+/// Competitors are named if they are known for this fraction of the time.
+const KNOWN: f64 = 0.02;
+
 /// One kind of state in one place.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
@@ -45,6 +48,19 @@ impl Split {
 
     pub(super) fn kinds(&self) -> impl Iterator<Item = StateKind> {
         self.0.keys().copied()
+    }
+
+    /// Who had the processor, by those waits in which the watcher could tell. With several
+    /// competitors it seldom can, and they may be processes of one name.
+    pub(super) fn competitors(&self) -> Option<String> {
+        let doings = self.0.get(&StateKind::Runnable)?.iter().filter(|it| !it.0.who.is_empty());
+        let whos = doings.map(|(doing, &ns)| (doing.who.clone(), ns));
+        let name = |who: &str| who.rsplit_once(" (").map_or(who, |it| it.0).to_owned();
+        let names = main_values(whos.clone().map(|(who, ns)| (name(&who), ns)));
+        let known_ns: f64 = whos.clone().map(|it| it.1).sum();
+        let of_name = |wanted| main_values(whos.clone().filter(|it| name(&it.0) == wanted));
+        let is_known = known_ns >= KNOWN * self.ns(StateKind::Runnable);
+        is_known.then(|| Vec::from_iter(names.into_iter().flat_map(of_name)).join("; "))
     }
 
     pub(super) fn ns(&self, kind: StateKind) -> f64 {

@@ -11,6 +11,9 @@ use crate::render::diagnose::{self, Told};
 use crate::render::report::{Format, Report};
 use crate::render::{notes, states};
 
+/// People read no more findings than this.
+const SHOWN: usize = 10;
+
 #[derive(Clone, Debug, Args)]
 pub(super) struct DiagnoseArgs {
     /// How to write the findings
@@ -37,7 +40,10 @@ pub(super) fn diagnose(args: &DiagnoseArgs) -> anyhow::Result<ExitCode> {
     };
     match args.format {
         Format::Table => {
-            let paragraphs = told.iter().zip(1..).map(|(it, rank)| it.paragraph(rank));
+            let paragraphs = told.iter().zip(1..=SHOWN).map(|(it, rank)| it.paragraph(rank));
+            let more = (told.len() > SHOWN)
+                .then(|| format!("CSV and JSON have all {} findings.", told.len()));
+            report.notes.extend(more);
             report.lead = paragraphs.reduce(|all, next| format!("{all}\n\n{next}"));
         }
         Format::Csv => report.tables.push(("findings", diagnose::table(&told))),

@@ -151,10 +151,14 @@ impl Told<'_> {
                 counted(sent.round() as u64, "transaction"),
             ),
             Pattern::Failures(failed, usual) => {
-                let error = if place.is_empty() { String::new() } else { format!(" with {place}") };
+                let error = if place.is_empty() { String::new() } else { format!(" ({place})") };
                 let rise =
                     usual.map(|it| format!(" for {lasted}, against {} otherwise", share(it)));
-                format!("{subject} failed{error}: {}{}.", share(*failed), rise.unwrap_or_default())
+                format!(
+                    "{subject} failed{error}: {} of their kind{}.",
+                    share(*failed),
+                    rise.unwrap_or_default()
+                )
             }
             Pattern::Period => format!("For {lasted}, {within} {took}, {reason}{busy}."),
             _ => format!("{subject} {took}, {reason}{busy}."),
@@ -200,7 +204,9 @@ impl Told<'_> {
         let class = format!("--transaction={}", classes[0].name);
         let (command, flags): (_, Vec<_>) = match pattern {
             Pattern::Open => ("unfinished", theirs.collect()),
-            Pattern::Failures(..) if self.finding.place.is_empty() => ("history", vec![class]),
+            Pattern::Failures(..) if matches!(&*self.finding.place, "" | "aborted") => {
+                ("history", vec![class])
+            }
             Pattern::Failures(..) => {
                 ("summary", theirs.chain(["--by=error".into(), class]).collect())
             }
@@ -332,6 +338,7 @@ pub fn all_clear(diagnosis: &Diagnosis) -> &'static str {
     match (diagnosis.has_transactions, diagnosis.can_tell) {
         (false, _) => "The log cannot tell: there is no transaction to judge.",
         (_, false) => "The log cannot tell: it has too few transactions. Record for longer.",
+        _ if !diagnosis.rare.is_empty() => "Nothing is wrong with what can be judged.",
         _ => "Nothing is wrong: no transactions are markedly slow, stuck or failing.",
     }
 }
@@ -345,5 +352,10 @@ pub fn notes(diagnosis: &Diagnosis) -> Vec<String> {
         let unjudged = counted(diagnosis.unjudged, "transaction");
         format!("The log has too many classes, so {unjudged} were not judged.")
     });
-    large.map(|note| printable(&note).into_owned()).chain(unjudged).collect()
+    let rare = diagnosis.rare.iter().map(|(class, ns, is_open)| {
+        let (took, ns) =
+            (if *is_open { "has been open for" } else { "took" }, duration(*ns as f64));
+        format!("One {class} {took} {ns}, and the log has too few like it to say if that is usual.")
+    });
+    rare.chain(large).map(|note| printable(&note).into_owned()).chain(unjudged).collect()
 }

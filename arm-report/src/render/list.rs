@@ -118,7 +118,13 @@ impl<W: Write> View for Listing<W> {
             (Event::Stop { class, name, detail, duration_ns, status }, _) => {
                 writeln!(out, "{}", stop_line(&title(name, detail), class, duration_ns, status))?;
             }
-            (Event::Thinned { .. } | Event::State { .. } | Event::Watch { .. }, _) => {}
+            (
+                Event::Thinned { .. }
+                | Event::State { .. }
+                | Event::Watch { .. }
+                | Event::LeftOpen { .. },
+                _,
+            ) => {}
             (Event::End { application }, None) => writeln!(out, "end {}", ordinal(application))?,
             (Event::End { application }, Some(filtered)) => filtered.ends.push(application),
         }

@@ -27,6 +27,12 @@ pub fn phrase(kind: StateKind, place: &str, who: &str) -> String {
         StateKind::Sleep => ("sleeping", ", in ", "", ""),
         StateKind::Stopped => ("stopped", " by ", "", ""),
     };
+    // A holder that is named by its labels takes no article.
+    let before_who = if who.split(' ').next().is_some_and(|it| it.contains('=')) {
+        before_who.trim_end_matches("the ")
+    } else {
+        before_who
+    };
     format!("{doing}{}{}", with(before_place, place, ""), with(before_who, who, after_who))
 }
 

@@ -162,6 +162,7 @@ fn a_hang_that_is_still_open_has_its_open_child_as_the_cause() {
     let mut log = office(200, 50_000, |_| {});
     let ann = r#"parent=none user="ann" client="10.0.0.0" share="data""#;
     let open = log.start("open", 2000 * MS, ann);
+    log.start("watch", 2000 * MS + 1, r#"parent=none user="bob""#);
     log.start("lease_break", 2001 * MS, &format!("parent={open} {HELD}"));
     assert_eq!(briefly(&log.unclosed()), [format!("open | {WAITED}")]);
 }
@@ -192,6 +193,61 @@ fn failures_are_a_finding_when_they_rise_and_not_while_they_are_routine() {
         (it.status, it.attrs) = (2, format!("error=\"{error}\""));
     });
     assert_found(log, &["failures | close | failures | ENOSPC | null | []"]);
+}
+
+#[test]
+fn a_user_who_is_always_refused_is_a_finding_and_so_are_errors_with_many_texts() {
+    let fail = |error: fn(&Request) -> Option<String>| {
+        office(600, 20_000, |it| {
+            if let Some(error) = error(it) {
+                (it.class, it.status, it.attrs) = ("open", 2, format!("error=\"{error}\""));
+            }
+        })
+    };
+    let ann = "failures | open | failures | EACCES | null | [user=ann,client=10.0.0.0,share=data]";
+    assert_found(fail(|it| (it.user == "ann").then(|| "EACCES".into())), &[ann]);
+    let unnamed = "failures | open | failures | null | null | []";
+    assert_found(fail(|it| (it.at_ms > 9000).then(|| format!("bad {}", it.number))), &[unnamed]);
+}
+
+#[test]
+fn faults_of_two_shares_at_two_times_stay_apart() {
+    let log = office(2400, 50_000, |it| match (it.user > "bob", it.at_ms / 10_000) {
+        (false, 2) => (it.class, it.call, it.call_us) = ("open", "disk_stat", 45_000),
+        (true, 9) => (it.class, it.call, it.call_us) = ("close", "disk_sync", 30_000),
+        _ => {}
+    });
+    let expected = [
+        "period | open;disk_stat | slower_calls | null | null | [share=data]",
+        "period | close;disk_sync | slower_calls | null | null | [share=plans]",
+    ];
+    assert_found(log, &expected);
+}
+
+#[test]
+fn a_rare_class_shows_its_hang_or_says_that_it_cannot_be_judged() {
+    let with_saves = |count: u64| {
+        office(200, 50_000, |it| {
+            it.class = if it.number < count { "save" } else { "open" };
+            it.own_us += if it.number == 0 { 35_000_000 } else { 0 };
+        })
+    };
+    assert!(briefly(&with_saves(5).close())[0].starts_with("hang | self time | self"));
+    let said = text(&["diagnose"], with_saves(1).close());
+    assert!(said.contains("One save took 35.0 s, and the log has too few like it"), "{said}");
+}
+
+#[test]
+fn misses_of_a_cache_and_large_reads_among_the_totals_are_no_finding() {
+    let log = office(1500, 20_000, |it| {
+        (it.class, it.call, it.attrs) = ("read", "disk_read", "bytes=4096".into());
+        match it.number % 35 {
+            0 => (it.call_us, it.attrs) = (12_500, "bytes=8388608".into()),
+            1..7 => it.call_us = 6000,
+            _ => {}
+        }
+    });
+    assert_found(log, &[]);
 }
 
 #[test]

@@ -8,9 +8,10 @@ use rustc_hash::FxHashSet;
 
 use super::Evidence;
 use super::delay::{Delay, sums, typical_ns};
-use super::marks::Mark;
+use super::parties;
 use super::times::{Times, best_run, length_ns};
-use crate::analysis::knowledge::Topic;
+use crate::analysis::knowledge::{Topic, VOLUMES};
+use crate::analysis::mark::Mark;
 
 /// Only the largest are looked at.
 const CAUSES: usize = 100;
@@ -19,6 +20,9 @@ const CAUSES: usize = 100;
 const HELD_UP_NS: f64 = 200e6;
 const REPEATEDLY_NS: f64 = 80e6;
 const REPEATS: usize = 5;
+
+/// A longer log has longer hiccups. Past this length those times grow with it, up to five times.
+const SHORT_LOG_NS: f64 = 1800e9;
 
 /// Meanwhile it must take this fraction of its victims' time, and that of the wall clock.
 const OF_THEIR_TIME: f64 = 0.2;
@@ -37,6 +41,8 @@ pub(super) const MOST: f64 = 0.6;
 enum Key<'a> {
     /// What holds up a whole process or machine, in whatever place.
     Machine(HostId, StateKind),
+    /// A call of ours, on one share or export where that matters.
+    Family(HostId, &'a str, Option<Mark>),
     Lock {
         application: &'a str,
         place: String,
@@ -56,7 +62,16 @@ impl<'a> Key<'a> {
             (Some(kind @ (StateKind::Runnable | StateKind::Stopped)), _) => {
                 Self::Machine(delay.span().origin.host, kind)
             }
-            (_, Topic::Calls(_)) => Self::Place { application, name: advice.family, state: None },
+            (_, Topic::Calls(_)) => {
+                let top = delay.tree.top();
+                let is_volume =
+                    |it: &Mark| VOLUMES.contains(&it.key(catalog)) && advice.about == VOLUMES[0];
+                Self::Family(
+                    top.origin.host,
+                    advice.family,
+                    parties::of(top, catalog).find(is_volume),
+                )
+            }
             (Some(StateKind::Lock), _) => {
                 let lock = delay.split.explanations().find(|it| it.kind == StateKind::Lock);
                 Self::Lock { application, place: lock.map(|it| it.place).unwrap_or_default() }
@@ -98,6 +113,13 @@ impl Delay<'_> {
         self.is_vague() || self.state == Some(StateKind::Runnable)
     }
 
+    /// Somebody else's load looks like this.
+    pub(super) fn may_be_crowded_out(&self) -> bool {
+        let is_shared = self.advice.about == VOLUMES[0]
+            || matches!(self.state, Some(StateKind::Disk | StateKind::Lock));
+        self.advice.waits_as.is_none() && (!self.is_slow || is_shared || self.may_be_starved())
+    }
+
     /// Whether it only waited for its process to finish `other`.
     fn is_behind(&self, other: &Self) -> bool {
         let (own, theirs) = (self.tree.top(), other.span());
@@ -124,19 +146,23 @@ impl<'a> Cause<'a> {
         self.delays.iter().chain(&self.effects)
     }
 
-    pub(super) fn times(&self, margin_ns: i64) -> Times {
-        let widened = |[from, until]: [i64; 2]| {
-            [from.saturating_sub(margin_ns), until.saturating_add(margin_ns)]
-        };
-        self.delays.iter().map(|it| widened(it.tree.stretch())).collect()
+    pub(super) fn times(&self) -> Times {
+        self.delays.iter().map(|it| it.tree.stretch()).collect()
     }
 
     pub(super) fn victims(&self, catalog: &Catalog) -> Vec<Mark> {
-        Mark::common(self.delays.iter().map(|it| (it.tree.top(), it.extra_ns)), catalog)
+        parties::common(self.delays.iter().map(|it| (it.tree.top(), it.extra_ns)), catalog)
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
         self.effects.extend(other.delays.into_iter().chain(other.effects));
+    }
+
+    /// Whether both are the same call of ours, on two shares.
+    fn is_like(&self, other: &Self, catalog: &Catalog) -> bool {
+        let call = |it: &Delay<'_>| (catalog.path(it.path).class, it.tree.top().origin.host);
+        [self, other].iter().all(|it| matches!(Key::of(it.chief(), catalog), Key::Family(..)))
+            && self.delays.iter().any(|it| call(it) == call(other.chief()))
     }
 
     /// Whether this could be what lies behind `other`, if they happen together.
@@ -176,7 +202,8 @@ impl<'a> Cause<'a> {
         let [count, _, extra_ns] = sums(inside.iter().copied());
         let weight = inside.iter().map(|it| it.tree.weight).sum::<f64>() / inside.len() as f64;
         // One hiccup with many victims holds them up only once.
-        let held_up_ns = extra_ns.min(weight * times.length_ns());
+        let scale = (length_ns(evidence.span) / SHORT_LOG_NS).clamp(1.0, 5.0);
+        let held_up_ns = extra_ns.min(weight * times.length_ns()) / scale;
         let is_vague = self.chief().may_be_starved();
         let is_enough = held_up_ns >= HELD_UP_NS
             || (held_up_ns >= REPEATEDLY_NS && times.count() >= REPEATS && !is_vague);
@@ -186,10 +213,14 @@ impl<'a> Cause<'a> {
             let share = f64::from((from..=until).contains(&it.stretch()[0]));
             [sum[0] + share * it.count(), sum[1] + share * it.latency_ns()]
         });
-        let is_no_jitter = typical_ns(inside.into_iter()) >= TIME_SLICE_NS
+        // A call of ours may well take a little longer now and then, as when it misses a cache.
+        let advice = self.chief().advice;
+        let fair = advice.fair.filter(|_| !advice.family.is_empty());
+        let jitter_ns = fair.map_or(0.0, |fair| 2.0 * fair.ns(0.0)).max(TIME_SLICE_NS);
+        let is_no_jitter = typical_ns(inside.into_iter()) >= jitter_ns
             || count >= all / 2.0
             || has_rival
-            || (!is_vague && extra_ns >= all_ns / 2.0);
+            || (!is_vague && fair.is_none() && extra_ns >= all_ns / 2.0);
         (is_enough && is_known && is_no_jitter).then_some(times.hull())
     }
 }
@@ -221,16 +252,22 @@ pub(super) fn of<'a>(delays: Vec<Delay<'a>>, catalog: &Catalog) -> Vec<Cause<'a>
     causes.sort_by(|a, b| extra_ns(&b.delays).total_cmp(&extra_ns(&a.delays)));
     causes.truncate(CAUSES);
 
-    let mut times = Vec::from_iter(causes.iter().map(|it| it.times(NEAR_NS)));
+    let mut times = Vec::from_iter(causes.iter().map(|it| it.times().widened(NEAR_NS)));
     for at in (0..causes.len()).rev() {
         let explains = |&other: &usize| {
             other != at
-                && causes[other].may_explain(&causes[at], catalog)
+                && (causes[other].may_explain(&causes[at], catalog)
+                    || (other < at && causes[other].is_like(&causes[at], catalog)))
                 && share_in(&causes[at].delays, &times[other]) >= MOST
         };
         if let Some(other) = (0..causes.len()).find(explains) {
-            let (effect, _) = (causes.remove(at), times.remove(at));
-            causes[other - usize::from(other > at)].absorb(effect);
+            let (mut effect, _) = (causes.remove(at), times.remove(at));
+            let cause = &mut causes[other - usize::from(other > at)];
+            if cause.is_like(&effect, catalog) {
+                cause.delays.append(&mut effect.delays);
+                cause.delays.sort_by_key(|it| it.tree.stretch());
+            }
+            cause.absorb(effect);
         }
     }
     causes

@@ -6,9 +6,11 @@ use arm_read::catalog::{Catalog, PathId};
 use super::Evidence;
 use super::sample::{SLIGHT_NS, Tree};
 use super::usual::{self, Usual};
+use super::work::REPEATED;
 use crate::analysis::capture::Span;
 use crate::analysis::knowledge::{Advice, Topic};
 use crate::analysis::profile::Part;
+use crate::analysis::quantile;
 use crate::analysis::split::Split;
 
 /// No transaction needs to spend time in these ways, however usual it is.
@@ -17,9 +19,11 @@ const WASTE: [StateKind; 3] = [StateKind::Runnable, StateKind::Lock, StateKind::
 /// Less of that is what any busy machine has.
 const WASTE_NS: f64 = 10e6;
 
-/// Nor does one that is called this often need to spend long in these.
-const REPEATED: u64 = 3;
+/// Nor does one that is repeated need to spend long in these.
 const WAITS: [StateKind; 2] = [StateKind::Sleep, StateKind::Network];
+
+/// What a size of 1 may take, at 40 MB a second.
+const SIZE_NS: f64 = 100e3;
 
 /// What a healthy file system takes for each of the calls in a sum.
 const CALL_NS: f64 = 50e3;
@@ -89,6 +93,9 @@ impl<'a> Delay<'a> {
         let [beyond, beyond_ns] = beyond.fold([0.0; 2], |[count, ns], it| {
             [count + it.1 as f64, ns + it.0 as f64 * it.1 as f64]
         });
+        // Nor does it say which have its bytes, so a few may be just the large ones.
+        let is_excused = beyond < count / 2.0 && beyond_ns <= SIZE_NS * tree.facts.size as f64;
+        let beyond = if is_excused { 0.0 } else { beyond };
         let is_always = (spot.is_far_too_slow && spot.extra_ns >= latency_ns / 3.0)
             || wasted_ns >= WASTE_NS.max(latency_ns / 2.0);
         let [count, slow_ns, extra_ns] = match level.filter(|_| beyond > 0.0) {
@@ -199,10 +206,6 @@ pub(super) fn sums<'a>(delays: impl Iterator<Item = &'a Delay<'a>>) -> [f64; 3] 
 pub(super) fn typical_ns<'a>(delays: impl Iterator<Item = &'a Delay<'a>>) -> f64 {
     let mut delays = Vec::from_iter(delays);
     delays.sort_by(|a, b| a.each_ns().total_cmp(&b.each_ns()));
-    let mut half = sums(delays.iter().copied())[2] / 2.0;
-    let typical = delays.iter().find(|it| {
-        half -= it.extra_ns;
-        half <= 0.0
-    });
+    let typical = quantile::weighted(delays.iter(), 0.5, |it| it.extra_ns);
     typical.map_or(0.0, |it| it.each_ns())
 }

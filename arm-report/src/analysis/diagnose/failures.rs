@@ -1,23 +1,29 @@
-//! Failures that have risen, or that are most of a class.
+//! Failures that have risen, or that are a large part of a class.
 
 use std::collections::BTreeMap;
 
+use arm_log::Status;
 use arm_read::catalog::PathId;
 use arm_read::filter::is_match;
 use rustc_hash::FxHashSet;
 
 use super::Evidence;
-use super::marks::Mark;
+use super::parties;
 use super::sample::Tree;
 use super::times::{Times, best_run, length_ns};
+use crate::analysis::capture::Kind;
 use crate::analysis::knowledge::ROUTINE_ERRORS;
 use crate::analysis::likelihood::divergence_between;
+use crate::analysis::mark::Mark;
 
 /// The fewest failures that count, and the fewest with a routine error.
 const FEWEST: [f64; 2] = [10.0, 25.0];
 
 /// The same for their fraction of their victims' transactions.
 const LEAST_SHARE: [f64; 2] = [0.05, 0.2];
+
+/// The same where they have not risen.
+const STEADY_SHARE: [f64; 2] = [0.2, 0.9];
 
 /// They must be this many times as frequent as at other times, both by the clock and by the count.
 const RISE: f64 = 4.0;
@@ -41,13 +47,17 @@ pub(super) fn failed(tree: &Tree<'_>) -> f64 {
     tree.weight * tree.facts.failed as f64
 }
 
+fn is_routine(error: &str) -> bool {
+    ROUTINE_ERRORS.iter().any(|glob| is_match(glob, error))
+}
+
 fn judge<'a>(
     error: &'a str,
     trees: Vec<Tree<'a>>,
     evidence: &Evidence<'a>,
 ) -> Option<Failures<'a>> {
     let catalog = evidence.catalog;
-    let at = usize::from(ROUTINE_ERRORS.iter().any(|glob| is_match(glob, error)));
+    let at = usize::from(is_routine(error));
     let all_failed: f64 = trees.iter().map(failed).sum();
     let all_ns = length_ns(evidence.span).max(1.0);
     // A burst is where they come faster than on average.
@@ -62,7 +72,7 @@ fn judge<'a>(
         let times = Times::from_iter([period]);
         let inside =
             Vec::from_iter(trees.iter().copied().filter(|it| times.share_of(it.stretch()) > 0.5));
-        let victims = Mark::common(inside.iter().map(|it| (it.top(), failed(it))), catalog);
+        let victims = parties::common(inside.iter().map(|it| (it.top(), failed(it))), catalog);
         let fellows = evidence.trees.iter().filter(|it| paths.contains(&it.top().path));
         let (mut theirs, mut others) = (0.0, 0.0);
         for tree in fellows {
@@ -76,12 +86,13 @@ fn judge<'a>(
         let usual_share = is_rise.then_some(rest / others);
         let stands_out = match usual_share {
             Some(usual_share) => {
-                share >= LEAST_SHARE[at].max(RISE * usual_share)
-                    && count / length_ns(period) >= RISE * rest / (all_ns - length_ns(period))
-                    && length_ns(period) <= 0.85 * all_ns
+                others >= 2.0 * FEWEST[0]
+                    && share >= LEAST_SHARE[at].max(RISE * usual_share)
+                    && count / length_ns(period)
+                        >= RISE * rest / (all_ns - length_ns(period)).max(1.0)
                     && divergence_between([count, theirs.max(count)], [rest, others]) >= SURPRISE
             }
-            None => at == 0 && share >= 0.5 && count >= 2.0 * FEWEST[0],
+            None => share >= STEADY_SHARE[at] && count >= 2.0 * FEWEST[0],
         };
         let is_known = inside.len() >= 5 || inside.iter().all(|it| it.weight < 2.0);
         (stands_out && is_known && count >= FEWEST[at]).then_some(Failures {
@@ -94,7 +105,7 @@ fn judge<'a>(
         })
     };
     let whole = Times::from_iter(trees.iter().map(Tree::stretch)).hull();
-    during(burst, true).or_else(|| during(whole, false))
+    during(burst, true).or_else(|| during(whole, true)).or_else(|| during(whole, false))
 }
 
 pub(super) fn of<'a>(evidence: &Evidence<'a>) -> Vec<Failures<'a>> {
@@ -102,9 +113,22 @@ pub(super) fn of<'a>(evidence: &Evidence<'a>) -> Vec<Failures<'a>> {
     let mut by_error: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for &tree in evidence.trees.iter().filter(|it| it.facts.failed > 0 && it.facts.is_selected) {
         let (top, catalog) = (tree.top(), evidence.catalog);
-        let error = key.and_then(|key| top.labels.get(key)).map_or("", |it| it);
+        let error = key.and_then(|key| top.labels.get(key)).map(|it| &**it);
+        let error = error.unwrap_or(if top.kind == Kind::Stopped(Status::Aborted) {
+            "aborted"
+        } else {
+            ""
+        });
         let application = &catalog.class(catalog.path(top.path).class).application;
         by_error.entry((application, error)).or_default().push(tree);
     }
+    // An error's text may differ each time.
+    let is_rare = |trees: &Vec<Tree<'_>>| trees.iter().map(failed).sum::<f64>() < FEWEST[0];
+    let rare =
+        Vec::from_iter(by_error.extract_if(.., |it, trees| is_rare(trees) && !is_routine(it.1)));
+    for ((application, _), trees) in rare {
+        by_error.entry((application, "")).or_default().extend(trees);
+    }
+    by_error.values_mut().for_each(|trees| trees.sort_by_key(Tree::stretch));
     by_error.into_iter().filter_map(|((_, error), trees)| judge(error, trees, evidence)).collect()
 }

@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 
 use arm_log::state::StateKind;
-use arm_read::catalog::{Catalog, Class, PathId};
+use arm_read::catalog::{Catalog, Class, PathId, name_in_path};
 
 use super::Evidence;
 use super::causes::Cause;
 use super::delay::{Delay, quantity, sums, typical_ns};
 use super::failures::{Failures, failed};
-use super::marks::Mark;
+use super::parties;
 use super::sample::Tree;
 use super::times::length_ns;
 use crate::analysis::capture::{Kind, Span};
 use crate::analysis::knowledge::{Advice, Topic};
+use crate::analysis::mark::Mark;
 use crate::analysis::profile::Part;
 use crate::analysis::split::{Explanation, Split};
 
@@ -118,6 +119,16 @@ fn files(delays: &[&Delay<'_>], catalog: &Catalog) -> String {
     sums.into_iter().filter(is_main).max_by_key(|it| it.0.len()).map_or("", |it| it.0).to_owned()
 }
 
+/// The time of these, in order of arrival, without the stragglers that have 1% of their extra time.
+fn bulk<'a>(delays: impl Iterator<Item = &'a Delay<'a>> + Clone) -> Option<[i64; 2]> {
+    let (all_ns, mut sum_ns) = (sums(delays.clone())[2], 0.0);
+    let inner = delays.filter(|it| {
+        sum_ns += it.extra_ns;
+        sum_ns > 0.01 * all_ns && sum_ns - it.extra_ns < 0.99 * all_ns
+    });
+    inner.map(|it| it.tree.stretch()).reduce(|a, b| [a[0], a[1].max(b[1])])
+}
+
 /// The path from the slow transaction on. That need not be a root, nor an open child have its path.
 fn path_of(delay: &Delay<'_>, catalog: &Catalog) -> String {
     let (top, spans) = (delay.tree.top().path, &delay.tree.capture.spans);
@@ -126,7 +137,7 @@ fn path_of(delay: &Delay<'_>, catalog: &Catalog) -> String {
         catalog.path(path).parent.or_else(in_tree).filter(|_| path != top)
     };
     let outwards = std::iter::successors(Some(delay.path), parent).take(arm_log::limits::DEPTH);
-    let name = |path| catalog.class(catalog.path(path).class).name.replace(';', "\\x3b");
+    let name = |path| name_in_path(&catalog.class(catalog.path(path).class).name);
     Vec::from_iter(Vec::from_iter(outwards).into_iter().rev().map(name)).join(";")
 }
 
@@ -143,7 +154,7 @@ impl Evidence<'_> {
             let with_key: f64 = self.trees.iter().filter(has_key).map(Tree::count).sum();
             with_key - own.map(Tree::count).sum::<f64>() >= 0.02 * all
         };
-        let common = Vec::from_iter(common.into_iter().filter(|it| !matches!(it, Mark::Class(_))));
+        let common = Vec::from_iter(common.into_iter().filter(|it| !matches!(it, Mark::Root(_))));
         let telling = Vec::from_iter(common.iter().filter(tells));
         let best = telling.iter().find(|it| it.key(self.catalog) == about).or(telling.first());
         let listed =
@@ -159,7 +170,7 @@ impl Evidence<'_> {
             let origin = (delay.tree.top().origin.host, pid.parse().ok()?);
             let tops = self.trees.iter().map(|it| (it.top(), it.count()));
             let its = tops.filter(|it| (it.0.origin.host, it.0.origin.pid) == origin);
-            let (key, value) = Mark::common(its, self.catalog).first()?.named(self.catalog);
+            let (key, value) = parties::common(its, self.catalog).first()?.named(self.catalog);
             (key == "user").then(|| format!("{who} of {key}={value}"))
         };
         Vec::from_iter(who.split("; ").map(|it| with_user(it).unwrap_or(it.to_owned()))).join("; ")
@@ -179,21 +190,25 @@ impl Evidence<'_> {
         let states = delays.iter().filter_map(|it| Some((it.state?, it.extra_ns)));
         let kind = by_weight(states).first().copied();
         let mut split = Split::default();
-        delays.iter().for_each(|it| split.merge(&it.split, it.tree.weight));
+        cause.all().for_each(|it| split.merge(&it.split, it.tree.weight));
         let own_ns = super::causes::extra_ns(delays);
         let is_main = |kind: StateKind| extra_ns(&|it| it.state == Some(kind)) >= own_ns / 4.0;
         let state = split.explanations().find(|it| Some(it.kind) == kind && is_main(it.kind));
-        let state = state.map(|it| Explanation { who: self.with_users(&it.who, chief), ..it });
+        let state = state.map(|it| {
+            let competitors = split.competitors().filter(|_| it.kind == StateKind::Runnable);
+            Explanation { who: self.with_users(&competitors.unwrap_or(it.who), chief), ..it }
+        });
 
         let (victims, mark) = self.victims(cause.victims(catalog), chief.advice.about);
-        let whole = cause.times(0).hull();
         let is_in_period = |it: &Delay<'_>| (period[0]..=period[1]).contains(&it.tree.stretch()[0]);
-        let unix_ns = if extra_ns(&is_in_period) >= 0.8 * all_ns { period } else { whole };
+        let is_all_then = extra_ns(&is_in_period) >= 0.8 * all_ns;
+        let unix_ns = bulk(delays.iter().filter(|it| !is_all_then || is_in_period(it)));
+        let unix_ns = unix_ns.unwrap_or(period);
         // Slight delays add little time, and would blur the picture.
         let typical_ns = typical_ns(delays.iter());
         let main = delays.iter().filter(|it| it.each_ns() >= typical_ns / 8.0);
         let [count, slow_ns, main_ns] = sums(main.clone());
-        let is_one_stall = typical_ns >= HANG_NS.max(0.4 * cause.times(0).length_ns());
+        let is_one_stall = typical_ns >= HANG_NS.max(0.4 * cause.times().length_ns());
         let pattern = match () {
             _ if extra_ns(&|it| it.tree.top().kind == Kind::Unfinished) >= all_ns / 2.0 => {
                 Pattern::Open
@@ -235,7 +250,7 @@ impl Evidence<'_> {
         Finding {
             pattern: Pattern::Failures(share, usual_share),
             advice: Advice::on(Topic::Failures),
-            path: classes[0].name.replace(';', "\\x3b"),
+            path: name_in_path(&classes[0].name),
             part: Part::Own,
             state: None,
             place: error.to_owned(),

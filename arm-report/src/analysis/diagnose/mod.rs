@@ -9,16 +9,20 @@ mod causes;
 mod delay;
 mod failures;
 mod finding;
-mod marks;
+mod open;
+mod parties;
 mod rivals;
 mod sample;
 mod times;
 mod usual;
 mod work;
 
+use std::cmp::Reverse;
+
 use arm_read::catalog::Catalog;
 use arm_read::stream::{Event, Item, View};
 
+use super::capture::{Kind, Span};
 use super::states::States;
 use causes::{Cause, MOST, share_in};
 use delay::Delay;
@@ -40,6 +44,8 @@ pub struct Diagnosis {
     pub can_tell: bool,
     /// The classes whose long transactions are only the large ones, each with that quantity.
     pub large: Vec<Name>,
+    /// The longest of those that are too rare to be judged, and whether each is still open.
+    pub rare: Vec<(String, u64, bool)>,
     /// The transactions that were left out, for the limit on kinds of work.
     pub unjudged: u64,
 }
@@ -72,8 +78,8 @@ impl<'a> Evidence<'a> {
         for cause in &causes {
             cause.period(true, self).into_iter().for_each(|period| {
                 let chief = cause.chief();
-                let is_remote = chief.advice.waits_as.is_some();
-                let rival = (!is_remote).then(|| loads.rival(cause)).flatten();
+                let may_have_rival = chief.may_be_crowded_out() || chief.advice.family.is_empty();
+                let rival = may_have_rival.then(|| loads.rival(cause)).flatten();
                 if rival.is_some() || cause.period(false, self).is_some() {
                     findings.push(self.finding(cause, period, &rival.unwrap_or_default()));
                 }
@@ -82,21 +88,17 @@ impl<'a> Evidence<'a> {
         findings
     }
 
-    /// Takes the `causes` that are the flood's doing. There is none if another cause is to blame.
+    /// Takes the `causes` that are the flood's doing.
     fn flood(&self, flood: Flood<'a>, causes: &mut Vec<Cause<'a>>) -> Option<Finding> {
         let mut parts = causes::of(flood.delays, self.catalog).into_iter();
         let mut cause = parts.next()?;
-        let chief = cause.chief();
-        if chief.advice.waits_as.is_some()
-            || chief.state == Some(arm_log::state::StateKind::Stopped)
-        {
-            return None;
-        }
         parts.for_each(|part| cause.absorb(part));
         let [count, slow_ns, extra_ns] = delay::sums(cause.all());
         // The others' delays are in it already, and the party's own are nobody else's loss.
         causes.retain(|it| {
-            it.chief().advice.waits_as.is_some() || share_in(&it.delays, &flood.times) < MOST
+            let is_its_own = flood.names[0].is_on(it.chief().tree.top(), self.catalog);
+            !(is_its_own || it.chief().may_be_crowded_out())
+                || share_in(&it.delays, &flood.times) < MOST
         });
         let finding = self.finding(&cause, flood.times.hull(), &flood.names);
         Some(Finding {
@@ -106,6 +108,18 @@ impl<'a> Evidence<'a> {
             unix_ns: flood.times.hull(),
             ..finding
         })
+    }
+
+    fn rare(&self) -> Vec<(String, u64, bool)> {
+        let rare = self
+            .trees
+            .iter()
+            .filter(|it| it.facts.is_selected && self.usual[it.facts.work].is_none());
+        let mut tops = Vec::from_iter(rare.map(Tree::top).filter(|it| !it.is_fold()));
+        tops.sort_by_key(|top| Reverse(top.latency_ns()));
+        let long = tops.into_iter().take(3).filter(|top| top.latency_ns() >= 1000 * SLIGHT_NS);
+        let name = |top: &Span| self.catalog.class(self.catalog.path(top.path).class).name.clone();
+        long.map(|top| (name(top), top.latency_ns(), top.kind == Kind::Unfinished)).collect()
     }
 
     /// The classes in which a large kind of work takes ten times as long as a small one.
@@ -145,12 +159,14 @@ impl Diagnose {
         let mut findings = evidence.slow_findings();
         findings.extend(failures::of(&evidence).into_iter().map(|it| evidence.failures(it)));
         findings.sort_by(|a, b| b.extra_ns.total_cmp(&a.extra_ns));
+        let rare = if findings.is_empty() { evidence.rare() } else { Vec::new() };
         let mut selected = evidence.trees.iter().filter(|it| it.facts.is_selected);
         Diagnosis {
             findings,
             has_transactions: selected.clone().next().is_some(),
             can_tell: selected.any(|it| evidence.usual[it.facts.work].is_some()),
             large: evidence.large(),
+            rare,
             unjudged: works.unjudged,
         }
     }
@@ -178,6 +194,9 @@ impl View for Diagnose {
     }
 
     fn event(&mut self, event: &Event<'_>) -> anyhow::Result<()> {
+        if let Event::LeftOpen { id, parent } = *event {
+            self.sample.open.left_open(id, parent);
+        }
         self.states.event(event)
     }
 }

@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 use super::Evidence;
 use super::causes::{Cause, extra_ns};
 use super::delay::Delay;
-use super::marks::Mark;
+use super::parties;
 use super::sample::Tree;
 use super::times::{Times, length_ns};
+use crate::analysis::mark::Mark;
 
 /// The parties with the most load are looked at.
 const PARTIES: usize = 16;
@@ -65,14 +66,15 @@ impl<'a, 'e> Loads<'a, 'e> {
         let trees = Vec::from_iter(evidence.trees.iter().zip(extras_ns).map(load));
         let mut loads: FxHashMap<Mark, f64> = FxHashMap::default();
         for (tree, ns) in &trees {
-            let marks = Mark::all_of(tree.top(), evidence.catalog);
+            let marks = parties::of(tree.top(), evidence.catalog);
             marks.for_each(|mark| *loads.entry(mark).or_default() += ns);
         }
         let mut loads =
             Vec::from_iter(loads.into_iter().filter(|it| !matches!(it.0, Mark::Host(_))));
         loads.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         let mut parties = Vec::from_iter(loads.into_iter().take(PARTIES).map(|it| it.0));
-        parties.sort_by_key(|it| (it.rank(evidence.catalog), matches!(it, Mark::Class(_))));
+        parties
+            .sort_by_key(|it| (parties::rank(it, evidence.catalog), matches!(it, Mark::Root(_))));
         Self { evidence, trees, parties }
     }
 
@@ -104,7 +106,7 @@ impl<'a, 'e> Loads<'a, 'e> {
     fn names(&self, party: &Mark, times: &Times, victims: &[Delay<'_>]) -> Vec<Mark> {
         let tops =
             self.of(party, true).map(|(it, ns)| (it.top(), ns * times.share_of(it.stretch())));
-        let mut names = Mark::common(tops, self.evidence.catalog);
+        let mut names = parties::common(tops, self.evidence.catalog);
         names.retain(|name| name == party || !self.suffers(name, victims));
         names
     }
@@ -118,7 +120,7 @@ impl<'a, 'e> Loads<'a, 'e> {
 
     /// Who is busy just when the delays of `cause` happen.
     pub(super) fn rival(&self, cause: &Cause<'_>) -> Option<Vec<Mark>> {
-        let (times, near) = (cause.times(0), cause.times(BIN_NS));
+        let (times, near) = (cause.times(), cause.times().widened(BIN_NS));
         let is_rival = |party: &&Mark| {
             let load = self.split(party, &times, |it| it.1);
             let [near, far] = self.split(party, &near, |it| it.1);
@@ -164,28 +166,25 @@ impl<'a, 'e> Loads<'a, 'e> {
         if count[0] < FEWEST || !self.is_burst(count, &times) {
             return None;
         }
+        let near = times.widened(2 * BIN_NS);
         // The others' time, and what it would usually be, outside and inside.
         let (mut sums, mut delays) = ([[0.0; 2]; 2], Vec::new());
         for (tree, _) in self.of(party, false) {
             let Some(usual) = &self.evidence.usual[tree.facts.work] else { continue };
             let share = times.share_of(tree.stretch());
-            let sum = &mut sums[usize::from(share >= 0.25)];
-            *sum = [sum[0] + tree.latency_ns(), sum[1] + tree.count() * usual.level.median_ns];
-            if share >= 0.25 && tree.facts.is_selected {
-                delays.extend(Delay::of(*tree, self.evidence));
+            // Its queue builds up before, and drains after.
+            if share < 0.25 && near.share_of(tree.stretch()) > 0.0 {
+                continue;
+            }
+            let delay = (share >= 0.25).then(|| Delay::of(*tree, self.evidence)).flatten();
+            if delay.as_ref().is_none_or(Delay::may_be_crowded_out) {
+                let sum = &mut sums[usize::from(share >= 0.25)];
+                *sum = [sum[0] + tree.latency_ns(), sum[1] + tree.count() * usual.level.median_ns];
+                delays.extend(delay.filter(|_| tree.facts.is_selected));
             }
         }
         let [outside, inside] = sums.map(|[ns, usual_ns]| ns / usual_ns);
         let lost_ns = (sums[1][0] - outside * sums[1][1]).min(extra_ns(&delays));
-        if std::env::var_os("DEBUG").is_some() {
-            eprintln!(
-                "flood {:?} {:.1}s n={count:?} load={:?} in={inside:.2} out={outside:.2} lost={:.0}ms sums={sums:?}",
-                party.named(self.evidence.catalog),
-                times.length_ns() / 1e9,
-                self.split(party, &times, |it| it.1),
-                lost_ns / 1e6
-            );
-        }
         (inside >= HARM * outside && lost_ns >= HARM_NS).then(|| {
             let names = self.names(party, &times, &delays);
             Flood { names, count: count[0], times, delays }

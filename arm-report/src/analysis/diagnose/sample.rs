@@ -13,9 +13,9 @@ use arm_read::stream::{Item, Labels, Measure, TransactionId};
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
+use super::open::Open;
 use super::work::{WorkId, Works};
-use crate::analysis::capture::{Capture, Captures, Kind, SINGLE_SPANS, Span, wait_ns};
-use crate::analysis::knowledge::Advice;
+use crate::analysis::capture::{Capture, Captures, SINGLE_SPANS, Span, wait_ns};
 
 /// For each of the two strata.
 const TREES: usize = 6000;
@@ -31,7 +31,10 @@ const CONTAINER_NS: u64 = 1_000_000_000;
 #[derive(Clone, Debug)]
 pub(super) struct Facts {
     pub(super) work: WorkId,
+    /// With those that were aborted.
     pub(super) failed: u64,
+    /// The sum of their sizes.
+    pub(super) size: u64,
     /// Latencies and their counts, in rising order.
     pub(super) latencies: Vec<(u64, u64)>,
     /// For a row of totals: it, and the rows below it.
@@ -111,8 +114,7 @@ pub(super) struct Sample {
     /// The kept rows of the totals that are being read, by their path and labels.
     rows: FxHashMap<(PathId, Labels), usize>,
     rows_run: Option<RunId>,
-    /// By class id: whether it has been seen with a parent.
-    is_child: Vec<bool>,
+    pub(super) open: Open,
     random: Seeded,
 }
 
@@ -147,32 +149,12 @@ impl Sample {
         trees
     }
 
-    /// The child of a transaction that never stops is a root. Puts each that is open too back under
-    /// the latest open one of its thread.
+    /// Puts each open child back into the tree of its open parent.
     pub(super) fn nest_open(&mut self, catalog: &Catalog) {
-        let tops = self.captures.trees.iter().map(|(slot, it)| (slot, it.spans[0].clone()));
-        let mut open = Vec::from_iter(tops.filter(|it| it.1.kind == Kind::Unfinished));
-        open.sort_by_key(|it| (it.1.id.run, it.1.start_unix_ns));
-        for of_run in open.chunk_by(|a, b| a.1.id.run == b.1.id.run) {
-            let mut outer: Vec<(usize, &Span)> = Vec::new();
-            for (slot, span) in of_run {
-                let class = catalog.path(span.path).class;
-                let is_call = Advice::on_call(&catalog.class(class).name)
-                    .is_some_and(|it| !it.family.is_empty());
-                let is_child = is_call || self.is_child.get(class.0 as usize) == Some(&true);
-                // Our own sources make calls on pool threads too.
-                let holds = |it: &&(_, &Span)| is_call || it.1.origin.thread == span.origin.thread;
-                let Some(&(home, _)) = outer.iter().rev().take(64).find(holds).filter(|_| is_child)
-                else {
-                    outer.push((*slot, span));
-                    continue;
-                };
-                let spans = &mut self.captures.trees[home].spans;
-                let labels = [span.labels.as_slice(), spans[0].labels.as_slice()].concat();
-                let (parent, labels) = (Some(spans.len() - 1), Labels::new(labels));
-                spans.push(Span { parent, labels, ..span.clone() });
-                self.facts[*slot].iter_mut().for_each(|facts| facts.is_hidden = true);
-            }
+        let tops = self.captures.trees.iter().map(|(slot, it)| (slot, &it.spans[0]));
+        for (home, slot, span) in self.open.children(tops, catalog) {
+            self.captures.trees[home].spans.push(span);
+            self.facts[slot].iter_mut().for_each(|facts| facts.is_hidden = true);
         }
     }
 
@@ -181,9 +163,7 @@ impl Sample {
         if item.depth == 0 || self.is_contained(item) {
             return self.take_top(item, catalog, is_selected);
         }
-        let class = item.class.0 as usize;
-        self.is_child.resize(self.is_child.len().max(class + 1), false);
-        self.is_child[class] = true;
+        self.open.has_parent(item.class);
         let slot = match (item.parent, self.latest) {
             (None, _) => self.add_to_row(item, catalog),
             (_, latest) => {
@@ -201,8 +181,7 @@ impl Sample {
         let Some(holder) = self.holder.as_mut().filter(|it| item.parent == Some(it.id)) else {
             return false;
         };
-        let count = if let Measure::Thinned { tally, .. } = item.measure { tally.count } else { 1 };
-        holder.children = holder.children.saturating_add(count as usize);
+        holder.children = holder.children.saturating_add(item.count() as usize);
         let is_contained = holder.children > SINGLE_SPANS && item.depth == 1;
         if is_contained
             && let Some(facts) = holder.slot.take().and_then(|it| self.facts[it].as_mut())
@@ -227,13 +206,17 @@ impl Sample {
     fn take_top(&mut self, item: &Item<'_>, catalog: &Catalog, is_selected: bool) {
         let wait_ns = wait_ns(item, catalog).unwrap_or(0);
         let (count, failed, duration_ns) = match item.measure {
-            Measure::Finished(it) => (1, (it.status == Status::Failed).into(), it.duration_ns),
+            Measure::Finished(it) => {
+                (1, matches!(it.status, Status::Failed | Status::Aborted).into(), it.duration_ns)
+            }
             Measure::Unfinished { open_ns } => (1, 0, open_ns),
-            Measure::Thinned { tally, .. } => (tally.count.max(1), tally.failed, tally.total_ns),
+            Measure::Thinned { tally, .. } => {
+                (tally.count.max(1), tally.failed.saturating_add(tally.aborted), tally.total_ns)
+            }
         };
         let (latency_ns, is_lasting) =
             (duration_ns.saturating_add(wait_ns), catalog.is_lasting(item.class));
-        let work = self.works.of(item, count, catalog).filter(|_| !is_lasting);
+        let (work, size) = self.works.of(item, count, catalog).filter(|_| !is_lasting).unzip();
         let usual_ns = work.and_then(|work| self.works.median_so_far_ns(work));
         let row = match item.measure {
             Measure::Thinned { tally, .. } => Some(coarse(&tally.histogram, wait_ns / count)),
@@ -241,7 +224,7 @@ impl Sample {
         };
         if item.depth == 0 {
             let is_long =
-                duration_ns >= CONTAINER_NS && usual_ns.is_none_or(|it| it > duration_ns / 10);
+                duration_ns >= CONTAINER_NS && usual_ns.is_none_or(|it| it >= CONTAINER_NS);
             let children = if is_lasting { SINGLE_SPANS } else { 0 };
             self.holder = (row.is_none() && (is_long || is_lasting)).then_some(Holder {
                 id: item.id,
@@ -249,7 +232,7 @@ impl Sample {
                 children,
             });
         }
-        let Some(work) = work else { return };
+        let Some((work, size)) = work.zip(size) else { return };
         let single = [(latency_ns, 1)];
         let latencies = row.as_deref().unwrap_or(&single);
         // What fails is often quick, and what is open has no latency yet.
@@ -259,18 +242,30 @@ impl Sample {
                 .for_each(|&(ns, count)| self.works.count_in(work, bucket_of(ns), count));
         }
 
-        let is_unusual = usual_ns.is_none_or(|usual_ns| latency_ns / 3 >= usual_ns);
-        let is_suspect = row.is_none() && latency_ns >= SLIGHT_NS * if is_unusual { 1 } else { 10 };
+        let least_ns = usual_ns.unwrap_or(0).saturating_mul(3).max(SLIGHT_NS);
+        let unusual = latencies.iter().filter(|it| it.0 >= least_ns);
+        let unusual_ns: f64 = unusual.map(|it| it.0 as f64 * it.1 as f64).sum();
+        let is_long = row.is_none() && latency_ns >= 10 * SLIGHT_NS;
+        let is_suspect = is_long || (unusual_ns > 0.0 && unusual_ns >= latency_ns as f64 / 2.0);
         let weight = match is_suspect {
-            true => latency_ns as f64 * if is_unusual { 20.0 } else { 1.0 },
+            true => latency_ns as f64 + 20.0 * unusual_ns,
             false => count as f64 + 20.0 * failed as f64 + latency_ns as f64 / 1e5,
         };
         let (stratum, priority) = (usize::from(is_suspect), weight / (1.0 - self.random.0.f64()));
         let slot = (priority > self.strata[stratum].refused).then(|| {
             let (latencies, totals) = (latencies.to_vec(), BTreeMap::new());
             let is_hidden = false;
-            let facts =
-                Facts { work, failed, latencies, totals, is_selected, is_hidden, weight, stratum };
+            let facts = Facts {
+                work,
+                failed,
+                size,
+                latencies,
+                totals,
+                is_selected,
+                is_hidden,
+                weight,
+                stratum,
+            };
             self.keep(Span::of(item, catalog), facts, priority)
         });
         self.latest = slot.map(|slot| (item.root, slot));

@@ -31,6 +31,13 @@ impl Times {
         self.0.last().map_or(0.0, |&(last, before_ns)| before_ns + length_ns(last))
     }
 
+    pub(super) fn widened(&self, by_ns: i64) -> Self {
+        self.0
+            .iter()
+            .map(|(it, _)| [it[0].saturating_sub(by_ns), it[1].saturating_add(by_ns)])
+            .collect()
+    }
+
     /// From the first moment to the last.
     pub(super) fn hull(&self) -> [i64; 2] {
         self.0.first().zip(self.0.last()).map_or([0, 0], |(first, last)| [first.0[0], last.0[1]])
@@ -57,7 +64,7 @@ impl Times {
 /// The run of `scores`, each at its moment and in order, with the highest sum, less `cost` for each
 /// nanosecond between them. Gives the first and the last moment.
 pub(super) fn best_run(scores: impl Iterator<Item = (i64, f64)>, cost: f64) -> Option<[i64; 2]> {
-    let (mut best, mut run): (Option<(f64, [i64; 2])>, (f64, [i64; 2])) = (None, (0.0, [0; 2]));
+    let (mut best, mut run) = (None::<(f64, _)>, (0.0, [0; 2]));
     for (moment, score) in scores {
         let carried = run.0 - cost * length_ns([run.1[1], moment]);
         run = if carried > 0.0 {

@@ -6,14 +6,19 @@ use arm_log::histogram::middle;
 use arm_read::catalog::{Catalog, PathId};
 use rustc_hash::FxHashMap;
 
-use super::marks::Mark;
+use super::parties;
 use super::sample::{SLIGHT_NS, Tree};
-use super::work::{FEWEST, Work, Works};
+use super::work::{FEWEST, REPEATED, Work, Works};
+use crate::analysis::mark::Mark;
 use crate::analysis::profile::{Part, Profile};
+use crate::analysis::quantile;
 use crate::analysis::states::States;
 
 /// An exponential tail leaves one in 8,000 past this many spreads above the median.
 const SPREADS: f64 = 12.0;
+
+/// Of a rare kind, only a hang stands out.
+const LONE_MEDIANS: f64 = 100.0;
 
 /// The log's time is cut into this many periods, each of which may show what is usual.
 const PERIODS: i64 = 12;
@@ -34,15 +39,12 @@ impl Level {
     fn of(mut latencies: Vec<(f64, f64)>) -> Option<Self> {
         latencies.sort_by(|a, b| a.0.total_cmp(&b.0));
         let count: f64 = latencies.iter().map(|it| it.1).sum();
-        let at = |fraction: f64| {
-            let mut left = count * fraction;
-            let found = latencies.iter().find(|it| {
-                left -= it.1;
-                left <= 0.0
-            });
-            found.map(|it| it.0).filter(|_| count >= FEWEST as f64)
-        };
+        let at = |fraction| Some(quantile::weighted(latencies.iter(), fraction, |it| it.1)?.0);
         let (low, median_ns, high) = (at(0.25)?, at(0.5)?, at(0.75)?);
+        if count < FEWEST as f64 {
+            let fence_ns = LONE_MEDIANS * median_ns.max(SLIGHT_NS as f64 * 10.0);
+            return (count >= REPEATED as f64).then_some(Self { median_ns, fence_ns });
+        }
         // The lower quartile still gives the spread when over a quarter are slow.
         let spread = (high - median_ns).min(2.0 * (median_ns - low));
         Some(Self { median_ns, fence_ns: (median_ns + SPREADS * spread).max(2.5 * median_ns) })
@@ -88,7 +90,7 @@ fn own_level(work: &Work, trees: &[&Tree<'_>], catalog: &Catalog) -> Option<Leve
     let mut parts: FxHashMap<Result<Mark, i64>, Vec<(f64, f64)>> = FxHashMap::default();
     for tree in trees {
         let period = tree.stretch()[0].saturating_sub(first.stretch()[0]) / period_ns;
-        let peers = Mark::all_of(tree.top(), catalog).filter(|it| it.is_peer(catalog));
+        let peers = parties::of(tree.top(), catalog).filter(|it| parties::is_peer(it, catalog));
         for part in peers.map(Ok).chain([Err(period)]) {
             let latencies = tree.facts.latencies.iter();
             let weighted = latencies.map(|&(ns, count)| (ns as f64, tree.weight * count as f64));
@@ -126,9 +128,12 @@ pub(super) fn of(works: &Works, trees: &[Tree<'_>], catalog: &Catalog) -> Vec<Op
         // A size excuses no more than its proportion.
         let scaled = works.siblings(work).filter(|&other| other != id).filter_map(|other| {
             let bands = work.band.saturating_sub(works.all[other].band);
-            Some(own[other]?.times(2.0 * 4f64.powi(bands.into())))
+            let level = own[other].filter(|_| works.all[other].count >= FEWEST)?;
+            Some(level.times(2.0 * 4f64.powi(bands.into())))
         });
-        let is_clear = |it: &Level| own[id].is_none_or(|own| it.fence_ns < own.median_ns);
+        let is_clear = |it: &Level| {
+            work.count < FEWEST || own[id].is_none_or(|own| it.fence_ns < own.median_ns)
+        };
         let level = Level::lowest(scaled.filter(is_clear)).or(own[id])?;
         Some(Usual { level, places: places(level, &good[id], catalog) })
     };

@@ -18,7 +18,8 @@ const WORKS_OF_A_PATH: usize = 128;
 /// The bytes that count as a size of 1.
 const SIZE_BYTES: u64 = 4096;
 
-/// With fewer transactions, nothing is known of what is usual.
+/// With fewer transactions, nothing is known of what is usual, and of how that varies.
+pub(super) const REPEATED: u64 = 3;
 pub(super) const FEWEST: u64 = 8;
 
 pub(super) type WorkId = usize;
@@ -70,9 +71,14 @@ impl Works {
         }
     }
 
-    /// Of `item`, which stands for `count` transactions.
+    /// Of `item`, which stands for `count` transactions, and the sum of their sizes.
     #[inline]
-    pub(super) fn of(&mut self, item: &Item<'_>, count: u64, catalog: &Catalog) -> Option<WorkId> {
+    pub(super) fn of(
+        &mut self,
+        item: &Item<'_>,
+        count: u64,
+        catalog: &Catalog,
+    ) -> Option<(WorkId, u64)> {
         if catalog.keys().size_hint().0 > self.units.len() {
             self.learn_keys(catalog);
         }
@@ -80,7 +86,8 @@ impl Works {
             Some((sum.unsigned_abs().checked_div(self.units[key.0 as usize])?, key))
         };
         let largest = item.quantities.iter().filter_map(size_of).max();
-        let band = largest.map_or(0, |it| (it.0 / count).max(1).ilog2() as u8 / 2);
+        let size = largest.map_or(0, |it| it.0);
+        let band = (size / count).max(1).ilog2() as u8 / 2;
         let variant = self.variant_keys.iter().find_map(|&key| item.labels.get(key));
 
         let at = item.path.0 as usize;
@@ -94,7 +101,7 @@ impl Works {
         };
         let is_full = known.len() >= WORKS_OF_A_PATH;
         if let Some(id) = find(variant).or_else(|| find(None).filter(|_| is_full)) {
-            return Some(id);
+            return Some((id, size));
         }
         if self.all.len() >= WORKS {
             self.unjudged = self.unjudged.saturating_add(count);
@@ -111,7 +118,7 @@ impl Works {
             median_so_far_ns: None,
             next_look_at: FEWEST,
         });
-        Some(self.all.len() - 1)
+        Some((self.all.len() - 1, size))
     }
 
     /// The kinds of the same path and variant, of any size.

@@ -8,8 +8,9 @@ use arm_read::stream::{Item, Measure};
 use rustc_hash::FxHashMap;
 
 use super::draws::Draws;
-use super::evidence::{Contrast, LEAST_SHARE, Mark, SHOWN, is_significant};
+use super::evidence::{Contrast, LEAST_SHARE, SHOWN, is_significant};
 use crate::analysis::capture::Span;
+use crate::analysis::mark::Mark;
 
 /// Past this many cells, the bins of time double in width.
 const CELLS: usize = 220_000;

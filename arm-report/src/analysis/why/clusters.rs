@@ -6,8 +6,9 @@ use arm_read::catalog::Catalog;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draws::Draws;
-use super::evidence::{Contrast, LEAST_SHARE, Mark, SHOWN, is_significant};
+use super::evidence::{Contrast, LEAST_SHARE, SHOWN, is_significant};
 use crate::analysis::capture::Span;
+use crate::analysis::mark::Mark;
 
 /// Two labels are one finding if each covers this fraction of the other's slow time.
 const SAME: f64 = 0.9;

@@ -1,6 +1,7 @@
 //! The transactions in which patterns are sought.
 
 use crate::analysis::capture::{Capture, Span};
+use crate::analysis::quantile;
 
 /// Random draws from the slow ones and from the rest, each in order of arrival.
 pub(super) struct Draws<'a> {
@@ -18,11 +19,7 @@ impl<'a> Draws<'a> {
         let mut draws = Self { slow, costliest: Vec::new(), rest, median_ns };
         let mut extras = Vec::from_iter(draws.slow.iter().map(|top| draws.extra_ns(top)));
         extras.sort_by(|a, b| b.total_cmp(a));
-        let mut quarter = extras.iter().sum::<f64>() / 4.0;
-        let high_ns = extras.into_iter().find(|ns| {
-            quarter -= ns;
-            quarter <= 0.0
-        });
+        let high_ns = quantile::weighted(extras.into_iter(), 0.25, |&ns| ns);
         let is_costly = |top: &&Span| Some(2.0 * draws.extra_ns(top)) >= high_ns;
         let costliest = Vec::from_iter(draws.slow.iter().copied().filter(is_costly));
         if 2 * costliest.len() <= draws.slow.len() {

@@ -1,10 +1,5 @@
-//! Tells a pattern from chance, and names what a pattern can be about.
+//! Tells a pattern from chance.
 
-use std::sync::Arc;
-
-use arm_read::catalog::{Catalog, ClassId, HostId, KeyId};
-
-use crate::analysis::capture::Span;
 use crate::analysis::likelihood::{divergence, divergence_between};
 
 /// The most findings of each kind.
@@ -52,55 +47,5 @@ impl Contrast {
         }
         let side = |(hits, tries): (usize, usize)| [hits as f64, tries as f64];
         divergence_between(side(self.slow), side(self.rest))
-    }
-}
-
-/// Something that transactions have in common.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Mark {
-    Label(KeyId, Arc<str>),
-    /// The class of the tree's root.
-    Root(ClassId),
-    Host(HostId),
-    Pid(u32),
-}
-
-impl Mark {
-    pub(super) fn all_of(top: &Span, catalog: &Catalog) -> Vec<Self> {
-        let root = catalog.root(top.path);
-        let labels = top.labels.as_slice().iter().map(|it| Self::Label(it.0, it.1.clone()));
-        labels
-            .chain([Self::Root(root), Self::Host(top.origin.host), Self::Pid(top.origin.pid)])
-            .collect()
-    }
-
-    pub(super) fn is_on(&self, top: &Span, catalog: &Catalog) -> bool {
-        match self {
-            Self::Label(key, value) => top.labels.get(*key).is_some_and(|it| **it == **value),
-            Self::Root(class) => catalog.root(top.path) == *class,
-            Self::Host(host) => top.origin.host == *host,
-            Self::Pid(pid) => top.origin.pid == *pid,
-        }
-    }
-
-    /// Whether it is a label that totals leave out.
-    pub(super) fn is_kept_only(&self, catalog: &Catalog) -> bool {
-        matches!(self, Self::Label(key, _) if catalog.is_kept_only(&catalog.key(*key).name))
-    }
-
-    /// Whether it is what totals call the values that they merged.
-    pub(super) fn is_folded(&self, catalog: &Catalog) -> bool {
-        let Self::Label(key, value) = self else { return false };
-        arm_log::thin::is_folded(catalog.key(*key).name.as_bytes(), value.as_bytes())
-    }
-
-    /// Its key and value.
-    pub(super) fn named(&self, catalog: &Catalog) -> (String, String) {
-        match self {
-            Self::Label(key, value) => (catalog.key(*key).name.clone(), value.to_string()),
-            Self::Root(class) => ("transaction".to_owned(), catalog.class(*class).name.clone()),
-            Self::Host(host) => ("host".to_owned(), catalog.host(*host).to_owned()),
-            Self::Pid(pid) => ("pid".to_owned(), pid.to_string()),
-        }
     }
 }

@@ -6,6 +6,7 @@ use arm_log::histogram::{Histogram, bounds, bucket_of, middle};
 
 use super::evidence::{is_significant, surprise_against};
 use crate::analysis::capture::Span;
+use crate::analysis::quantile;
 
 /// The fewest transactions that get a verdict.
 pub const FEWEST: u64 = 50;
@@ -115,11 +116,10 @@ impl Tail {
             Some(fence) => {
                 let extra = |it: (u16, u64)| middle(it.0).saturating_sub(median_ns);
                 let time = |it| extra(it) as f64 * it.1 as f64;
-                let mut half = beyond(fence).map(time).sum::<f64>() / 2.0;
-                let halfway = beyond(fence).find(|&it| {
-                    half -= time(it);
-                    half <= 0.0
-                });
+                let halfway =
+                    quantile::weighted(Vec::from_iter(beyond(fence)).into_iter(), 0.5, |&it| {
+                        time(it)
+                    });
                 let long_ns = extra(halfway?);
                 let from_ns = match count_beyond(fence) > count / 6 {
                     // So many are a second kind of usual, which may hide a worse tail.

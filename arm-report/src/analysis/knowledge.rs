@@ -249,7 +249,7 @@ static TABLE: [Advice; 25] = [
     },
     Advice {
         topic: Topic::Flood,
-        text: "Slow that job down, or run it at a quieter time.",
+        text: "Slow that job down, do it in smaller steps, or run it at a quieter time.",
         ..PLAIN
     },
     Advice {

@@ -177,6 +177,7 @@ impl Told<'_> {
         let row = match (pattern, self.state_comes_first()) {
             (Pattern::Flood(_), _) => Advice::on(Topic::Flood),
             (_, Some(kind)) => Advice::on(Topic::State(kind)),
+            _ if !self.finding.rival.is_empty() => Advice::on(Topic::Flood),
             _ => advice,
         };
         let wants_file =

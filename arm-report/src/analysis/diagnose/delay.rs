@@ -154,7 +154,7 @@ impl<'a> Delay<'a> {
         let is_waiting = split.kinds().any(|it| WAITS.contains(&it) && split.ns(it) >= ns / 2.0);
         let fair = match (known, advice.topic) {
             (Some(known), _) if part == Part::Own => known.fair,
-            (None, _) if work.count < REPEATED => None,
+            (None, _) if evidence.works.count_of_any_size(work) < REPEATED => None,
             (_, Topic::OwnTime) if is_waiting => Advice::on(Topic::SlowerCalls).fair,
             _ => advice.fair,
         };

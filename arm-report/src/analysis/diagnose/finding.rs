@@ -178,8 +178,9 @@ impl Evidence<'_> {
 
     pub(super) fn finding(&self, cause: &Cause<'_>, period: [i64; 2], rival: &[Mark]) -> Finding {
         let (catalog, delays) = (self.catalog, &cause.delays);
-        let place = by_weight(delays.iter().map(|it| ((it.path, it.part), it.extra_ns)))[0];
-        let there = Vec::from_iter(delays.iter().filter(|it| (it.path, it.part) == place));
+        let place_of = |it: &Delay<'_>| (it.path, it.part, it.advice.doing);
+        let place = by_weight(delays.iter().map(|it| (place_of(it), it.extra_ns)))[0];
+        let there = Vec::from_iter(delays.iter().filter(|it| place_of(it) == place));
         let chief =
             there.iter().max_by(|a, b| a.extra_ns.total_cmp(&b.extra_ns)).expect("it has one");
         let extra_ns = |is_counted: &dyn Fn(&Delay<'_>) -> bool| -> f64 {

@@ -75,17 +75,20 @@ impl<'a> Evidence<'a> {
         let mut causes = causes::of(selected.collect(), self.catalog);
         let floods = loads.floods().into_iter().filter_map(|flood| self.flood(flood, &mut causes));
         let mut findings = Vec::from_iter(floods);
-        for cause in &causes {
-            cause.period(true, self).into_iter().for_each(|period| {
-                let chief = cause.chief();
-                let may_have_rival = chief.may_be_crowded_out() || chief.advice.family.is_empty();
-                let rival = may_have_rival.then(|| loads.rival(cause)).flatten();
-                if rival.is_some() || cause.period(false, self).is_some() {
-                    findings.push(self.finding(cause, period, &rival.unwrap_or_default()));
-                }
-            });
-        }
+        findings.extend(causes.into_iter().filter_map(|cause| self.if_it_matters(cause, &loads)));
         findings
+    }
+
+    fn if_it_matters(&self, mut cause: Cause<'a>, loads: &Loads<'a, '_>) -> Option<Finding> {
+        let (period, chief) = (cause.period(true, self)?, cause.chief());
+        let may_have_rival = chief.may_be_crowded_out() || chief.advice.family.is_empty();
+        let Some(rival) = may_have_rival.then(|| loads.rival(&cause)).flatten() else {
+            return Some(self.finding(&cause, cause.period(false, self)?, &[]));
+        };
+        // The rival is no victim of its own.
+        let is_its = |it: &mut Delay<'_>| rival[0].is_on(it.tree.top(), self.catalog);
+        cause.effects.extend(cause.delays.extract_if(.., is_its));
+        Some(self.finding(&cause, period, &rival))
     }
 
     /// Takes the `causes` that are the flood's doing.
@@ -164,7 +167,7 @@ impl Diagnose {
         Diagnosis {
             findings,
             has_transactions: selected.clone().next().is_some(),
-            can_tell: selected.any(|it| evidence.usual[it.facts.work].is_some()),
+            can_tell: selected.any(|it| works.all[it.facts.work].count >= work::FEWEST),
             large: evidence.large(),
             rare,
             unjudged: works.unjudged,

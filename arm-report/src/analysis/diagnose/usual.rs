@@ -135,7 +135,10 @@ pub(super) fn of(works: &Works, trees: &[Tree<'_>], catalog: &Catalog) -> Vec<Op
             work.count < FEWEST || own[id].is_none_or(|own| it.fence_ns < own.median_ns)
         };
         let level = Level::lowest(scaled.filter(is_clear)).or(own[id])?;
-        Some(Usual { level, places: places(level, &good[id], catalog) })
+        // One with no usual tree of its own spends its time as another size does.
+        let each = [id].into_iter().chain(works.siblings(work));
+        let places = each.map(|id| places(level, &good[id], catalog)).find(|it| !it.is_empty());
+        Some(Usual { level, places: places.unwrap_or_default() })
     };
     works.all.iter().enumerate().map(usual).collect()
 }

@@ -127,6 +127,10 @@ impl Works {
         of_path.filter(|&id| self.all[id].variant == work.variant)
     }
 
+    pub(super) fn count_of_any_size(&self, work: &Work) -> u64 {
+        self.siblings(work).map(|id| self.all[id].count).fold(0, u64::saturating_add)
+    }
+
     #[inline]
     pub(super) fn median_so_far_ns(&self, work: WorkId) -> Option<u64> {
         self.all[work].median_so_far_ns

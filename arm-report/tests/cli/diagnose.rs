@@ -158,6 +158,16 @@ fn one_hang_among_many_requests_is_exact_and_names_its_holder() {
 }
 
 #[test]
+fn a_busy_log_that_is_only_sampled_has_no_chance_flood() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let log = office(60_000, 4000, |it| {
+        (it.calls, it.own_us) = (0, if random.u32(..200) == 0 { 40_000 } else { 2000 });
+        it.class = ["open", "close", "look"][random.usize(..3)];
+    });
+    assert_eq!(briefly(&log.close()), [""; 0]);
+}
+
+#[test]
 fn a_hang_that_is_still_open_has_its_open_child_as_the_cause() {
     let mut log = office(200, 50_000, |_| {});
     let ann = r#"parent=none user="ann" client="10.0.0.0" share="data""#;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use super::Evidence;
 use super::delay::{Delay, sums, typical_ns};
 use super::parties;
+use super::sample::ENOUGH;
 use super::times::{Times, best_run, length_ns};
 use crate::analysis::knowledge::{Topic, VOLUMES};
 use crate::analysis::mark::Mark;
@@ -207,7 +208,8 @@ impl<'a> Cause<'a> {
         let is_vague = self.chief().may_be_starved();
         let is_enough = held_up_ns >= HELD_UP_NS
             || (held_up_ns >= REPEATEDLY_NS && times.count() >= REPEATS && !is_vague);
-        let is_known = inside.len() >= REPEATS || weight < 2.0;
+        let is_known =
+            inside.len() as f64 >= ENOUGH || !inside.iter().all(|it| it.tree.is_estimate());
 
         let [all, all_ns] = fellows.iter().fold([0.0; 2], |sum, it| {
             let share = f64::from((from..=until).contains(&it.stretch()[0]));

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::Evidence;
 use super::parties;
-use super::sample::Tree;
+use super::sample::{ENOUGH, Tree};
 use super::times::{Times, best_run, length_ns};
 use crate::analysis::capture::Kind;
 use crate::analysis::knowledge::ROUTINE_ERRORS;
@@ -94,7 +94,7 @@ fn judge<'a>(
             }
             None => share >= STEADY_SHARE[at] && count >= 2.0 * FEWEST[0],
         };
-        let is_known = inside.len() >= 5 || inside.iter().all(|it| it.weight < 2.0);
+        let is_known = inside.len() as f64 >= ENOUGH || !inside.iter().any(Tree::is_estimate);
         (stands_out && is_known && count >= FEWEST[at]).then_some(Failures {
             error,
             trees: inside,

@@ -9,7 +9,7 @@ use super::Evidence;
 use super::causes::{Cause, extra_ns};
 use super::delay::Delay;
 use super::parties;
-use super::sample::Tree;
+use super::sample::{ENOUGH, Tree};
 use super::times::{Times, length_ns};
 use crate::analysis::mark::Mark;
 
@@ -128,6 +128,8 @@ impl<'a, 'e> Loads<'a, 'e> {
             (times.count() >= 3 || near >= far)
                 && load[0] >= BUSY * times.length_ns()
                 && self.is_burst(load, &times)
+                && self.split(party, &times, |it| if it.0.is_estimate() { 1.0 } else { ENOUGH })[0]
+                    >= ENOUGH / 2.0
                 && !self.suffers(party, &cause.delays)
         };
         let party = self.parties.iter().find(is_rival)?;
@@ -145,6 +147,8 @@ impl<'a, 'e> Loads<'a, 'e> {
             for (tree, ns) in self.of(party, is_its) {
                 let [from, until] = tree.stretch().map(bin_of);
                 let each = ns / (until.saturating_sub(from) + 1) as f64 / bin_ns as f64;
+                let each =
+                    if is_its && tree.is_estimate() { each.min(BUSY / ENOUGH) } else { each };
                 (steps[from], steps[until + 1]) = (steps[from] + each, steps[until + 1] - each);
             }
             Vec::from_iter(steps.into_iter().scan(0.0, |sum, step| {

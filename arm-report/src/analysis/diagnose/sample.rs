@@ -21,6 +21,9 @@ use crate::analysis::capture::{Capture, Captures, SINGLE_SPANS, Span, wait_ns};
 const TREES: usize = 6000;
 const BYTES: usize = 24 << 20;
 
+/// Fewer trees that stand for others may be the luck of the draw.
+pub(super) const ENOUGH: f64 = 6.0;
+
 /// Nothing shorter is called slow.
 pub(super) const SLIGHT_NS: u64 = 1_000_000;
 
@@ -58,6 +61,11 @@ pub(super) struct Tree<'a> {
 impl<'a> Tree<'a> {
     pub(super) fn top(&self) -> &'a Span {
         &self.capture.spans[0]
+    }
+
+    /// Whether it stands for others too.
+    pub(super) fn is_estimate(&self) -> bool {
+        self.weight >= 2.0
     }
 
     /// The transactions that it stands for, and their time.

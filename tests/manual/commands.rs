@@ -46,7 +46,7 @@ fn sample_log() -> String {
     for number in 1..=1_000u64 {
         let (start_ns, class) = (number * 1_000_000, number % 5 + 1);
         let user = if number % 3 == 0 { "backup" } else { "nobody" };
-        let labels = r#"share="data" client="10.0.0.7" subop="read" command="dd""#;
+        let labels = r#"share="data" client="10.0.0.7" subop="read" command="dd" file="a/b""#;
         writeln!(log, "start 7 7 {start_ns} {number} {class} user=\"{user}\" {labels}").unwrap();
         writeln!(log, "stop 7 7 {} {number} 0 bytes=4096", start_ns + 5_000 + number).unwrap();
     }

@@ -17,9 +17,11 @@ fn shared_target() -> &'static Path {
         let debug = temporary.join("install/debug");
         if !debug.exists() {
             fs::create_dir_all(&debug).unwrap();
-            let parts =
-                [".fingerprint", "build", "deps"].map(|it| temporary.join("../debug").join(it));
-            Command::new("cp").arg("-a").args(parts).arg(&debug).succeed();
+            // Compiled crates are replaced and never rewritten, so links will do for them.
+            for (part, flags) in [(".fingerprint", "-a"), ("build", "-a"), ("deps", "-al")] {
+                let part = temporary.join("../debug").join(part);
+                Command::new("cp").arg(flags).arg(part).arg(&debug).succeed();
+            }
         }
         // Cargo takes a git checkout to be unchanged, and would reuse an earlier snapshot's crates.
         for unit in fs::read_dir(debug.join(".fingerprint")).unwrap().map(Result::unwrap) {

@@ -53,7 +53,7 @@ fn a_label_larger_than_the_buffer_is_recorded_up_to_the_limit() {
 #[test]
 fn updates_that_find_no_room_show_as_a_cut_on_the_stop() {
     let outcome = in_child(|| {
-        Settings::default().log("later/arm.log").install().unwrap();
+        Settings::default().log("later/arm.log").buffer(16 << 10).install().unwrap();
         let transaction = class("work").start();
         (0..100_000).for_each(|n| transaction.quantity("n", n));
         drop(transaction);

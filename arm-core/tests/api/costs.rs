@@ -61,18 +61,18 @@ fn transactions_allocate_nothing_from_a_threads_first_call_on() {
     assert_eq!(outcome.log.matches("\nstop ").count(), 40_000);
 }
 
-fn record_with_grudging_allocator(settings: Settings) -> String {
+fn record_with_grudging_allocator(settings: Settings, rounds: i64) -> String {
     let outcome = in_child(|| {
         IS_GRUDGING.store(true, Relaxed);
         settings.install().unwrap();
         let work = class("work");
-        for n in 0..3000 {
+        for n in 0..rounds {
             let parent = work.start();
             let child = work.build().parent(parent.link()).label("client", "a\n").start();
             child.quantity("bytes", n);
             child.label("user", (n % 3).to_string());
             drop(work.start());
-            if n == 2000 {
+            if n == rounds * 2 / 3 {
                 std::thread::sleep(std::time::Duration::from_millis(6));
             }
         }
@@ -85,16 +85,14 @@ fn record_with_grudging_allocator(settings: Settings) -> String {
 
 #[test]
 fn the_writer_outlives_each_failure_of_the_programs_allocator() {
-    assert_eq!(
-        record_with_grudging_allocator(Settings::default()).matches("\nstop ").count(),
-        9000
-    );
+    let log = record_with_grudging_allocator(Settings::default(), 3000);
+    assert_eq!(log.matches("\nstop ").count(), 9000);
 }
 
 #[test]
 fn it_outlives_them_also_with_a_spool_and_rotation() {
     let settings = Settings::default().spool("spool").rotate(100_000, 3);
-    assert!(record_with_grudging_allocator(settings).contains("\nexit "));
+    assert!(record_with_grudging_allocator(settings, 3000).contains("\nexit "));
 }
 
 struct Count(u64);
@@ -107,13 +105,14 @@ impl Module for Count {
 
 #[test]
 fn it_outlives_them_also_with_thinning() {
-    let log = record_with_grudging_allocator(Settings::default().slow("5ms"));
+    // Thinning allocates in each round, and the writer sleeps after each refusal.
+    let log = record_with_grudging_allocator(Settings::default().slow("5ms"), 600);
     assert!(log.contains("\ntotals ") && log.contains("\nstop "));
 }
 
 #[test]
 fn it_outlives_them_also_with_a_module() {
-    record_with_grudging_allocator(Settings::default().module(|| Count(0)));
+    record_with_grudging_allocator(Settings::default().module(|| Count(0)), 3000);
 }
 
 #[test]

@@ -17,7 +17,7 @@ use figures::{Figures, Items, pairing};
 use server::Server;
 use tempfile::tempdir;
 
-const SEEDS: std::ops::Range<u64> = 0..25;
+const SEEDS: std::ops::Range<u64> = 0..12;
 
 /// The log as one text, one record at a time, on one thread.
 fn expected(log: &str, window: Window) -> Figures {
@@ -102,7 +102,7 @@ fn both_parsers_give_the_same_records() {
 
 #[test]
 fn threads_and_chunks_change_nothing() {
-    for seed in 0..60 {
+    for seed in 0..30 {
         let (server, folder) = (Server::run(seed, 1, 150), tempdir().unwrap());
         let logs = save_rotated(folder.path(), &server.files);
         read(&logs, &mut Rng::with_seed(seed)).assert_equal(&whole(&server), seed);

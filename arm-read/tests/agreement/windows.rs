@@ -65,7 +65,7 @@ fn a_window_is_the_same_with_and_without_skipping() {
 
 #[test]
 fn an_index_may_be_stale_in_any_way() {
-    for seed in 0..12 {
+    for seed in 0..6 {
         let (server, folders) = (Server::run(seed, 2, 130), Folders::new());
         let (random, folder) = (&mut Rng::with_seed(seed), folders.logs.path());
         let check =

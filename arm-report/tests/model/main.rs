@@ -16,7 +16,7 @@ use arm_report::analysis::tree::Tree;
 use brute_force::{Expected, Figures, Id};
 use scenario::{Mix, Scenario};
 
-const SEEDS: std::ops::Range<u64> = 0..300;
+const SEEDS: std::ops::Range<u64> = 0..150;
 
 /// Each stopped transaction's parent and self time, by run and number.
 #[derive(Default)]

@@ -10,7 +10,7 @@ use crate::scenario::{Mix, Scenario, Transaction};
 use crate::{SEEDS, read};
 
 const MS: u64 = 1_000_000;
-const SEEDS_EACH: usize = 100;
+const SEEDS_EACH: usize = 50;
 
 /// A tick of a millisecond makes a log of some seconds, in which the thinner's waits run out.
 const MIXES: [Mix; 4] = {

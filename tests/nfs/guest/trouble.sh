@@ -39,7 +39,7 @@ echo more >>/export/v4/lent
 read_directly /mnt/v3/file 10
 rm /export/v3/gone
 attempt gone cat /mnt/v3/gone
-sleep 0.2
+sleep 1
 stop_recorder INT $live
 save_tracefs interrupted
 

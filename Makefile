@@ -14,7 +14,8 @@ DISABLED := --manifest-path tests/disabled/Cargo.toml --target-dir $(TARGET)
 RUST_CONTENDERS := --manifest-path benches/rust/Cargo.toml
 
 .PHONY: all build install uninstall demo demo-build demo-why demo-samba bench soak loom lint python inferno
-.PHONY: test test-all test-build test-product test-stalls test-packages test-seeds test-disabled test-spark test-newest
+.PHONY: test test-all test-build test-product test-servers test-others test-stalls
+.PHONY: test-packages test-seeds test-disabled test-spark test-newest
 
 all: build $(C_EXAMPLES) $(RELEASE)/arm-null/libarm.so
 
@@ -77,14 +78,25 @@ test-all: test-disabled test-product test-stalls test-packages test-seeds
 test-build:
 	$(CARGO) test $(TESTED) --no-run
 
-test-product: node_modules python inferno
-	$(CARGO) test $(TESTED) --no-fail-fast -- --include-ignored --skip crates:: --skip watched::
+test-product: test-servers test-others
+
+# These mostly wait, so they can run beside test-others.
+SERVERS := ganesha nfs prometheus samba
+test-servers:
+	$(CARGO) test $(TESTED) --no-fail-fast $(SERVERS:%=--test %) -- --include-ignored
+
+# Under a runner, the examples in the docs would share one process.
+test-others: node_modules python inferno
+	$(CARGO) test $(TESTED) --no-fail-fast --doc -- --include-ignored
+	$(CARGO) test $(TESTED) --no-fail-fast --tests \
+		--config 'target."cfg(unix)".runner = ["tests/all-but.sh", "$(SERVERS)"]' \
+		-- --include-ignored --skip crates:: --skip watched::
 
 # The watcher sees whatever else runs, so nothing may run beside these.
 test-stalls:
 	$(CARGO) test $(TESTED) --test watch -- --include-ignored
 
-# These tests only compile, so they can run beside test-product.
+# These tests only compile, so they can run beside the rest.
 test-packages:
 	$(CARGO) test $(TESTED) --no-fail-fast --tests --quiet -- --include-ignored crates::
 

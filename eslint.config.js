@@ -2,10 +2,10 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["**/vendor/", "target/"] },
+  { ignores: ["target/"] },
   js.configs.recommended,
   {
-    languageOptions: { globals: { ...globals.browser, uPlot: "readonly" } },
+    languageOptions: { globals: globals.browser },
     rules: { eqeqeq: "error", "prefer-const": "error" },
   },
   { files: ["**/tests/**"], languageOptions: { globals: globals.node } },

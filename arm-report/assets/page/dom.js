@@ -22,12 +22,24 @@ export function byId(id) {
 
 /**
  * @param {string} className
- * @param {string} text
+ * @param {string} id Names it across redraws, so that it keeps the focus.
  * @param {() => void} onClick
+ * @param {(Node | string)[]} children
  */
-export function button(className, text, onClick) {
-  const made = element("button", className, text);
+export function button(className, id, onClick, ...children) {
+  const made = element("button", className, ...children);
+  made.id = id;
   made.addEventListener("click", onClick);
+  return made;
+}
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string>} attributes
+ */
+export function shape(tag, attributes) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   return made;
 }
 
@@ -49,8 +61,8 @@ export function placed(box, left, width) {
  * @param {string} name
  */
 export function tinted(box, name) {
-  // Red is kept for failures.
-  const hues = [255, 165, 75, 305, 205, 125, 50, 280];
+  // Red is kept for failures, and amber for the watcher's states.
+  const hues = [255, 165, 305, 205, 130, 280, 185, 330];
   if (!tints.has(name)) tints.set(name, hues[tints.size % hues.length]);
   box.style.setProperty("--hue", String(tints.get(name)));
   return box;

@@ -1,36 +1,65 @@
-// Why a class's slow transactions are slow.
+// What is wrong, worst first. Choosing a finding selects its class, its period and its victims.
 
-import { byId, element, placed } from "./dom.js";
+import { HAS_APPLICATIONS, classLabel, report } from "./data.js";
+import { button, byId, element } from "./dom.js";
+import { addressOf, choose } from "./selection.js";
 
-/** @param {import("./report").Class} it */
-export function hasFinding(it) {
-  return it.why?.causes.some((cause) => cause.standsOut) ?? false;
-}
+const FIRST_FINDINGS = 5;
+let showsAllFindings = false;
 
-/** @param {import("./report").Why | null} why */
-export function showFindings(why) {
-  if (!why) {
-    byId("why").replaceChildren(element("p", "hint", "Not studied here. A page made with --transaction studies this class alone."));
+/** @param {import("./selection.js").Chosen} chosen */
+export function showFindings(chosen) {
+  const { findings, diagnosis } = report;
+  const current = findings.findIndex((it) => addressOf({ ...chosen, ...it.choice, isOpening: false }) === addressOf(chosen));
+  const banner = byId("chosen-finding");
+  banner.hidden = current < 0;
+  banner.replaceChildren(element("strong", "", `Finding ${current + 1}. `), findings[current]?.sentence ?? "");
+
+  const remarks = diagnosis.remarks.map((remark) => element("p", "hint", remark));
+  if (findings.length === 0) {
+    const title = diagnosis.canTell ? element("h2", "well", "All is well") : element("h2", "", "No findings");
+    byId("findings").replaceChildren(title, element("p", "verdict", diagnosis.allClear), ...remarks);
     return;
   }
-  const bars = why.causes.map(({ cause, detail, share, standsOut }) => {
-    const bar = placed(element("span", "bar"), 0, Math.min(Math.max(share, 0), 1));
-    return element(
-      "li",
-      standsOut ? "" : "minor",
-      element("span", "", element("span", "cause", cause), " ", element("span", "detail", detail)),
-      element("strong", "", `${Math.round(share * 100)}%`),
-      element("span", "track", bar),
-    );
-  });
-  const remarks = [
-    ...why.patterns.map((pattern) => element("li", "", pattern)),
-    ...why.caveats.map((caveat) => element("li", "minor", caveat)),
-  ];
-  const [verdict, ...more] = why.verdict;
-  byId("why").replaceChildren(
-    element("p", "verdict", verdict),
-    element("p", "hint", more.join(" ")),
-    element("div", "findings", element("ol", "causes", ...bars), element("ul", "remarks", ...remarks)),
+  const shown = showsAllFindings ? findings : findings.slice(0, FIRST_FINDINGS);
+  const showAll = () => {
+    showsAllFindings = true;
+    showFindings(chosen);
+    byId(`finding-${FIRST_FINDINGS}`).focus();
+  };
+  byId("findings").replaceChildren(
+    element("h2", "", "What is wrong"),
+    element("p", "hint", "Worst first. These times include queue wait, which the tables and plots leave out."),
+    element("ol", "findings", ...shown.map((finding, at) => findingItem(finding, at, at === current))),
+    ...(shown.length < findings.length ? [button("link more", "all-findings", showAll, `Show all ${findings.length} findings`)] : []),
+    ...remarks,
   );
+}
+
+/** @param {import("./report").Choice} choice */
+function explore(choice) {
+  choose(choice);
+  byId("when-title").focus({ preventScroll: true });
+  byId("when").scrollIntoView();
+}
+
+/**
+ * @param {import("./report").Finding} finding
+ * @param {number} at
+ * @param {boolean} isCurrent
+ */
+function findingItem({ sentence, advice, command, cost, when, victims, choice, rival, rivalChoice }, at, isCurrent) {
+  const title = button("sentence", `finding-${at}`, () => explore(choice), sentence);
+  title.ariaCurrent = String(isCurrent);
+  /** @type {[string, Node | string][]} */
+  const details = [
+    ["Advice", advice],
+    ["Cost", `${cost}, in the ${when}`],
+    ["Victims", victims || "Anybody; they have no label in common."],
+  ];
+  if (HAS_APPLICATIONS && choice.class !== null) details.push(["Class", classLabel(choice.class)]);
+  if (rival) details.push(["Busy then", rivalChoice ? button("link", `rival-${at}`, () => explore(rivalChoice), rival) : rival]);
+  details.push(["Evidence", element("code", "", command)]);
+  const list = details.flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text)]);
+  return element("li", isCurrent ? "current" : "", title, element("dl", "", ...list));
 }

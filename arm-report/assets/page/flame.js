@@ -1,79 +1,95 @@
-// The flame graph of all paths, roots on top. A click zooms to a frame.
+// The flame graph, roots on top. Choosing a frame zooms to it.
 
-import { button, byId, element, nothing, placed, tinted } from "./dom.js";
+import { classLabel } from "./data.js";
+import { byId, element, nothing, placed, tinted } from "./dom.js";
+import { framesOf } from "./frames.js";
+import { narrowedClass } from "./selection.js";
 import { count, duration, percent } from "./units.js";
 
-/** @typedef {import("./report").Frame & {children: Branch[], above: Branch | null, weight: number}} Branch */
+/** @typedef {import("./frames.js").Frame} Frame */
 
 /** Narrower frames appear once an ancestor is zoomed to. */
-const NARROWEST = 0.001;
+const NARROWEST = 0.002;
 
-/** @param {import("./report").Frame[]} frames */
-export function showFlame(frames) {
-  const top = grow(frames);
-  if (top.weight > 0) zoomTo(top);
-  else byId("flame").replaceChildren(nothing("No time was measured."));
+/** A long name gives way in its middle, since its end often tells it from its siblings. */
+const [LONG_NAME, NAME_END] = [24, 10];
+
+/** The names down to the frame that is zoomed to, which stays so when the selection changes. @type {string[]} */
+let zoomedNames = [];
+
+/** @param {import("./selection.js").Chosen} chosen */
+export function showFlame(chosen) {
+  const { top, caveat } = framesOf(chosen);
+  byId("flame-of").textContent = classLabel(narrowedClass(chosen));
+  byId("flame-caveat").textContent = caveat;
+  byId("frame").textContent = "";
+  if (top.widthNs === 0) byId("flame").replaceChildren(nothing("No time was measured."));
+  else zoomTo(zoomedNames.reduce((frame, name) => frame.children.find((it) => it.name === name) ?? frame, top));
 }
 
-/** @param {import("./report").Frame[]} frames */
-function grow(frames) {
-  const all = { name: "all", parent: null, count: null, totalNs: null, selfNs: null };
-  /** @type {Branch[]} */
-  const branches = [all, ...frames].map((frame) => ({ ...frame, children: [], above: null, weight: 0 }));
-  for (const branch of branches.slice(1)) {
-    branch.above = branches[(branch.parent ?? -1) + 1];
-    branch.above.children.push(branch);
-  }
-  for (const branch of branches.toReversed()) branch.weight = branch.totalNs ?? weightBelow(branch);
-  return branches[0];
-}
-
-/** @param {Branch} branch */
-function weightBelow(branch) {
-  return branch.children.reduce((sum, child) => sum + child.weight, 0);
-}
-
-/** @param {Branch} focus */
+/** @param {Frame} focus */
 function zoomTo(focus) {
   /** @type {HTMLElement[]} */
   const levels = [];
-  /** @type {(branch: Branch, depth: number, left: number, width: number) => HTMLElement} */
-  const addFrame = (branch, depth, left, width) => {
-    const frame = button(branch.above ? "frame" : "frame top", branch.name, () => {
-      zoomTo(branch).focus({ preventScroll: true });
+  /** @type {Map<Frame | null | undefined, HTMLElement>} */
+  const boxes = new Map();
+  /** @type {(frame: Frame, depth: number, left: number, width: number) => HTMLElement} */
+  const draw = (frame, depth, left, width) => {
+    const box = frameBox(frame);
+    box.addEventListener("click", () => zoomTo(frame).focus({ preventScroll: true }));
+    box.addEventListener("keydown", (event) => {
+      const below = frame.children.map((child) => boxes.get(child)).find(Boolean);
+      const beside = { ArrowLeft: box.previousElementSibling, ArrowRight: box.nextElementSibling };
+      const next = { ...beside, ArrowUp: boxes.get(frame.above), ArrowDown: below }[event.key];
+      if (!(next instanceof HTMLElement) || event.altKey) return;
+      event.preventDefault();
+      // The graph is one stop for the Tab key.
+      [box.tabIndex, next.tabIndex] = [-1, 0];
+      next.focus();
     });
-    frame.append(element("small", "", duration(branch.above ? branch.totalNs : branch.weight)));
-    frame.title = describeFrame(branch);
-    for (const event of ["pointerenter", "focus"]) {
-      frame.addEventListener(event, () => (byId("frame").textContent = frame.title));
-    }
+    boxes.set(frame, box);
     levels[depth] ??= element("div", "level");
-    return levels[depth].appendChild(placed(branch.above ? tinted(frame, branch.name) : frame, left, width));
+    return levels[depth].appendChild(placed(box, left, width));
   };
-  /** @type {(branch: Branch, depth: number, left: number, width: number) => HTMLElement} */
-  const addTree = (branch, depth, left, width) => {
-    const frame = addFrame(branch, depth, left, width);
-    // Children that ran side by side add up to more than they cover, and are squeezed to fit that.
-    const covered = branch.weight - (branch.selfNs ?? 0);
-    const scale = (width / branch.weight) * Math.min(1, covered / weightBelow(branch));
-    for (const child of branch.children) {
-      if (child.weight * scale >= NARROWEST) addTree(child, depth + 1, left, child.weight * scale);
-      left += child.weight * scale;
+  /** @type {(frame: Frame, depth: number, left: number) => HTMLElement} */
+  const drawTree = (frame, depth, left) => {
+    const box = draw(frame, depth, left, frame.widthNs / focus.widthNs);
+    for (const child of frame.children.filter((it) => it.widthNs / focus.widthNs >= NARROWEST)) {
+      drawTree(child, depth + 1, left);
+      left += child.widthNs / focus.widthNs;
     }
-    return frame;
+    return box;
   };
 
   const ancestors = [];
   for (let above = focus.above; above; above = above.above) ancestors.unshift(above);
-  ancestors.forEach((ancestor, depth) => addFrame(ancestor, depth, 0, 1).classList.add("ancestor"));
-  const focused = addTree(focus, ancestors.length, 0, 1);
+  ancestors.forEach((ancestor, depth) => draw(ancestor, depth, 0, 1).classList.add("ancestor"));
+  zoomedNames = [...ancestors, focus].slice(1).map((frame) => frame.name);
+  const focused = drawTree(focus, ancestors.length, 0);
+  focused.tabIndex = 0;
   byId("flame").replaceChildren(...levels);
+  byId("frame").textContent = describeFrame(focus);
   return focused;
 }
 
-/** @param {Branch} branch */
-function describeFrame({ name, above, totalNs, selfNs, weight, count: number }) {
-  if (!above) return `All roots: ${duration(weight)}`;
-  const share = `${percent(weight / above.weight)} of ${above.name}`;
-  return `${name}: total ${duration(totalNs)} (${share}), self ${duration(selfNs)}, count ${count(number)}`;
+/** @param {Frame} frame */
+function frameBox(frame) {
+  const letters = [...frame.name];
+  const end = letters.length > LONG_NAME ? letters.splice(-NAME_END).join("") : "";
+  const time = element("small", "", duration(frame.figures?.totalNs ?? frame.widthNs));
+  const name = element("span", "frame-name", element("span", "", letters.join("")), end);
+  const box = element("button", `frame ${frame.kind}`, name, time);
+  box.tabIndex = -1;
+  box.title = box.ariaLabel = describeFrame(frame);
+  for (const event of ["pointerenter", "focus"]) box.addEventListener(event, () => (byId("frame").textContent = box.title));
+  return frame.kind === "path" ? tinted(box, frame.name) : box;
+}
+
+/** @param {Frame} frame */
+function describeFrame({ name, above, figures, widthNs }) {
+  if (!above) return `${name}: ${duration(widthNs)}`;
+  const share = `${percent(widthNs / above.widthNs)} of ${above.name}`;
+  if (!figures) return `${name}: ${duration(widthNs)}, ${share}`;
+  const beyond = widthNs > figures.totalNs * 1.01 ? `; ${duration(widthNs)} with the work below it` : "";
+  return `${name}: total ${duration(figures.totalNs)}, self ${duration(figures.selfNs)}, count ${count(figures.count)}${beyond}; ${share}`;
 }

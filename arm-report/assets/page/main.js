@@ -1,72 +1,52 @@
-// Fills the page from the report, and keeps its parts on the same class.
+// Keeps every part of the page on the selection that the address holds.
 
-import { button, byId, element } from "./dom.js";
-import { hasFinding, showFindings } from "./findings.js";
+import { setUpBar, showBar } from "./bar.js";
+import { report } from "./data.js";
+import { byId } from "./dom.js";
+import { showFindings } from "./findings.js";
 import { showFlame } from "./flame.js";
-import { showHistory } from "./history.js";
-import { repaintPlots } from "./plot.js";
+import { showHeading } from "./heading.js";
+import { setUpHistory, showHistory } from "./history.js";
+import { addressOf, readAddress } from "./selection.js";
 import { showSummary } from "./summary.js";
-import { followTheme } from "./theme.js";
-import { duration, trimmed } from "./units.js";
 import { showWaterfalls } from "./waterfalls.js";
+import { showWho } from "./who.js";
+import { showWhy } from "./why.js";
 
-/** @param {import("./report").Report} report */
-function showHeading({ title, period, facts, notes, incomplete }) {
-  document.title = `${title} · arm-report`;
-  byId("title").textContent = title;
-  byId("period").textContent = period;
-  const tiles = facts.map(({ label, value, bad }) =>
-    element("div", "", element("dt", "", label), element("dd", bad ? "bad" : "", value)),
-  );
-  byId("facts").append(...tiles);
-  const box = byId("notes");
-  box.hidden = notes.length === 0;
-  box.classList.toggle("incomplete", incomplete);
-  box.append(
-    element("h2", "", incomplete ? "These figures are incomplete" : "Notes"),
-    element("ul", "", ...notes.map((note) => element("li", "", note))),
-  );
+const IS_EMPTY = report.classes.length === 0;
+
+/** What the parts last showed, so that a sort or a theme closes no waterfall. */
+const drawn = { hash: /** @type {string | null} */ (null), selection: "" };
+
+function follow() {
+  const { chosen, unknown } = readAddress();
+  const focused = document.activeElement;
+  drawn.hash = location.hash;
+  showBar(chosen);
+  byId("unknown").textContent = unknown.length > 0 ? `The address asks for what this page does not have: ${unknown.join(", ")}.` : "";
+  if (IS_EMPTY) return;
+  const selection = addressOf({ ...chosen, sorts: new Map(), theme: null });
+  const top = focused?.closest("main") ? focused.getBoundingClientRect().top : null;
+  const scrolled = [...document.querySelectorAll(".scrolls")].map((box) => box.scrollLeft);
+  if (selection !== drawn.selection) {
+    for (const show of [showFindings, showHistory, showWaterfalls, showWhy, showFlame]) show(chosen);
+  }
+  drawn.selection = selection;
+  showWho(chosen);
+  showSummary(chosen);
+  document.querySelectorAll(".scrolls").forEach((box, at) => (box.scrollLeft = scrolled[at] ?? 0));
+
+  // What was just used keeps the focus and its place, though the parts above it change their height.
+  const again = focused?.id ? document.getElementById(focused.id) : null;
+  again?.focus({ preventScroll: true });
+  if (again && top !== null && top >= 0 && top < innerHeight) scrollBy(0, again.getBoundingClientRect().top - top);
 }
 
-/** @param {import("./report").Report} report */
-function showClasses({ classes, summary, timeline }) {
-  const chooser = /** @type {HTMLSelectElement} */ (byId("class"));
-  chooser.append(...classes.map(({ label }) => element("option", "", label)));
-  /** @param {number} chosen */
-  const choose = (chosen) => {
-    const own = classes[chosen];
-    // A class that is never a root is explained by the trees that it runs in.
-    const subject = own.why || own.slowest.length > 0 ? own : (classes[own.root ?? chosen] ?? own);
-    chooser.selectedIndex = chosen;
-    markRow(chosen);
-    byId("chosen").textContent = own.label;
-    for (const name of document.querySelectorAll(".subject")) name.textContent = subject.label;
-    for (const hint of document.querySelectorAll(".inside")) {
-      hint.textContent =
-        subject === own ? "" : `${own.label} runs inside it; a page made with --transaction studies that alone.`;
-    }
-    const others = classes.filter((it) => it !== subject && hasFinding(it));
-    const links = others.map((it) => button("chip", it.label, () => choose(classes.indexOf(it))));
-    byId("others").replaceChildren(...(links.length > 0 ? ["More findings:", ...links] : []));
-    showFindings(subject.why);
-    showHistory(own.history, timeline);
-    showWaterfalls(subject.slowest);
-  };
-  const markRow = showSummary(summary, classes.length, choose);
-  chooser.addEventListener("change", () => choose(chooser.selectedIndex));
-  byId("interval").textContent = trimmed(duration(timeline.intervalNs));
-  choose(Math.max(classes.findIndex(hasFinding), 0));
-}
-
-/** @type {import("./report").Report} */
-const pageData = JSON.parse(byId("report").textContent ?? "");
-followTheme(repaintPlots);
-showHeading(pageData);
-if (pageData.classes.length > 0) {
-  for (const id of ["views", "chooser"]) byId(id).hidden = false;
-  showFlame(pageData.flame);
-  showClasses(pageData);
-} else {
-  byId("empty").hidden = false;
-  byId("empty").textContent = pageData.ifEmpty;
-}
+showHeading();
+setUpBar(follow);
+byId("views").hidden = IS_EMPTY;
+byId("empty").hidden = !IS_EMPTY;
+byId("empty").textContent = report.heading.ifEmpty;
+if (!IS_EMPTY) setUpHistory();
+addEventListener("hashchange", () => location.hash === drawn.hash || follow());
+follow();

@@ -1,114 +1,112 @@
-// What the plots share: the time axis, the cursor, the zoom and their size.
+// One plot. Its drawing stretches and its labels are placed in percent, so any width and paper suit it.
 
-import { byId, element } from "./dom.js";
-import { themeColour } from "./theme.js";
+import { cursor, followInput, marked, viewOf } from "./cursor.js";
+import { INTERVALS, periodText, report } from "./data.js";
+import { byId, element, nothing, placed, shape } from "./dom.js";
+import { timeTicks } from "./scales.js";
 
-/** @typedef {import("./report").Timeline} Timeline */
-/** @typedef {import("uplot")} Plot */
+/** @typedef {import("./report").Period} Period */
 
-/** Round steps of a clock, in nanoseconds. */
-const CLOCK_STEPS = [
-  ...[1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8].flatMap((ten) => [ten, 2 * ten, 5 * ten]),
-  ...[1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800].map((seconds) => seconds * 1e9),
-  ...[1, 2, 3, 6, 12, 24].map((hours) => hours * 3600e9),
-];
+/**
+ * @typedef {object} Chart
+ * @property {number[]} edges Of its stretches of time.
+ * @property {import("./scales.js").Scale} scale
+ * @property {[className: string, outline: string][]} marks Across in intervals, and down from 0 to 1.
+ * @property {(stretch: number | null) => [className: string, text: string][]} legend With the values of that stretch.
+ */
 
-/** @type {Set<Plot>} */
-const plots = new Set();
+/** @type {Plot[]} */
+const plots = [];
 
-const resizer = new ResizeObserver(() => {
-  for (const plot of plots) {
-    const width = plot.root.parentElement?.clientWidth;
-    if (width && width !== plot.width) plot.setSize({ width, height: plot.height });
+function showCursors() {
+  for (const plot of plots) plot.showCursor();
+}
+
+export class Plot {
+  #legend = element("span", "legend");
+  #time = element("span", "time");
+  #caveat = element("p", "caveat");
+  #area = element("div", "area");
+  #cursor = element("div", "cursor");
+  #drawing = element("div", "drawing");
+  #empty = nothing("");
+  /** @type {Chart | null} */
+  #chart = null;
+  /** @type {Period} */
+  #view = [0, 1];
+
+  /**
+   * @param {string} id
+   * @param {string} title
+   */
+  constructor(id, title) {
+    const caption = element("figcaption", "", element("strong", "", title), this.#time, this.#legend);
+    this.figure = element("figure", "", caption, this.#area, this.#empty, this.#caveat);
+    this.figure.id = id;
+    Object.assign(this.#area, { id: `${id}-area`, tabIndex: 0, role: "slider", ariaLabel: title });
+    Object.assign(this.#area, { ariaValueMin: "0", ariaValueMax: String(INTERVALS - 1) });
+    this.#area.setAttribute("aria-describedby", byId("plot-keys").id);
+    this.#area.append(this.#drawing, this.#cursor);
+    followInput(this.#area, id === "heat", showCursors);
+    plots.push(this);
   }
-});
 
-export function clearPlots() {
-  resizer.disconnect();
-  for (const plot of plots) plot.destroy();
-  plots.clear();
-}
+  /**
+   * @param {Chart | string} chart Or why there is none.
+   * @param {Period} period
+   * @param {string} caveat
+   */
+  show(chart, period, caveat) {
+    this.#chart = typeof chart === "string" ? null : chart;
+    this.#view = viewOf(period);
+    this.#caveat.textContent = caveat;
+    this.#area.hidden = !this.#chart;
+    this.#empty.hidden = Boolean(this.#chart);
+    if (typeof chart === "string") this.#empty.textContent = chart;
+    else this.#draw(chart, period);
+    this.showCursor();
+  }
 
-export function repaintPlots() {
-  for (const plot of plots) plot.redraw(true, true);
-}
+  /**
+   * @param {HTMLElement} box
+   * @param {Period} period
+   */
+  #over(box, period) {
+    const [from, until] = this.#view;
+    const [left, right] = period.map((edge) => Math.min(Math.max((edge - from) / (until - from), 0), 1));
+    return placed(box, left, right - left);
+  }
 
-/** @returns {import("uplot").Axis} */
-function axisStyle() {
-  return {
-    font: "11px system-ui, sans-serif",
-    stroke: () => themeColour("muted"),
-    grid: { stroke: () => themeColour("grid"), width: 1 },
-    ticks: { show: false },
-  };
-}
+  /**
+   * @param {Chart} chart
+   * @param {Period} period
+   */
+  #draw({ scale, marks }, period) {
+    const [from, until] = this.#view;
+    const svg = shape("svg", { viewBox: `${from} 0 ${until - from} 1`, preserveAspectRatio: "none" });
+    svg.append(...marks.map(([className, d]) => shape("path", { class: className, d })));
+    const levels = scale.ticks.map(([value, text]) => {
+      const level = element("div", "y", element("span", "", text));
+      level.style.bottom = `${scale.height(value) * 100}%`;
+      return level;
+    });
+    const times = timeTicks(this.#view).map((at) => this.#over(element("div", "x", element("span", "", report.timeline.ticks[at])), [at, at]));
+    const outside = [this.#over(element("div", "outside before"), [from, period[0]]), this.#over(element("div", "outside after"), [period[1], until])];
+    this.#drawing.replaceChildren(...levels, ...times, svg, ...outside.filter((it) => it.style.width !== "0%"));
+  }
 
-/**
- * The x values count intervals, and each stands in the middle of its own.
- * @param {Timeline} timeline
- * @returns {import("uplot").Axis}
- */
-function timeAxis({ intervalNs, phase, ticks }) {
-  return {
-    ...axisStyle(),
-    size: 28,
-    gap: 9,
-    splits(plot, _axis, min, max) {
-      const room = (plot.width - 80) / (ticks[0].length * 7 + 24);
-      const least = Math.ceil((max - min) / Math.max(room, 1));
-      const steps = CLOCK_STEPS.map((ns) => ns / intervalNs);
-      const step = steps.find((it) => it >= least && Number.isInteger(it)) ?? least;
-      return [...ticks.keys()].filter((at) => at >= min && at < max && (phase + at) % step === 0);
-    },
-    values: (_plot, splits) => splits.map((at) => ticks[at]),
-  };
-}
-
-/**
- * Draws into the element `id`.
- * @param {string} id
- * @param {Timeline} timeline
- * @param {object} chart
- * @param {import("uplot").Series[]} chart.series
- * @param {import("./report").Measured[][]} chart.values
- * @param {import("uplot").Scale} chart.scale
- * @param {import("uplot").Axis} chart.axis
- * @param {(at: number, plot: Plot) => string[]} chart.describe The lines of the tooltip.
- * @param {(plot: Plot) => void} [chart.draw]
- */
-export function addPlot(id, timeline, { series, values, scale, axis, describe, draw }) {
-  const box = byId(id);
-  const intervals = timeline.starts.length;
-  const tip = element("div", "tip");
-  /** @param {Plot} plot */
-  const moveTip = (plot) => {
-    const { idx: at, left = 0 } = plot.cursor;
-    tip.hidden = typeof at !== "number";
-    if (typeof at !== "number") return;
-    const lines = describe(at, plot).map((line) => element("div", "", line));
-    tip.replaceChildren(element("small", "", timeline.starts[at]), ...lines);
-    const fits = left + 12 + tip.offsetWidth < plot.over.clientWidth;
-    tip.style.left = `${Math.max(fits ? left + 12 : left - 12 - tip.offsetWidth, -60)}px`;
-  };
-  /** @type {import("uplot").Options} */
-  const options = {
-    width: box.clientWidth,
-    height: 190,
-    padding: [10, 24, 0, 0],
-    legend: { show: false },
-    cursor: { y: false, sync: { key: "time" }, points: { show: !draw } },
-    scales: {
-      x: { time: false, range: (_plot, min, max) => [Math.floor(min), Math.max(Math.ceil(max), Math.floor(min) + 1)] },
-      y: scale,
-    },
-    axes: [timeAxis(timeline), { ...axisStyle(), size: 68, ...axis }],
-    series: [{}, ...series],
-    hooks: { setCursor: [moveTip], draw: draw ? [draw] : [] },
-  };
-  const middles = Array.from({ length: intervals }, (_, at) => at + 0.5);
-  box.replaceChildren();
-  const plot = new uPlot(options, [middles, ...values], box);
-  plot.over.append(tip);
-  plots.add(plot);
-  resizer.observe(box);
+  showCursor() {
+    const [chart, [from, until]] = [this.#chart, this.#view];
+    const at = cursor.at !== null && cursor.at >= from && cursor.at < until ? cursor.at : null;
+    const stretch = chart && at !== null ? chart.edges.findLastIndex((edge) => edge <= at) : null;
+    const legend = chart?.legend(stretch) ?? [];
+    this.#legend.replaceChildren(...legend.map(([className, text]) => element("span", className, text)));
+    /** @type {Period | null} */
+    const under = chart && stretch !== null ? [chart.edges[stretch], chart.edges[stretch + 1]] : null;
+    this.#time.textContent = under ? periodText(under) : "";
+    this.#cursor.hidden = !under;
+    if (under) this.#over(this.#cursor, marked() ?? under);
+    this.#area.ariaValueNow = String(at ?? from);
+    this.#area.ariaValueText = [this.#time.textContent, ...legend.map((it) => it[1])].join(", ");
+  }
 }

@@ -1,75 +1,68 @@
-// The sortable table of classes.
+// The table of classes, with the figures of `summary`.
 
-import { button, byId, element } from "./dom.js";
+import { classLabel, report, secondsIn } from "./data.js";
+import { byId, element, nothing } from "./dom.js";
+import { ask } from "./question.js";
+import { choose, scopeText } from "./selection.js";
+import { sortableTable } from "./table.js";
+import { byteRate, bytes, count, duration, rate } from "./units.js";
 
-/** @typedef {import("./report").Table["rows"][number][number]} Cell */
+/** @typedef {import("./table.js").Column} Column */
 
-const FIRST_ROWS = 12;
-
-/**
- * @param {import("./report").Table} table
- * @param {number} choosable How many of the first rows can be chosen.
- * @param {(row: number) => void} choose
- * @returns {(row: number) => void} Marks a row as the chosen one.
- */
-export function showSummary({ columns, rows }, choosable, choose) {
-  const named = columns.findIndex((column) => column.heading === "transaction");
-  /** @param {number} column */
-  const kind = (column) => (column === named ? "text name" : columns[column].isText ? "text" : "");
-  const lines = rows.map((cells, row) => {
-    const line = element("tr", row < choosable ? "choosable" : "");
-    if (row < choosable) line.addEventListener("click", () => choose(row));
-    cells.forEach(([text, order], column) => {
-      const content = column === named && row < choosable ? element("button", "", text) : text;
-      const cell = line.appendChild(element("td", kind(column), content));
-      if (columns[column].isText) cell.title = text;
-      else if (!order) cell.classList.add("quiet");
-      else if (/^(failed|aborted|unfinished)$/.test(columns[column].heading)) cell.classList.add("bad");
-    });
-    return { cells, line };
+/** @param {import("./selection.js").Chosen} chosen */
+export function showSummary(chosen) {
+  byId("summary-scope").textContent = scopeText(chosen);
+  const answer = ask({ labels: chosen.labels, period: chosen.period, by: "class" });
+  const rows = [...(answer?.rows ?? [])]
+    .filter(([, figures]) => figures.count + figures.unfinished > 0)
+    .sort((a, b) => a[0] - b[0])
+    .map(([id, figures]) => ({ id, name: classLabel(id), figures, isChosen: id === chosen.class }));
+  if (!answer || rows.length === 0) {
+    byId("summary").replaceChildren(nothing("Nothing is selected."));
+    return;
+  }
+  const columns = summaryColumns(secondsIn(answer.period)).filter(([heading, value]) => {
+    const isTrouble = /^(failed|aborted|unfinished)$/.test(heading);
+    return rows.some((row) => (isTrouble ? value(row) : value(row) !== null));
   });
-
-  const body = element("tbody", "");
-  let sorted = lines;
-  let shown = FIRST_ROWS;
-  const more = button("more", `Show all ${rows.length} classes`, () => {
-    shown = rows.length;
-    fill();
-  });
-  const fill = () => {
-    body.replaceChildren(...sorted.slice(0, shown).map(({ line }) => line));
-    more.hidden = shown >= rows.length;
-  };
-
-  const headings = columns.map(({ heading, isText }, column) => {
-    const sort = () => {
-      const before = cell.ariaSort;
-      const ascending = before ? before === "descending" : isText;
-      for (const other of headings) other.ariaSort = null;
-      cell.ariaSort = ascending ? "ascending" : "descending";
-      sorted = lines.toSorted((a, b) => compare(a.cells[column], b.cells[column], isText, ascending));
-      fill();
-    };
-    const cell = element("th", kind(column), button("", heading, sort));
-    if (heading === "total") cell.ariaSort = "descending";
-    return cell;
-  });
-
-  fill();
-  const head = element("thead", "", element("tr", "", ...headings));
-  byId("summary").append(element("div", "scrolls", element("table", "", head, body)), more);
-  return (chosen) => lines.forEach(({ line }, row) => line.classList.toggle("chosen", row === chosen));
+  const lacking = answer.cube.hasHistograms ? "" : "The page had no room for this selection's percentiles.";
+  /** @param {import("./table.js").Row} row */
+  const onChoice = (row) => choose({ class: row.id });
+  byId("summary").replaceChildren(
+    element("p", "caveat", `${answer.caveat} ${lacking}`.trim()),
+    sortableTable({ id: "classes", heading: "transaction", columns, rows, usualOrder: "-total", onChoice }, chosen.sorts),
+  );
 }
 
 /**
- * What was not measured comes last, in either direction.
- * @param {Cell} a
- * @param {Cell} b
- * @param {boolean} isText
- * @param {boolean} ascending
+ * @param {number | null} seconds
+ * @returns {Column[]}
  */
-function compare([textA, a], [textB, b], isText, ascending) {
-  const sign = ascending ? 1 : -1;
-  if (isText) return sign * textA.localeCompare(textB, undefined, { numeric: true });
-  return a === null || b === null ? Number(a === null) - Number(b === null) : sign * (a - b);
+function summaryColumns(seconds) {
+  /** @type {(heading: string, ns: (figures: import("./figures.js").Figures) => number | null) => Column} */
+  const time = (heading, ns) => [heading, ({ figures }) => (figures.count > 0 ? ns(figures) : null), duration];
+  /** @param {number | undefined} amount */
+  const each = (amount) => (amount === undefined || seconds === null ? null : amount / seconds);
+  const bytesAt = report.quantities.findIndex((quantity) => quantity.name === "bytes");
+  /** @type {Column[]} */
+  const columns = [
+    ["count", (row) => row.figures.count, count],
+    ["failed", (row) => row.figures.failed, count],
+    ["aborted", (row) => row.figures.aborted, count],
+    ["unfinished", (row) => row.figures.unfinished, count],
+    time("total", (it) => it.totalNs),
+    time("self", (it) => it.selfNs),
+    time("min", (it) => it.minNs),
+    time("mean", (it) => it.meanNs),
+    ...[500, 900, 950, 990, 999].map((perMille) => time(`p${perMille / 10}`, (it) => it.percentileNs(perMille))),
+    time("max", (it) => it.maxNs),
+    ["per s", (row) => each(row.figures.count), rate],
+    ["throughput", (row) => each(row.figures.quantities[bytesAt]), byteRate],
+  ];
+  report.quantities.forEach(({ name, unit }, at) => {
+    const heading = name.replace(/_ns$/, "");
+    const isTaken = heading === "transaction" || columns.some((column) => column[0] === heading);
+    columns.push([isTaken ? `${name}.sum` : heading, (row) => row.figures.quantities[at] ?? null, { ns: duration, bytes, count }[unit]]);
+  });
+  return columns;
 }

@@ -2,7 +2,7 @@
 
 use arm_log::Status;
 use arm_read::catalog::{Catalog, KeyId, PathId};
-use arm_read::stream::{Item, Labels, Measure, Origin, TransactionId};
+use arm_read::stream::{Finished, Item, Labels, Measure, Origin, TransactionId};
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
@@ -119,6 +119,38 @@ impl Span {
         let [start_unix_ns, end_unix_ns] =
             [span.start_unix_ns, span.end_unix_ns].map(|ns| ns.saturating_add(shift_ns));
         Self { start_unix_ns, end_unix_ns, is_joined: joined_ns.is_some(), shift_ns, ..span }
+    }
+
+    /// As an item, for its values of keys.
+    pub fn as_item(&self, catalog: &Catalog) -> Item<'_> {
+        let Self { id, origin, path, start_unix_ns, duration_ns, self_ns, has_moved, .. } = *self;
+        let measure = match self.kind {
+            Kind::Stopped(status) => Measure::Finished(Finished {
+                duration_ns,
+                self_ns,
+                status,
+                has_moved,
+                joined_shift_ns: None,
+            }),
+            Kind::Unfinished | Kind::Folded(_) => Measure::Unfinished { open_ns: duration_ns },
+        };
+        let (class, labels, quantities) =
+            (catalog.path(path).class, &self.labels, &self.quantities);
+        let (class_in_run, depth, parent, root) = (0, 0, None, id);
+        Item {
+            id,
+            origin,
+            class,
+            class_in_run,
+            path,
+            depth,
+            parent,
+            root,
+            start_unix_ns,
+            measure,
+            labels,
+            quantities,
+        }
     }
 
     /// How many transactions it stands for.

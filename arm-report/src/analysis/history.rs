@@ -74,7 +74,6 @@ pub struct History {
     /// The groups that the series name.
     pub groups: Groups,
     wanted: Interval,
-    most_cells: usize,
     interval_ns: i64,
     /// The time zone's offset at the first item, so that hours and days are the user's.
     offset_ns: Option<i64>,
@@ -104,7 +103,6 @@ impl History {
         Self {
             groups,
             wanted,
-            most_cells: CELLS,
             interval_ns,
             offset_ns: None,
             range: None,
@@ -115,11 +113,6 @@ impl History {
             is_crowded: false,
             totals: None,
         }
-    }
-
-    /// Widens at `most_cells`, not at [`CELLS`]: for a history that shares memory with other views.
-    pub fn widening_at(self, most_cells: usize) -> Self {
-        Self { most_cells, ..self }
     }
 
     /// The length of each interval.
@@ -147,6 +140,23 @@ impl History {
     pub fn start_unix_ns(&self, index: u64) -> i64 {
         let number = self.range.map_or(0, |range| range.0).saturating_add_unsigned(index);
         number.saturating_mul(self.interval_ns).saturating_sub(self.offset_ns.unwrap_or(0))
+    }
+
+    /// The index of the interval that holds `unix_ns`, or else of the nearest.
+    pub fn index_of(&self, unix_ns: i64) -> u64 {
+        let index = unix_ns.saturating_sub(self.start_unix_ns(0)).max(0) / self.interval_ns;
+        (index as u64).min(self.intervals().saturating_sub(1))
+    }
+
+    /// Where the interval that holds `unix_ns` would begin, if intervals were `length_ns` long.
+    pub fn start_of(&self, unix_ns: i64, length_ns: i64) -> i64 {
+        let local_ns = unix_ns.saturating_add(self.offset_ns.unwrap_or(0));
+        unix_ns.saturating_sub(local_ns.rem_euclid(length_ns))
+    }
+
+    /// What decides the intervals' edges. It changes when they are merged.
+    pub fn edges(&self) -> (i64, Option<i64>) {
+        (self.interval_ns, self.offset_ns)
     }
 
     /// The part of an interval that lies in the span that was read, which its rates are over.
@@ -190,9 +200,7 @@ impl History {
 
     #[cold]
     fn widen(&mut self) {
-        let is_round =
-            |factor: &i64| ROUND_INTERVALS.contains(&self.interval_ns.saturating_mul(*factor));
-        self.merge((2..=5).find(is_round).unwrap_or(2), 0);
+        self.merge(widening(self.interval_ns), 0);
     }
 
     /// Makes the intervals hold whole totals, or else at least as long as they are.
@@ -252,7 +260,7 @@ impl History {
     }
 
     fn is_full(&self) -> bool {
-        self.cells.len() > self.most_cells || self.shrunk_bytes > HISTOGRAM_BYTES
+        self.cells.len() > CELLS || self.shrunk_bytes > HISTOGRAM_BYTES
     }
 
     fn keep_to_limits(&mut self) -> anyhow::Result<()> {
@@ -272,6 +280,12 @@ impl History {
         }
         Ok(())
     }
+}
+
+/// How many intervals of `length_ns` make one of the next round length.
+pub fn widening(length_ns: i64) -> i64 {
+    let is_round = |factor: &i64| ROUND_INTERVALS.contains(&length_ns.saturating_mul(*factor));
+    (2..=5).find(is_round).unwrap_or(2)
 }
 
 fn zone_offset_ns(unix_ns: i64) -> i64 {

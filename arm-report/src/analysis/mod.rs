@@ -16,6 +16,7 @@ mod positions;
 pub mod profile;
 mod quantile;
 pub(crate) mod recent;
+pub(crate) mod slices;
 pub(crate) mod slowest;
 pub mod split;
 pub mod stat;

@@ -82,26 +82,46 @@ impl Slowest {
             groups.into_iter().flat_map(|(kept, id)| kept.into_iter().map(move |it| (id, it.1)));
         slots.map(|(group, slot)| (group, &self.captures.trees[slot])).collect()
     }
-}
 
-impl View for Slowest {
-    fn wants_labels(&self) -> bool {
-        !self.is_for_states
+    /// About the memory in the trees.
+    pub fn bytes(&self) -> usize {
+        self.captures.bytes
     }
 
-    fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
+    /// Moves each tree to the `group` of its top, and keeps the slowest of each group.
+    pub fn regroup(&mut self, mut group: impl FnMut(&Span) -> GroupId) {
+        for tree in std::mem::take(&mut self.kept).into_iter().flatten() {
+            let group = group(&self.captures.trees[tree.1].spans[0]).0 as usize;
+            self.kept.resize_with(self.kept.len().max(group + 1), BinaryHeap::new);
+            let kept = &mut self.kept[group];
+            kept.push(tree);
+            if kept.len() > self.wanted
+                && let Some((_, slot)) = kept.pop()
+            {
+                self.captures.remove(slot);
+            }
+        }
+    }
+
+    /// Takes a selected item. If that is a top, it competes in `group`.
+    pub fn take(
+        &mut self,
+        item: &Item<'_>,
+        catalog: &Catalog,
+        group: impl FnOnce(&mut Groups) -> GroupId,
+    ) {
         let is_below = self.descent.follows(item) | self.captures.join(item, catalog);
         let may_be_top =
             item.depth == 0 || self.subtrees || self.unselected_root == Some(item.root);
         let (Measure::Finished(finished), false, true) = (item.measure, is_below, may_be_top)
         else {
-            return Ok(());
+            return;
         };
         self.descent.mark(item);
         self.trees += 1;
         let latency_ns = finished.duration_ns.saturating_add(wait_ns(item, catalog).unwrap_or(0));
         let rank = (Reverse(latency_ns), item.start_unix_ns, item.id);
-        let group = self.groups.of(item, catalog).0 as usize;
+        let group = group(&mut self.groups).0 as usize;
         self.kept.resize_with(self.kept.len().max(group + 1), BinaryHeap::new);
         let kept = &mut self.kept[group];
         while self.is_for_states
@@ -113,12 +133,22 @@ impl View for Slowest {
         }
         if kept.len() >= self.wanted {
             let Some(&(_, slot)) = kept.peek().filter(|last| rank < last.0) else {
-                return Ok(());
+                return;
             };
             kept.pop();
             self.captures.remove(slot);
         }
         kept.push((rank, self.captures.open(Span::of(item, catalog))));
+    }
+}
+
+impl View for Slowest {
+    fn wants_labels(&self) -> bool {
+        !self.is_for_states
+    }
+
+    fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
+        self.take(item, catalog, |groups| groups.of(item, catalog));
         Ok(())
     }
 

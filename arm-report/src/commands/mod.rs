@@ -85,7 +85,7 @@ enum Command {
     Run(run::RunArgs),
     /// Prints, as a log, what dead processes left unwritten in their ARM_SPOOL
     Recover(recover::RecoverArgs),
-    /// One offline page: findings, summary, plots, flame graph and the slowest transactions
+    /// One offline page to explore and to send: what is wrong, for whom, when and why
     Html(html::HtmlArgs),
     /// Writes the transactions in another tool's format
     Export(export::ExportArgs),

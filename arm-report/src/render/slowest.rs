@@ -26,7 +26,7 @@ pub struct Line<'a> {
     /// The position of that in its tree.
     at: usize,
     /// Set where it shows only this part of that span's time.
-    state: Option<State>,
+    pub state: Option<State>,
     /// The span above it in the tree.
     pub parent: Option<&'a Span>,
     /// For itself and each ancestor but the top, outermost first: whether a sibling follows.
@@ -34,7 +34,7 @@ pub struct Line<'a> {
 }
 
 /// The spans of `capture`: each parent before its children, and those in order of their starts.
-pub fn lines(capture: &Capture) -> Vec<Line<'_>> {
+fn lines(capture: &Capture) -> Vec<Line<'_>> {
     let (spans, mut children) = (&capture.spans, capture.children());
     let (mut lines, mut pending) = (Vec::new(), vec![(0, Vec::new())]);
     while let Some((at, siblings_follow)) = pending.pop() {
@@ -49,7 +49,7 @@ pub fn lines(capture: &Capture) -> Vec<Line<'_>> {
 }
 
 /// The same, with each span's states as its first children.
-fn lines_with_states<'a>(capture: &'a Capture, states: &States) -> Vec<Line<'a>> {
+pub fn lines_with_states<'a>(capture: &'a Capture, states: &States) -> Vec<Line<'a>> {
     let (mut states, children) = (states.of_tree(capture), capture.children());
     let least_ns = (capture.spans[0].latency_ns() as f64 * NOTABLE_STATE) as u64;
     let mut all = Vec::new();

@@ -147,6 +147,12 @@ scoreboard:
 loom:
 	RUSTFLAGS="--cfg loom" $(CARGO) test --target-dir $(TARGET)/loom -p arm-core --test loom
 
+# The HTML page's tests in Firefox, where test-product runs them in Chromium.
+.PHONY: test-firefox
+FIREFOX ?= firefox-esr
+test-firefox: node_modules
+	FIREFOX=$(FIREFOX) $(CARGO) test $(TESTED) --test cli -- --ignored html::
+
 # The HTML page's linters, and the driver of its tests.
 node_modules: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund

@@ -81,7 +81,10 @@ function lineChart({ cube: { edges }, stretches, visible }, series, format, scal
     const steps = line.map((value, at) => {
       if (value === null) return "";
       const move = (line[at - 1] ?? null) === null ? "M" : "L";
-      return `${move}${edges[visible[at]]} ${(1 - scale.height(value)).toFixed(4)}H${edges[visible[at] + 1]}`;
+      const [left, right] = [edges[visible[at]], edges[visible[at] + 1]];
+      // Many steps would make a comb, so they shrink to points.
+      const inset = line.length > 40 && move === "L" ? (right - left) / 2 : 0;
+      return `${move}${left + inset} ${(1 - scale.height(value)).toFixed(4)}H${right - inset}`;
     });
     return steps.join("");
   };

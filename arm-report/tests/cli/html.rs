@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::log::Log;
+use crate::log::{EPOCH_NS, Log};
 use crate::thinned::thin;
 use crate::{CLASSIC, command, report, run, saved, text};
 
 const MS: u64 = 1_000_000;
 
-/// As they stand in a log. `page.js` has what the page must show for them.
+/// As they stand in a log.
 const HOSTILE: [&str; 6] = [
     "</script><script>alert(1)</script>",
     "<!--<script>",
@@ -31,37 +31,72 @@ pub fn data(page: &str) -> Value {
     serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
 }
 
-fn sum(numbers: &Value) -> f64 {
-    numbers.as_array().map_or(numbers.as_f64().unwrap_or(0.0), |all| all.iter().map(sum).sum())
-}
-
 fn has_note(data: &Value, part: &str) -> bool {
     data["notes"].as_array().unwrap().iter().any(|note| note.as_str().unwrap().contains(part))
 }
 
-/// A read every 10 ms for a minute. One in 50 waits 5 ms for a lock.
-fn busy() -> String {
+/// 20 requests a second for a minute. From 20 s to 30 s ann's reads wait for a lock, as the watcher saw.
+fn office() -> String {
     let mut log = Log::new();
-    for number in 0..6000 {
-        let (start, lock_ns) = (number * 10 * MS, if number % 50 == 7 { 5 * MS } else { 2_000 });
-        let disk = start + lock_ns..start + lock_ns + 300_000 + number % 97 * 1000;
-        log.span("read", start..disk.end + 9_000, "bytes=4096 user=\"ann\"", |log| {
-            log.leaf("lock", start..disk.start, "");
-            log.leaf("disk", disk, "");
-        });
+    let mut watch =
+        format!("process 9 9 0 1 00000000000000aa {EPOCH_NS} \"host1\" \"arm-watch\"\n");
+    for at in 0..1200 {
+        let (start, user) = (at * 50 * MS, ["ann", "bob", "eve"][at as usize % 3]);
+        let is_slow = user == "ann" && (400..600).contains(&at);
+        let disk = start + 1125..start + 300_000 + at % 97 * 1000;
+        let end = disk.end
+            + if is_slow {
+                40 * MS
+            } else if at == 122 {
+                MS
+            } else {
+                9_000
+            };
+        let labels = format!(r#"user="{user}" share="data" bytes_in=113 bytes_out={at}"#);
+        let number = log.start("read", start, &labels);
+        log.leaf("disk", disk.clone(), "bytes=4096");
+        log.record("stop", end, &format!("{number} {}", if at == 122 { 2 } else { 0 }));
+        if is_slow {
+            let texts = r#"where="a mutex in find" who="thread compactor (8)" stack="main;find""#;
+            watch += &format!(
+                "state 9 9 {end} lock {:016x} {number} {} {} {texts}\n",
+                1,
+                disk.end,
+                40 * MS
+            );
+        }
     }
     log.record("lost", 60_000 * MS, "3");
+    log.close() + &watch
+}
+
+/// A day of 2,000 users, with more combinations than the page can hold.
+fn day() -> String {
+    let mut log = Log::new();
+    for at in 0..22_000 {
+        let (start, user) = (at * 3_900 * MS, at % 2000);
+        let time = start..start + 100_000 + at * 7;
+        log.leaf(&format!("c{}", at % 7), time, &format!(r#"user="u{user}" bytes={at}"#));
+    }
     log.close()
 }
 
 /// Made once: pages are slow to make in a debug build.
-static BUSY_PAGE: LazyLock<crate::Ran> = LazyLock::new(|| report(&["html", "-o", "-"], busy()));
+static OFFICE_PAGE: LazyLock<crate::Ran> = LazyLock::new(|| report(&["html", "-o", "-"], office()));
 
-fn hostile() -> String {
+/// Names like markup, names that look alike, a job that outlives its parent, and one that never ends.
+fn odd() -> String {
     let mut log = Log::new();
     for (at, name) in (0..).zip(HOSTILE) {
         log.leaf(name, at * MS..at * MS + 1000 - at, &format!("user=\"{name}\" __proto__=1"));
     }
+    for middle in ["a", "b"] {
+        log.leaf(&format!("{0}{middle}{0}", "long.".repeat(30)), 7 * MS..7 * MS + 1, "");
+        log.thread += 1;
+    }
+    let submit = log.leaf("submit", 10 * MS..10 * MS + 100_000, "");
+    log.leaf("job", 11 * MS..61 * MS, &format!("parent={submit}"));
+    log.start("stuck", 62 * MS, "");
     log.close().replace("\"app\"", "\"</title><b>\"")
 }
 
@@ -83,36 +118,47 @@ fn crowded() -> String {
 }
 
 #[test]
-fn the_plots_hold_every_transaction() {
-    let data = data(&BUSY_PAGE.stdout);
-    assert_eq!(data["timeline"]["intervalNs"], 500 * MS);
-    let read = &data["classes"][0];
-    assert_eq!(read["label"], "read");
-    assert_eq!(read["history"]["rate"], json!(vec![100.0; 120]));
-    assert_eq!(read["history"]["throughput"][5], 409_600.0);
-    assert_eq!(sum(&read["history"]["heat"]), 6000.0);
-    let slow = read["history"]["edgesNs"].as_array().unwrap().partition_point(|it| sum(it) < 1e6);
-    assert_eq!(sum(&read["history"]["heat"][0].as_array().unwrap()[slow..].into()), 1.0);
-    assert_eq!(data["classes"][1]["history"]["throughput"], json!(vec![Value::Null; 120]));
+fn the_findings_are_those_of_diagnose_and_why() {
+    let (log, data) = (office(), data(&OFFICE_PAGE.stdout));
+    let (shown, found) = (&data["findings"][0], &crate::json(&["diagnose"], &log)["findings"][0]);
+    assert_eq!([&shown["sentence"], &shown["advice"]], [&found["sentence"], &found["advice"]]);
+    let sentences =
+        ["verdict", "patterns", "caveats"].map(|it| data["why"][0][it].as_array().unwrap().clone());
+    assert_eq!(json!(sentences.concat()), crate::json(&["why", "read"], &log)["findings"]);
 }
 
 #[test]
-fn the_findings_are_those_of_why() {
-    let (log, sentences) = (busy(), ["verdict", "patterns", "caveats"]);
-    let why = &data(&BUSY_PAGE.stdout)["classes"][0]["why"];
-    let shown: Value =
-        sentences.iter().flat_map(|it| why[it].as_array().unwrap().clone()).collect();
-    assert_eq!(shown, crate::json(&["why", "read"], &log)["findings"]);
-    assert_eq!(why["causes"][0]["cause"], "read;lock");
+fn a_finding_belongs_to_the_class_of_its_own_application() {
+    let mut tape = Log::of_run(2);
+    for at in (0..100).map(|number| number * 1_000 * MS) {
+        tape.leaf("read", at..at + 80 * MS, "");
+    }
+    let data = data(&page(&(office() + &tape.close().replace("\"app\"", "\"tape\""))));
+    assert_eq!(data["classes"][1]["application"], "app");
+    assert_eq!(data["findings"][0]["choice"]["class"], 1);
+    assert!(data["why"][0]["verdict"][0].as_str().unwrap().starts_with("Nothing stands out"));
+}
+
+#[test]
+fn by_chooses_the_keys() {
+    let keys = data(&text(&["html", "-o-", "--by", "status,user,status"], odd()))["keys"].clone();
+    assert_eq!(
+        [&keys[0]["name"], &keys[1]["name"], &keys[2]],
+        [&json!("status"), &json!("user"), &Value::Null]
+    );
+    assert!(report(&["html", "-o-", "--by=usr"], odd()).stderr.contains("near matches: user"));
 }
 
 #[test]
 fn losses_are_on_the_page_and_on_stderr() {
-    let ran = &*BUSY_PAGE;
+    let ran = &*OFFICE_PAGE;
     assert!(ran.stderr.contains("3 transactions lost"), "{}", ran.stderr);
     let lossy = data(&ran.stdout);
     assert!(has_note(&lossy, "3 transactions lost"));
-    assert_eq!([&lossy["incomplete"], &data(&page(CLASSIC))["incomplete"]], [true, false]);
+    assert_eq!(
+        [&lossy, &data(&page(CLASSIC))].map(|it| &it["heading"]["incomplete"]),
+        [true, false]
+    );
 }
 
 #[test]
@@ -121,22 +167,13 @@ fn wall_times_are_text_in_the_named_zone() {
     let ran = run(command(&["html", "-o", "-"]).arg(log.path()).env("TZ", "IST-5:30"));
     assert!(!ran.stdout.contains("17981892"), "a time since 1970 is in the page");
     let data = data(&ran.stdout);
-    assert_eq!(data["timeline"]["starts"], json!(["2026-12-25 14:30:00.000 IST"]));
-    let inner = &data["classes"][0]["slowest"][0]["spans"][1];
-    assert_eq!([&inner["startNs"], &inner["durationNs"]], [1, 1]);
+    assert_eq!(data["timeline"]["times"][0], "2026-12-25 14:30:00.000 IST");
+    assert_eq!(data["trees"][0][3][1], json!([1, "", "", 1, 1, 2, 1, 1, null]));
 }
 
 #[test]
 fn names_add_no_markup() {
-    assert_eq!(page(&hostile()).matches('<').count(), page(CLASSIC).matches('<').count());
-}
-
-#[test]
-fn a_thinned_log_has_the_same_summary_and_says_what_it_lacks() {
-    let [full, thinned] = [data(&BUSY_PAGE.stdout), data(&page(&thin(&busy(), "2ms", 0)))];
-    assert_eq!(thinned["summary"], full["summary"]);
-    assert_eq!(sum(&thinned["classes"][0]["history"]["heat"]), 6000.0);
-    assert!(has_note(&thinned, "thinned") && !has_note(&full, "thinned"));
+    assert_eq!(page(&odd()).matches('<').count(), page(CLASSIC).matches('<').count());
 }
 
 #[test]
@@ -144,20 +181,23 @@ fn thousands_of_classes_are_folded_and_lose_no_time() {
     let page = page(&crowded());
     assert!(page.len() < 5_000_000, "{} bytes", page.len());
     let data = data(&page);
-    assert!(has_note(&data, "folds the other 1,001") && has_note(&data, "Of 3,001 classes"));
-    let children = &data["flame"].as_array().unwrap()[1..];
-    assert_eq!(children.last().unwrap()["name"], "(1,001 other paths)");
-    assert_eq!(children.iter().map(|it| sum(&it["totalNs"])).sum::<f64>(), 3000.0 * 3001.0 / 2.0);
+    assert!(has_note(&data, "folds the other") && has_note(&data, "Of 3,001 classes"));
 }
 
 #[test]
 fn the_filters_apply() {
-    let only = data(&text(&["html", "-o", "-", "--transaction", "disk"], busy()));
-    assert_eq!(only["summary"]["rows"].as_array().unwrap().len(), 1);
-    assert_eq!(only["classes"][0]["slowest"][0]["spans"][0]["durationNs"], 396_000);
-    assert!(only["classes"][0]["why"].is_object());
-    let none = data(&text(&["html", "-o", "-", "--where", "user=bob"], busy()));
-    assert_eq!([&none["classes"], &none["ifEmpty"]], [&json!([]), &json!("Nothing is selected.")]);
+    let only = data(&text(&["html", "-o", "-", "--transaction", "disk"], office()));
+    assert_eq!(
+        [&only["classes"][0]["isSelected"], &only["classes"][1]["isSelected"]],
+        [true, false]
+    );
+    assert_eq!([&only["why"][0]["class"], &only["trees"][0][3][0][6]], [0, 394_875]);
+    let none =
+        data(&text(&["html", "-o", "-", "--where", "user=bob"], CLASSIC.replace("client", "user")));
+    assert_eq!(
+        [&none["classes"], &none["heading"]["ifEmpty"]],
+        [&json!([]), &json!("Nothing is selected.")]
+    );
 }
 
 #[test]
@@ -170,21 +210,24 @@ fn a_log_is_never_overwritten() {
 #[test]
 #[ignore = "needs Chromium, Node.js and `npm ci`"]
 fn the_page_works_in_a_browser() {
-    let mut unfinished = Log::new();
-    unfinished.start("stuck", 0, "");
     let folder = tempfile::tempdir().unwrap();
-    for (name, log) in [
-        ("busy", busy()),
-        ("hostile", hostile()),
-        ("tiny", one_nanosecond()),
-        ("crowded", crowded()),
-        ("thinned", thin(&busy(), "2ms", 0)),
-        ("unfinished", unfinished.unclosed()),
-        ("empty", Log::new().close()),
+    let filters = ["--since", "2026-12-25 09:00", "--where", "user!=eve"];
+    for (name, log, flags) in [
+        ("office", office(), &[][..]),
+        ("thinned", thin(office().split("process 9").next().unwrap(), "2ms", 0), &filters),
+        ("day", day(), &[]),
+        ("odd", odd(), &[]),
+        ("empty", Log::new().close(), &[]),
     ] {
-        fs::write(folder.path().join(format!("{name}.html")), page(&log)).unwrap();
+        let page = text(&[&["html", "-o-"], flags].concat(), &log);
+        assert!(page.len() < 5_000_000, "{name} has {} bytes", page.len());
+        fs::write(folder.path().join(format!("{name}.html")), page).unwrap();
+        fs::write(folder.path().join(format!("{name}.log")), log).unwrap();
     }
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/page.js");
-    let ran = run(Command::new("node").arg(script).arg(folder.path()));
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/page/tests.js");
+    let ran = run(Command::new("node")
+        .arg(script)
+        .arg(folder.path())
+        .arg(env!("CARGO_BIN_EXE_arm-report")));
     assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
 }

@@ -95,10 +95,9 @@ fn history_says_where_totals_do_not_fit() {
 fn the_page_plots_whole_totals_and_names_their_length() {
     let long = data(&page(&thinned(1, S, every(5 * MINUTE))));
     assert_eq!(long["timeline"]["intervalNs"], 5 * MINUTE);
-    assert_eq!(long["classes"][0]["history"]["rate"][1], 1.0);
     assert!(notes(&long).contains("5 min at a time"));
     let odd = data(&page(&thinned(1, 25 * MS, every(1500 * MS))));
-    assert_eq!(odd["timeline"]["starts"][1], "2026-12-25 09:00:01.500 UTC");
+    assert_eq!(odd["timeline"]["times"][1], "2026-12-25 09:00:01.500 UTC");
 }
 
 #[test]

@@ -104,6 +104,8 @@ export function followInput(area, isHeat, redraw) {
     cursor.at = cursor.anchor = null;
     redraw();
   });
+  // A tap may scroll the page, and the click that follows it would hit something else.
+  area.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
   if (!isHeat) area.addEventListener("dblclick", () => choose({ period: WHOLE_LOG }));
 
   area.addEventListener("focus", () => {

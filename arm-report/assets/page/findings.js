@@ -53,7 +53,7 @@ function findingItem({ sentence, advice, command, cost, when, victims, choice, r
   title.ariaCurrent = String(isCurrent);
   /** @type {[string, Node | string][]} */
   const details = [
-    ["Advice", advice],
+    ["Advice", element("span", "", ...advice.split("`").map((part, at) => (at % 2 ? element("code", "", part) : part)))],
     ["Cost", `${cost}, in the ${when}`],
     ["Victims", victims || "Anybody; they have no label in common."],
   ];

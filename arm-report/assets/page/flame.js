@@ -80,7 +80,7 @@ function frameBox(frame) {
   const name = element("span", "frame-name", element("span", "", letters.join("")), end);
   const box = element("button", `frame ${frame.kind}`, name, time);
   box.tabIndex = -1;
-  box.title = box.ariaLabel = describeFrame(frame);
+  box.title = describeFrame(frame);
   for (const event of ["pointerenter", "focus"]) box.addEventListener(event, () => (byId("frame").textContent = box.title));
   return frame.kind === "path" ? tinted(box, frame.name) : box;
 }

@@ -215,6 +215,7 @@ fn the_page_works_in_a_browser() {
     for (name, log, flags) in [
         ("office", office(), &[][..]),
         ("thinned", thin(office().split("process 9").next().unwrap(), "2ms", 0), &filters),
+        ("child", office(), &["--transaction=disk"]),
         ("day", day(), &[]),
         ("odd", odd(), &[]),
         ("empty", Log::new().close(), &[]),

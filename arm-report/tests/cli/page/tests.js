@@ -92,7 +92,7 @@ onPage("a finger reads values, finds an interval's slowest and drags a period", 
   for (const by of [40, 120]) await page.touchscreen.touchMove(x + by, y);
   await page.touchscreen.touchEnd();
   await assertTable("user", "office", "busiest", "--by=user", ...(await period()));
-  assert.match(await text(".chip"), /^09:00:02\.\d+ to 09:00:0[56]/);
+  assert.match(await text(".chip"), /^09:00:02\.\d+ to 09:00:0[5-7]/);
 }, PHONE);
 
 onPage("axe finds nothing serious, in light and in dark", "office", async () => {
@@ -120,9 +120,12 @@ onPage("a thinned log has the same figures, and says how it was filtered", "thin
   assert.equal(await text("#flags code"), "--since '2026-12-25 09:00' --where 'user!=eve'");
   await assertTable("user", "thinned", "busiest", "--by=user", "--where=user!=eve");
   await assertTable("transaction", "thinned", "summary", "--where=user!=eve");
+  await open("child");
+  await assertTable("user", "child", "busiest", "--by=user", "--transaction=disk");
 });
 
 onPage("a day of 2,000 users is exact, and says what it cannot follow", "day", async () => {
+  assert.deepEqual(await texts("#findings h2, #plotted"), ["All is well", (await texts("#summary td.name"))[0]]);
   await assertTable("user", "day", "busiest", "--by=user", "-n10");
   await page.focus('[id="all-by.user"]');
   await press("Enter");

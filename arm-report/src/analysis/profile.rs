@@ -138,7 +138,7 @@ impl Profile {
                 } else if is_watched {
                     spent.watched_ns += weight * ns;
                     spent.watched_trees += usize::from(met.insert((span.path, part)));
-                    spent.split.add(states.within(span, &stretches, ns), weight);
+                    spent.split.add(states.within(spans, at, &stretches, ns), weight);
                 }
             }
         }

@@ -138,9 +138,27 @@ impl States {
         self.by_transaction.contains_key(&span.id) || watched.is_some_and(|it| it.iter().any(holds))
     }
 
-    /// The states of `span`, cut to `stretches` of the wall clock, and to `most_ns` in all.
-    pub(crate) fn within(&self, span: &Span, stretches: &[[i64; 2]], most_ns: f64) -> Vec<State> {
-        let states = self.by_transaction.get(&span.id).filter(|_| !span.is_fold());
+    /// The states of one of `spans`, cut to `stretches` of the wall clock, and to `most_ns` in all.
+    pub(crate) fn within(
+        &self,
+        spans: &[Span],
+        at: usize,
+        stretches: &[[i64; 2]],
+        most_ns: f64,
+    ) -> Vec<State> {
+        // The watcher never sees a child that is reported after its end, but does see its thread.
+        let outer = |inner: &&Span| {
+            let outer = &spans[inner.parent?];
+            let thread = |it: &Span| (it.id.run, it.origin.thread);
+            (thread(outer) == thread(inner) && !inner.has_moved).then_some(outer)
+        };
+        let mut outwards =
+            std::iter::successors(Some(&spans[at]).filter(|it| !it.is_fold()), outer);
+        let Some((span, states)) =
+            outwards.find_map(|it| Some((it, self.by_transaction.get(&it.id)?)))
+        else {
+            return Vec::new();
+        };
         // Once it has been handed over, the thread that started it does other work.
         let is_own = |state: &&State| {
             !span.has_moved
@@ -157,7 +175,7 @@ impl States {
             let spent_ns = (state.spent_ns as f64 * inside / until.abs_diff(from) as f64) as u64;
             Some(State { unix_ns, spent_ns, doing: Arc::clone(&state.doing) })
         };
-        let mut cut: Vec<_> = states.into_iter().flatten().filter(is_own).filter_map(cut).collect();
+        let mut cut: Vec<_> = states.iter().filter(is_own).filter_map(cut).collect();
         // Two watchers may have seen the same.
         let scale = most_ns / cut.iter().map(|it| it.spent_ns as f64).sum::<f64>();
         for state in cut.iter_mut().filter(|_| scale < 1.0) {
@@ -168,17 +186,18 @@ impl States {
 
     /// For each span of `capture`: the states in its queue wait, and those in its own time.
     pub(crate) fn of_tree(&self, capture: &Capture) -> Vec<[Vec<State>; 2]> {
-        let of_span = |(span, children): (&Span, Vec<usize>)| {
+        let of_span = |(at, children): (usize, Vec<usize>)| {
+            let span = &capture.spans[at];
             let children = children.iter().map(|&at| &capture.spans[at]).filter(|it| !it.is_fold());
             let own = span.outside(children.map(|it| [it.start_unix_ns, it.end_unix_ns]).collect());
             let queued = [[span.arrival_unix_ns(), span.start_unix_ns]];
             let wait_ns = span.wait_ns.unwrap_or(0);
             [
-                self.within(span, &queued, wait_ns as f64),
-                self.within(span, &own, span.self_ns as f64),
+                self.within(&capture.spans, at, &queued, wait_ns as f64),
+                self.within(&capture.spans, at, &own, span.self_ns as f64),
             ]
         };
-        capture.spans.iter().zip(capture.children()).map(of_span).collect()
+        capture.children().into_iter().enumerate().map(of_span).collect()
     }
 
     /// What the machine did while `span` ended.

@@ -73,10 +73,14 @@ impl Told<'_> {
     }
 
     /// What holds up a whole process says more than the place in which it happened to.
+    fn is_everywhere(&self) -> bool {
+        let kind = self.finding.state.as_ref().map(|it| it.kind);
+        matches!(kind, Some(StateKind::Runnable | StateKind::Stopped))
+    }
+
     fn state_comes_first(&self) -> Option<StateKind> {
         let kind = self.finding.state.as_ref()?.kind;
-        let is_everywhere = matches!(kind, StateKind::Runnable | StateKind::Stopped);
-        (is_everywhere || self.finding.advice.family.is_empty()).then_some(kind)
+        (self.is_everywhere() || self.finding.advice.family.is_empty()).then_some(kind)
     }
 
     /// `60 smb2.create transactions of user mail`
@@ -262,8 +266,7 @@ impl Told<'_> {
         let Finding { state, place, rival, count, extra_ns, unix_ns, .. } = self.finding;
         let [seen_place, who] =
             state.clone().map_or_else(Default::default, |it| [it.place, it.who]);
-        let own_place =
-            if *place == seen_place || self.state_comes_first().is_some() { "" } else { place };
+        let own_place = if *place == seen_place || self.is_everywhere() { "" } else { place };
         let [victims, classes] = self.lists().map(|list| Cell::text_if_any(&joined(list.1)));
         [
             Cell::text(self.sentence()),

@@ -101,3 +101,20 @@ fn top_shows_what_an_open_request_was_last_seen_to_do() {
             .stdout;
     assert!(shown.contains("waiting for storage, in fsync on vda"), "{shown}");
 }
+
+#[test]
+fn a_child_that_is_reported_after_its_end_has_the_states_of_its_thread() {
+    let mut log = Log::new();
+    let request = log.span("request", 0..50 * MS, "", |log| {
+        log.leaf("disk_list", 10 * MS..50 * MS, "parent=1 backdated=yes");
+    });
+    let watch = format!(
+        "process 9 9 0 1 00000000000000aa {EPOCH_NS} \"host1\" \"arm-watch\"\n\
+         state 9 9 {} cpu 0000000000000001 {request} {} {}\n",
+        50 * MS,
+        20 * MS,
+        30 * MS
+    );
+    let found = rows(&json(&["slowest"], log.close() + &watch), &["depth", "kind", "duration_ns"]);
+    assert_eq!(found, ["0 null 50000000", "1 null 40000000", "2 cpu 30000000"]);
+}

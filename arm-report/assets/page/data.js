@@ -21,6 +21,11 @@ export function classLabel(index) {
   return HAS_APPLICATIONS ? `${name} (${application})` : name;
 }
 
+/** @param {string} word A line's mark, or a column's heading. */
+export function wentWrong(word) {
+  return /^(failed|aborted|unfinished)$/.test(word);
+}
+
 /** @param {[number, number]} label */
 export function labelText([key, value]) {
   const { name, values } = report.keys[key];

@@ -18,7 +18,8 @@ export function showFindings(chosen) {
   const remarks = diagnosis.remarks.map((remark) => element("p", "hint", remark));
   if (findings.length === 0) {
     const title = diagnosis.canTell ? element("h2", "well", "All is well") : element("h2", "", "No findings");
-    byId("findings").replaceChildren(title, element("p", "verdict", diagnosis.allClear), ...remarks);
+    const opening = element("p", "hint", `The page opens on ${classLabel(0)}, the class with the largest total duration.`);
+    byId("findings").replaceChildren(title, element("p", "verdict", diagnosis.allClear), ...remarks, opening);
     return;
   }
   const shown = showsAllFindings ? findings : findings.slice(0, FIRST_FINDINGS);

@@ -58,6 +58,7 @@ function caveatOf(cube, { labels, period, class: index, by }) {
   if (by !== "time" && String(covered) !== String(period)) {
     sentences.push(`This cannot follow the period, and covers ${isWholeLog(covered) ? "the whole log" : periodText(covered)}.`);
   }
+  sentences.push(...labels.flatMap(([key]) => (cube.keys.includes(key) ? report.keys[key].caveats : [])));
   return sentences.join(" ");
 }
 

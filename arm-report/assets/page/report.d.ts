@@ -37,6 +37,7 @@ export interface Heading {
   logs: string[];
   /** Whether the figures lack something that happened. */
   incomplete: boolean;
+  isThinned: boolean;
   ifEmpty: string;
 }
 
@@ -73,7 +74,10 @@ export interface Path {
 export interface Key {
   name: string;
   isMain: boolean;
-  notes: string[];
+  /** What is doubtful in any figure that is split or selected by it. */
+  caveats: string[];
+  /** Says how many values found room, unless all did. */
+  folded: string | null;
   /** The first stands for no value, and the second for those that found no room. Figures are of all roots. */
   values: [name: string, count: number, p99Ns: Measured, isUnnamed: boolean][];
 }

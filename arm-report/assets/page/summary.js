@@ -1,6 +1,6 @@
 // The table of classes, with the figures of `summary`.
 
-import { classLabel, report, secondsIn } from "./data.js";
+import { classLabel, report, secondsIn, wentWrong } from "./data.js";
 import { byId, element, nothing } from "./dom.js";
 import { ask } from "./question.js";
 import { choose, scopeText } from "./selection.js";
@@ -21,10 +21,9 @@ export function showSummary(chosen) {
     byId("summary").replaceChildren(nothing("Nothing is selected."));
     return;
   }
-  const columns = summaryColumns(secondsIn(answer.period)).filter(([heading, value]) => {
-    const isTrouble = /^(failed|aborted|unfinished)$/.test(heading);
-    return rows.some((row) => (isTrouble ? value(row) : value(row) !== null));
-  });
+  const columns = summaryColumns(secondsIn(answer.period)).filter(([heading, value]) =>
+    rows.some((row) => (wentWrong(heading) ? value(row) : value(row) !== null)),
+  );
   const lacking = answer.cube.hasHistograms ? "" : "The page had no room for this selection's percentiles.";
   /** @param {import("./table.js").Row} row */
   const onChoice = (row) => choose({ class: row.id });

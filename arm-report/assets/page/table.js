@@ -1,5 +1,6 @@
 // A table whose headings sort and whose rows can be chosen.
 
+import { wentWrong } from "./data.js";
 import { button, byId, element } from "./dom.js";
 import { choose } from "./selection.js";
 import { count } from "./units.js";
@@ -21,8 +22,6 @@ import { count } from "./units.js";
 /** A table with more rows than the first of these shows the second, until all are asked for. */
 const [MOST_ROWS, FIRST_ROWS] = [20, 10];
 
-const TROUBLE = /^(failed|aborted|unfinished)$/;
-
 const byName = new Intl.Collator("en", { numeric: true });
 
 /** @type {Set<string>} */
@@ -40,13 +39,15 @@ const unfolded = new Set();
  */
 export function sortableTable(table, sorts) {
   const { id, heading, columns, rows, usualOrder, onChoice } = table;
-  const order = sorts.get(id) ?? usualOrder;
+  const titles = [heading, ...columns.map((column) => column[0])];
+  // Another selection may lack the column that was sorted by.
+  const order = titles.flatMap((title) => [title, `-${title}`]).find((it) => it === sorts.get(id)) ?? usualOrder;
   const [isDescending, sortedBy] = [order.startsWith("-"), order.replace(/^-/, "")];
   const sortValue = columns.find((column) => column[0] === sortedBy)?.[1];
   const sorted = sortedRows(rows, sortValue, isDescending);
   const most = rows.reduce((most, row) => Math.max(most, sortValue?.(row) ?? 0), 0);
 
-  const headings = [heading, ...columns.map((column) => column[0])].map((text, at) => {
+  const headings = titles.map((text, at) => {
     const next = (text === sortedBy ? !isDescending : at > 0) ? `-${text}` : text;
     const sort = () => choose({ sorts: new Map([...sorts, [id, next]]) });
     const cell = element("th", at === 0 ? "name" : "", button("", `sort-${id}-${at}`, sort, text));
@@ -62,7 +63,7 @@ export function sortableTable(table, sorts) {
     first.style.setProperty("--share", String(most > 0 ? Math.max(sortValue?.(row) ?? 0, 0) / most : 0));
     const cells = columns.map(([title, value, format]) => {
       const figure = value(row);
-      return element("td", !figure ? "quiet" : TROUBLE.test(title) ? "bad" : "", format(figure));
+      return element("td", !figure ? "quiet" : wentWrong(title) ? "bad" : "", format(figure));
     });
     return element("tr", row.isChosen ? "chosen" : "", first, ...cells);
   };

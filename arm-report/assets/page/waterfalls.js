@@ -1,6 +1,6 @@
 // The selection's slowest transactions, each with all that ran inside it and what the watcher saw.
 
-import { HAS_APPLICATIONS, INTERVALS, classLabel, report } from "./data.js";
+import { HAS_APPLICATIONS, INTERVALS, classLabel, report, wentWrong } from "./data.js";
 import { byId, element, nothing, placed, tinted } from "./dom.js";
 import { scopeText } from "./selection.js";
 import { count, duration, quoted } from "./units.js";
@@ -9,6 +9,9 @@ import { count, duration, quoted } from "./units.js";
 /** @typedef {import("./report").Line} Line */
 
 const SHOWN_TREES = 5;
+
+/** The value that stands for all that found no room, and that no `--where` can name. */
+const OTHER_VALUES = 1;
 
 /** @param {import("./selection.js").Chosen} chosen */
 export function showWaterfalls(chosen) {
@@ -29,7 +32,8 @@ export function showWaterfalls(chosen) {
   byId("slowest-of").textContent = classLabel(index);
   const isInside = index !== null && found.some(({ tree }) => tree[3][0][0] !== index);
   const order = isInside ? "It runs inside these trees, which come in the order of its time in them." : "By queue wait plus duration.";
-  byId("slowest-scope").textContent = `${scopeText(chosen)} ${order}`;
+  const thinned = report.heading.isThinned ? " The log is thinned, so those quicker than ARM_SLOW may be missing." : "";
+  byId("slowest-scope").textContent = `${scopeText(chosen)} ${order}${thinned}`;
   const shown = found.map(({ tree }) => waterfallOf(tree));
   if (shown.length > 0) shown[0].open = true;
   const none = nothing("The page has no single transaction of this selection.");
@@ -48,6 +52,7 @@ function hintOnTheRest({ class: index, labels, period: [from, until] }) {
   const hint = element("p", "hint rest", `The page has ${count(trees.length)} of ${count(allTrees)} trees, so it may lack some of this selection's slowest.`);
   // Added to the page's own filters, these flags could widen the selection.
   if (flags.length > 0) return [hint];
+  if (labels.some(([, value]) => value === OTHER_VALUES)) return [hint];
   const words = ["arm-report", "slowest", ...heading.logs];
   if (index !== null) words.push(`--transaction=${classes[index].name}`);
   if (index !== null && HAS_APPLICATIONS) words.push(`--where=application=${classes[index].application}`);
@@ -78,11 +83,6 @@ function waterfallOf([heading, , , lines, leftOut, machine]) {
 /** @param {Line} line */
 function nameOf([what]) {
   return typeof what === "number" ? report.classes[what].name : what;
-}
-
-/** @param {string} mark */
-function wentWrong(mark) {
-  return /^(failed|aborted|unfinished)$/.test(mark);
 }
 
 /**

@@ -33,7 +33,7 @@ export function showWho(chosen) {
  * @param {import("./selection.js").Chosen} chosen
  */
 function keyTable(key, chosen) {
-  const { name, values, notes } = report.keys[key];
+  const { name, values, caveats, folded } = report.keys[key];
   const [index, labels] = [narrowedClass(chosen), withLabel(chosen.labels, key, null)];
   const answer = ask({ labels, period: chosen.period, class: index, outermost: true, by: key });
   if (!answer) return [];
@@ -62,5 +62,6 @@ function keyTable(key, chosen) {
   /** @param {import("./table.js").Row} row */
   const onChoice = (row) => choose({ labels: withLabel(chosen.labels, key, row.isChosen ? null : row.id) });
   const table = sortableTable({ id: `by.${name}`, heading: name, columns, rows, usualOrder: "-count", onChoice }, chosen.sorts);
+  const notes = folded ? [...caveats, folded] : caveats;
   return [element("div", "", element("p", "caveat", answer.caveat), table, ...notes.map((note) => element("p", "hint", note)))];
 }

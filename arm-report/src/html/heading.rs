@@ -37,6 +37,7 @@ pub(super) fn write(
         "facts": facts(rows, health),
         "logs": Vec::from_iter(logs),
         "incomplete": health.lost > 0 || health.skipped_lines > 0 || health.stops_without_start > 0,
+        "isThinned": health.thinned.is_some(),
         "ifEmpty": if health.nothing_selected { "Nothing is selected." } else { "No transactions were recorded." },
     });
     data.set("heading", &heading);

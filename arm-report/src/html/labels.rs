@@ -51,12 +51,12 @@ impl Labels {
                 false => BYTES / (2 * KEYS),
             };
             let (numbers, values, folded) = values(key, bytes);
-            let mut notes = notes::on_keys(health, catalog, [&key.dimension].into_iter());
-            notes.extend(folded);
+            let caveats = notes::on_keys(health, catalog, [&key.dimension].into_iter());
             lists.push(json!({
                 "name": name(key.dimension.name()),
                 "isMain": key.is_main,
-                "notes": Vec::from_iter(notes.iter().map(|note| sentence(note))),
+                "caveats": Vec::from_iter(caveats.iter().map(|it| sentence(it))),
+                "folded": folded,
                 "values": values,
             }));
             listed.push((at, numbers));

@@ -52,7 +52,8 @@ fn office() -> String {
             } else {
                 9_000
             };
-        let labels = format!(r#"user="{user}" share="data" bytes_in=113 bytes_out={at}"#);
+        let labels =
+            format!(r#"user="{user}" share="data" bytes_in=113 bytes_out={at} wait_ns=200000"#);
         let number = log.start("read", start, &labels);
         log.leaf("disk", disk.clone(), "bytes=4096");
         log.record("stop", end, &format!("{number} {}", if at == 122 { 2 } else { 0 }));
@@ -177,7 +178,7 @@ fn names_add_no_markup() {
 }
 
 #[test]
-fn thousands_of_classes_are_folded_and_lose_no_time() {
+fn thousands_of_classes_are_folded_with_a_note() {
     let page = page(&crowded());
     assert!(page.len() < 5_000_000, "{} bytes", page.len());
     let data = data(&page);

@@ -18,6 +18,12 @@ onPage("a finding selects its class, period and victims, and the figures are the
   assert.match(await text("#finding-0"), /read transactions of user ann/);
   await assertTable("user", "office", "busiest", "--by=user");
   await assertTable("transaction", "office", "summary");
+  // Each read was queued for 200 µs.
+  const p50 = (await texts("#summary tbody tr:first-child td"))[(await texts("#summary th")).indexOf("p50")];
+  const [, median] = /median of (\d+) µs/.exec(await text("#why"));
+  assert.ok(Math.abs(median - parseFloat(p50) - 200) < 10, `${median} against ${p50}`);
+  assert.match(await text("#findings .hint, #why .hint"), /include queue wait[^]*include queue wait/);
+  assert.match(await text(":has(> #summary-scope)"), /without queue wait/);
   await click("#finding-0");
   const when = await period();
   assert.deepEqual([(await fields()).class, (await fields())["where.user"], when.length], ["read", "ann", 2]);
@@ -120,7 +126,8 @@ onPage("a thinned log has the same figures, and says how it was filtered", "thin
   assert.equal(await text("#flags code"), "--since '2026-12-25 09:00' --where 'user!=eve'");
   await assertTable("user", "thinned", "busiest", "--by=user", "--where=user!=eve");
   await assertTable("transaction", "thinned", "summary", "--where=user!=eve");
-  await open("child");
+  assert.match(await text("#slowest-scope"), /thinned/);
+  await open("child#sort.by.user=-gone");
   await assertTable("user", "child", "busiest", "--by=user", "--transaction=disk");
 });
 

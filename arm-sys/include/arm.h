@@ -42,6 +42,17 @@ typedef int32_t arm_int32_t;
 #define ARM_NO_PLT_
 #endif
 
+/* The names that the classic arm.h gives to arguments and results. */
+typedef arm_int32_t arm_appl_id_t;
+typedef arm_int32_t arm_tran_id_t;
+typedef arm_int32_t arm_start_handle_t;
+typedef arm_int32_t arm_ret_stat_t;
+typedef arm_int32_t arm_status_t;
+typedef arm_int32_t arm_flag_t;
+typedef arm_int32_t arm_data_sz_t;
+typedef char arm_data_t;
+typedef char arm_ptr_t;
+
 /* How a transaction ended. Any other value is recorded as unknown. */
 #define ARM_GOOD 0   /* It did its work. */
 #define ARM_ABORT 1  /* It was cut short. */

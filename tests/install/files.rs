@@ -33,6 +33,7 @@ fn a_staged_install_holds_everything_and_never_names_its_stage() {
         "share/man/man1/arm-nfstrace-record.1",
         "share/bash-completion/completions/arm-nfstrace",
         "include/arm.h",
+        "include/arm.hpp",
         "include/arm4.h",
         "include/arm_ext.h",
         "lib64/libarm.a",

@@ -103,6 +103,7 @@ impl Transaction {
         fn quantity(&self, _key: &str, _value: i64) {}
         fn label(&self, _key: &str, _value: impl AsRef<[u8]>) {}
         fn link(&self) -> Link { Link(()) }
+        fn traceparent(&self, _incoming: impl AsRef<[u8]>) -> TraceParent { TraceParent(()) }
         fn stop_with(self, _status: Status, _attributes: &[Attribute<'_>]) {}
     }
 }
@@ -128,6 +129,27 @@ impl FromStr for Link {
 
     fn from_str(_text: &str) -> Result<Self, Self::Err> {
         Ok(Self(()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TraceParent(());
+
+impl TraceParent {
+    inert! {
+        fn as_str(&self) -> &str { "" }
+    }
+}
+
+impl AsRef<[u8]> for TraceParent {
+    fn as_ref(&self) -> &[u8] {
+        &[]
+    }
+}
+
+impl fmt::Display for TraceParent {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
     }
 }
 
@@ -193,13 +215,14 @@ pub mod task {
     use std::pin::Pin;
     use std::task::{Context, Poll};
 
-    use super::{Class, Link, Status, Transaction, fmt};
+    use super::{Class, Link, Status, TraceParent, Transaction, fmt};
 
     inert! {
         fn label(_key: &str, _value: impl AsRef<[u8]>) {}
         fn quantity(_key: &str, _value: i64) {}
         fn set_status(_status: Status) {}
         fn link() -> Link { Link(()) }
+        fn traceparent(_incoming: impl AsRef<[u8]>) -> TraceParent { TraceParent(()) }
     }
 
     pub fn inherit<F: Future>(future: F) -> impl Future<Output = F::Output> {

@@ -23,6 +23,7 @@ mod tally;
 pub mod text;
 pub mod thin;
 pub mod totals;
+pub mod trace;
 pub mod write;
 
 pub use attrs::{Attrs, Value};

@@ -176,6 +176,10 @@ impl<V: View> View for Selected<V> {
         self.wants_labels || self.view.wants_labels()
     }
 
+    fn wants_traces(&self) -> bool {
+        self.view.wants_traces()
+    }
+
     fn wants_context(&self) -> bool {
         self.view.wants_context()
     }

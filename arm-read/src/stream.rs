@@ -230,6 +230,11 @@ pub trait View {
         false
     }
 
+    /// Whether the labels are to include `arm.trace`, from the transaction that entered the trace.
+    fn wants_traces(&self) -> bool {
+        false
+    }
+
     /// Whether it learns from trees in which the filters select nothing.
     fn wants_context(&self) -> bool {
         false
@@ -275,6 +280,10 @@ impl<A: View, B: View> View for (A, B) {
 
     fn wants_labels(&self) -> bool {
         self.0.wants_labels() || self.1.wants_labels()
+    }
+
+    fn wants_traces(&self) -> bool {
+        self.0.wants_traces() || self.1.wants_traces()
     }
 
     #[inline]

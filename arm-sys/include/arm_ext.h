@@ -39,6 +39,9 @@ typedef struct arm_attribute {
 #define ARM_PARENT_INFERRED 0
 #define ARM_PARENT_NONE (-1)
 
+/* The bytes of a W3C traceparent header's value, with its NUL. */
+#define ARM_TRACEPARENT_SIZE 56
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -79,6 +82,17 @@ ARM_NO_PLT_ ARM_API_ arm_int32_t arm_start_with(
 ARM_NO_PLT_ ARM_API_ arm_int32_t arm_stop_with(
     int64_t handle, arm_int32_t status, const arm_attribute_t *attributes, arm_int32_t count)
     ARM_DISABLED_(return 0;)
+
+/*
+ * Puts a transaction, with its descendants, into the trace that the W3C traceparent header incoming
+ * names. NULL or an invalid header begins a trace. outgoing is NULL, or ARM_TRACEPARENT_SIZE bytes
+ * that get the header for its callees. The two may be one buffer. Returns 0.
+ *
+ * Call it once for a transaction. For a descendant's header, give this outgoing as its incoming.
+ * A transaction that is not recorded passes a valid incoming on, and otherwise gives "".
+ */
+ARM_API_ arm_int32_t arm_traceparent(int64_t handle, const char *incoming, char *outgoing)
+    ARM_DISABLED_(if (outgoing) *outgoing = 0; return 0;)
 
 /* Waits until all that was recorded before the call is written to the log. Returns 0. */
 ARM_API_ arm_int32_t arm_flush(void)

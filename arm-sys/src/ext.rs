@@ -1,12 +1,12 @@
 //! `arm_ext.h`: one-line calls for new C code.
 //!
 //! # Safety
-//! Each string is NULL or NUL-terminated.
+//! Each string is NULL or NUL-terminated, and `outgoing` is NULL or has room for a header.
 
-use arm_core::raw::{self, Attribute, Handle, Parent, ShortKey, ShortRoom};
+use arm_core::raw::{self, Attribute, Handle, Parent, ShortKey, ShortRoom, TraceHeader};
 
 use crate::arm2::{self, Data};
-use crate::ffi::{Error, Str, found, guard_unit, wide_handle};
+use crate::ffi::{Error, Out, Str, found, guard_unit, wide_handle};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn arm_set_quantity(handle: i64, key: Str, value: i64) -> isize {
@@ -54,6 +54,21 @@ extern "C" fn arm_start_child(class: i32, parent: i64) -> isize {
 #[unsafe(no_mangle)]
 extern "C" fn arm_start_root(class: i32) -> isize {
     arm2::start(class as u32, Parent::Root, Data::NONE)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn arm_traceparent(handle: i64, incoming: Str, outgoing: Out<u8>) -> isize {
+    guard_unit(|| {
+        let mut header = incoming.beginning(TraceHeader::READ_BYTES).and_then(TraceHeader::parse);
+        let was_open = raw::join_trace(wide_handle(handle), &mut header);
+        let mut string = [0; TraceHeader::BYTES + 1];
+        if let Some(header) = header {
+            string[..TraceHeader::BYTES].copy_from_slice(&header.text());
+        }
+        // NULL means that no header is wanted.
+        _ = outgoing.set_all(&string);
+        found(was_open)
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -119,6 +119,15 @@ impl Str {
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes())
     }
 
+    /// At most the first `most` bytes, however long the string is.
+    pub(crate) fn beginning<'a>(self, most: usize) -> Option<&'a [u8]> {
+        (!self.0.is_null()).then_some(())?;
+        // SAFETY: the string goes on this far, since no byte before was its NUL.
+        let length = (0..most).take_while(|&at| unsafe { *self.0.add(at) } != 0).count();
+        // SAFETY: those bytes were just read.
+        unsafe { self.bytes(length) }
+    }
+
     /// # Safety
     /// The caller of the C function lends that many bytes.
     #[inline(always)]

@@ -4,7 +4,7 @@
 #![no_main]
 
 use arm_report::export::otlp::reply::Reply;
-use arm_report::export::otlp::request::{parse_header, traces_url};
+use arm_report::export::otlp::request::{parse_header, parse_header_list, traces_url};
 use http::{HeaderValue, Response, Uri};
 
 const STATUSES: [u16; 6] = [200, 307, 400, 429, 500, 503];
@@ -17,7 +17,8 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, &str, &[u8])| {
         assert_eq!(url.authority(), text.trim().parse::<Uri>().unwrap().authority());
         assert_eq!(traces_url(&url.to_string()).unwrap().path(), url.path());
     }
-    if let Some((_, value)) = parse_header(text) {
+    let listed = parse_header_list(text).unwrap_or_default();
+    for value in parse_header(text).iter().map(|header| &header.1).chain(listed.values()) {
         assert!(!value.as_bytes().iter().any(|byte| b"\r\n\0".contains(byte)));
     }
 

@@ -24,6 +24,7 @@ int main(void)
     arm_correlator_length_t length, generated_length;
     arm_boolean_t traced, supported;
     arm_message_buffer_t message;
+    char header[ARM_TRACEPARENT_SIZE];
 
     data.format = ARM_Format1;
     data.flags[0] = ARM_CorrReq_f | ARM_CorrGen_f;
@@ -31,6 +32,7 @@ int main(void)
     handle = arm_start(work, 0, (char *)&data, sizeof data);
     child = arm_start_child(work, handle);
     root = arm_start_root(work);
+    OK(arm_traceparent(handle, 0, header));
     OK(arm_update(handle, 0, 0, 0));
     OK(arm_set_quantity(handle, "bytes", 1));
     OK(arm_set_label(handle, "client", "c1"));
@@ -69,5 +71,6 @@ int main(void)
              && app.id_u.uint64[0] && id.id_u.uint64[1] && metric.id_u.uint64[0]
              && instance > 0 && started > 0 && block > 0 && arrived > 0
              && !(current.opaque[0] | current.opaque[1] | generated.opaque[0] | generated.opaque[1])
-             && length == 0 && generated_length == 0 && !traced && supported && !message[0]);
+             && length == 0 && generated_length == 0 && !traced && supported && !message[0]
+             && !header[0]);
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use arm_core::{
     Application, Class, Key, Link, Overflow, ParseLinkError, Settings, SettingsError, StartBuilder,
-    Status, TracingLayer, Transaction, task, transaction,
+    Status, TraceParent, TracingLayer, Transaction, task, transaction,
 };
 use tracing_subscriber::layer::SubscriberExt;
 
@@ -27,7 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     assert!(arm_core::flush());
 
     type All = (Application, Class, Key, Link, Settings, StartBuilder<'static>, Transaction);
-    let bytes = size_of::<All>() + size_of::<TracingLayer>() + wrapping;
+    let bytes = size_of::<All>() + size_of::<(TraceParent, TracingLayer)>() + wrapping;
     println!("bytes={bytes} threads={}", std::fs::read_dir("/proc/self/task")?.count());
     Ok(())
 }
@@ -46,6 +46,9 @@ fn record(class: Class) -> Result<(), ParseLinkError> {
     parent.set_status(Status::Failed);
     const USER: Key = Key::new("user");
     let child = class.build().parent(parent.link().to_string().parse()?).start();
+    let header = child.traceparent(parent.traceparent(""));
+    assert_eq!(header.as_str(), header.to_string());
+    assert_eq!(header.as_str().is_empty(), size_of::<TraceParent>() == 0);
     child.stop_with(Status::Good, &[Key::new("bytes").quantity(1)]);
     class.build().attribute(USER.label("bob")).start().stop(Status::Good);
     class.start_with(&[USER.label("ann")]).stop(Status::Good);
@@ -54,6 +57,7 @@ fn record(class: Class) -> Result<(), ParseLinkError> {
 
 async fn body() -> Result<u8, ()> {
     task::label("link", task::link().to_string());
+    task::traceparent("");
     task::quantity("bytes", 1);
     task::set_status(Status::Good);
     transaction!("begun").measure(task::inherit(async { Ok(7) })).await

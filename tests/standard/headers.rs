@@ -125,7 +125,7 @@ fn defined() -> Signatures {
 #[test]
 fn their_signatures_are_the_librarys() {
     let (declared, defined) = (declared(), defined());
-    assert_eq!(declared.len(), 6 + 21 + 8);
+    assert_eq!(declared.len(), 6 + 21 + 9);
     for name in declared.keys().chain(defined.keys()) {
         assert_eq!(declared.get(name), defined.get(name), "{name}");
     }

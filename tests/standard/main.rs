@@ -5,8 +5,10 @@ mod arm4;
 mod bad_input;
 mod headers;
 mod keys;
+mod languages;
 mod processes;
 mod switched_off;
+mod traces;
 
 use std::collections::BTreeMap;
 use std::fs;

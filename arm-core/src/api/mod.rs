@@ -12,12 +12,14 @@ pub mod raw;
 mod scope;
 #[cfg(feature = "async")]
 pub mod task;
+mod trace;
 mod transaction;
 
 pub use cached_class::CachedClass;
 pub use key::{Attribute, Key};
 #[cfg(feature = "tracing")]
 pub use layer::TracingLayer;
+pub use trace::TraceParent;
 pub use transaction::{Application, Class, StartBuilder, Transaction, flush};
 
 pub use crate::shared::link::{Link, ParseLinkError};

@@ -5,10 +5,11 @@
 
 pub use arm_log::limits::STRING_BYTES;
 pub use arm_log::packed::CUT_KEY;
+pub use arm_log::trace::Header as TraceHeader;
 
 pub use super::outputs::{Pinned, append_to_log};
 pub use crate::caller::finished::{Report, report, reserve_link};
-pub use crate::caller::open::{attach, attach_short, is_open, link, update};
+pub use crate::caller::open::{attach, attach_short, is_open, join_trace, link, update};
 pub use crate::caller::start::{
     Parent, Start, refuse, start, start_quickly, start_short, start_with, start_with_quickly,
 };

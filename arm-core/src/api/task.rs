@@ -12,6 +12,7 @@ use pin_project_lite::pin_project;
 
 use super::raw::{self, Attribute, Handle, LinkParts, Parent, Start};
 use super::scope::{self, Cancelling, Owner, Scope};
+use super::trace::TraceParent;
 use super::transaction::{Class, Transaction};
 use crate::caller::task;
 use crate::shared::link::Link;
@@ -28,6 +29,13 @@ pub fn quantity(key: &str, value: i64) {
 
 fn attach(attribute: Attribute<'_>) {
     scope::with_own(|handle, _| _ = raw::attach(handle, attribute));
+}
+
+/// See [`Transaction::traceparent`]. Outside any measured future or span, it passes `incoming` on.
+pub fn traceparent(incoming: impl AsRef<[u8]>) -> TraceParent {
+    let mut own = Handle::UNRECORDED;
+    scope::with_own(|handle, _| own = handle);
+    TraceParent::of(own, incoming.as_ref())
 }
 
 /// Sets the status with which the transaction stops, unless it is cancelled or panics.

@@ -1,5 +1,7 @@
 //! Calls on a transaction between its start and its stop.
 
+use arm_log::trace::{self, Membership};
+
 use super::hold::Nested;
 use super::push::push;
 use crate::shared::board::Board;
@@ -46,8 +48,8 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// Records an update. One that finds no room shows as a cut on the stop.
-    fn update(&self, run: &'static Run, draft: Draft, claim: Claim) {
+    /// Records an update. One that finds no room shows as a cut on the stop, and gives false.
+    fn update(&self, run: &'static Run, draft: Draft, claim: Claim) -> bool {
         let recorded = Lane::with(run, Nested::Borrow, |lane| {
             let ticks = self.timestamp(run, lane);
             push(run, lane, draft, self.open.number, ticks, claim)?;
@@ -57,6 +59,7 @@ impl<'a> Target<'a> {
         if recorded.is_none() {
             self.slot.mark(self.handle, CUT, 0);
         }
+        recorded.is_some()
     }
 }
 
@@ -70,7 +73,7 @@ fn with_target(handle: Handle, call: impl FnOnce(&'static Run, Target)) -> bool 
 /// Records a heartbeat, with any new attributes. False if `handle` is not open.
 pub fn update(handle: Handle, attributes: &[Attribute<'_>]) -> bool {
     let draft = Draft { attributes, ..Draft::new(Kind::Update, 0) };
-    with_target(handle, |run, target| target.update(run, draft, Claim::Update))
+    with_target(handle, |run, target| _ = target.update(run, draft, Claim::Update))
 }
 
 /// Holds this thread's lane for `call`, with the slot and number of `handle`, in the usual case:
@@ -133,7 +136,7 @@ pub fn attach_short(
 #[inline(never)]
 fn attach_slowly(handle: Handle, attribute: Attribute<'_>) -> bool {
     let draft = Draft { attributes: &[attribute], ..Draft::new(Kind::Attach, 0) };
-    with_target(handle, |run, target| target.update(run, draft, Claim::Update))
+    with_target(handle, |run, target| _ = target.update(run, draft, Claim::Update))
 }
 
 /// A name for the transaction that outlasts its stop. `None` if `handle` is not open.
@@ -148,6 +151,20 @@ pub fn link(handle: Handle) -> Option<Link> {
         link = Link::new(run.id.0, target.open.number);
     });
     valid.then_some(link)
+}
+
+/// Puts the transaction into the trace of `header`, or into a new one, and makes `header` its own.
+/// Where that cannot be recorded, `header` stays, so that the caller's trace goes on without us.
+/// False if `handle` is not open.
+pub fn join_trace(handle: Handle, header: &mut Option<trace::Header>) -> bool {
+    with_target(handle, |run, target| {
+        let (membership, own) = Membership::of(run.id, target.open.number, *header);
+        let label = membership.text();
+        let attributes = &[Attribute::Label(trace::KEY, &label)];
+        if target.update(run, Draft { attributes, ..Draft::new(Kind::Attach, 0) }, Claim::Update) {
+            *header = Some(own);
+        }
+    })
 }
 
 /// Whether `handle` is a transaction that is being recorded.

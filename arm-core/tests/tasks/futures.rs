@@ -168,3 +168,21 @@ fn a_guard_that_is_handed_to_a_future_encloses_only_that() {
         ["accept", "accept/queued", "accept/queued/work", "accept/sibling", "accept/thread"];
     assert_eq!(paths(&outcome), expected);
 }
+
+#[test]
+fn a_future_joins_a_trace_and_hands_it_to_a_guard() {
+    const CALLER: &str = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
+    let outcome = in_child(|| {
+        assert_eq!([CALLER, "x"].map(|text| task::traceparent(text).to_string()), [CALLER, ""]);
+        let request = transaction!("request", async {
+            let own = task::traceparent(CALLER);
+            eprint!("{own} {}", transaction!("call").traceparent(own));
+        });
+        tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(request);
+    });
+    let (own, onward) = outcome.stderr.split_once(' ').unwrap();
+    for (header, caller) in [(own, CALLER), (onward, own)] {
+        let label = format!(" arm.trace=\"{}{}\"", &header[3..53], &caller[36..52]);
+        assert!(header[..35] == CALLER[..35] && outcome.log.contains(&label), "{}", outcome.log);
+    }
+}

@@ -9,10 +9,10 @@ use super::interner::Interner;
 use super::label_sets::{LabelSet, LabelSets};
 use super::shapes::{Head, Shapes, Target};
 use crate::limits::DEPTH;
-use crate::packed::{self, Attrs, Body, Settler, Totals, Value};
+use crate::packed::{self, Attrs, Body, Settler, Totals, Value, Word};
 use crate::room::Room;
 use crate::totals::Place;
-use crate::{Status, Tally};
+use crate::{Status, Tally, trace};
 
 /// Past either, the totals so far are written early, which bounds memory.
 const MOST_SUMS: usize = 20_000;
@@ -45,6 +45,11 @@ pub(super) struct Finished<'a> {
     pub(super) self_ns: u64,
     pub(super) status: Status,
     pub(super) attrs: Attrs<'a>,
+}
+
+#[cold]
+fn has_trace(mut attrs: Attrs<'_>) -> bool {
+    attrs.any(|attr| matches!(attr, (trace::KEY, Value::Label(_))))
 }
 
 type Row = (Spot, u32, LabelSet);
@@ -97,6 +102,8 @@ pub(super) struct IntervalTotals {
     /// A shape has been added since the limits were last looked at.
     has_grown: bool,
     settler: Settler,
+    /// Room for attributes without their trace.
+    untraced: Vec<Word>,
 }
 
 impl IntervalTotals {
@@ -108,8 +115,12 @@ impl IntervalTotals {
         finished: Finished<'_>,
         out: &mut impl FnMut(Body<'_>),
     ) -> Lineage {
+        let known = self.shapes.look_up(Head::new(spot, parent, finished.class), finished.attrs);
+        // No shape has a trace, so known ones need not pay for the search.
+        if known.is_none() && has_trace(finished.attrs) {
+            return self.add_untraced((spot, parent), finished, out);
+        }
         let Finished { class, time_ns, self_ns, status, attrs } = finished;
-        let known = self.shapes.look_up(Head::new(spot, parent, class), attrs);
         let shape = known.unwrap_or_else(|| self.add_shape((spot, parent, class), attrs));
         let target = self.shapes.target(shape);
         let (at, lineage) = (target.sum, target.lineage);
@@ -119,6 +130,22 @@ impl IntervalTotals {
         }
         let sum = self.widen(at, &time_ns);
         sum.tally.record(time_ns.end.saturating_sub(time_ns.start), self_ns, status);
+        lineage
+    }
+
+    /// Counts `finished` without its trace, which would give each transaction a row of its own.
+    #[cold]
+    #[inline(never)]
+    fn add_untraced(
+        &mut self,
+        place: (Spot, Lineage),
+        finished: Finished<'_>,
+        out: &mut impl FnMut(Body<'_>),
+    ) -> Lineage {
+        let mut room = std::mem::take(&mut self.untraced);
+        let attrs = finished.attrs.without(&[trace::KEY], &mut room);
+        let lineage = self.add(place, Finished { attrs, ..finished }, out);
+        self.untraced = room;
         lineage
     }
 

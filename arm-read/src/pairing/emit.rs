@@ -1,7 +1,8 @@
 //! Gives finished trees to the view, parents first, with paths and inherited labels.
 
-use arm_log::attrs::{push_escaped_label, push_quantity};
+use arm_log::attrs::{push_escaped_label, push_label, push_quantity};
 use arm_log::totals::TotalsText;
+use arm_log::trace::{self, Membership};
 use arm_log::{Attrs, Value};
 
 use super::labels::LabelSets;
@@ -18,6 +19,8 @@ pub(super) struct OwnAttrs {
     pub(super) label_sets: LabelSets,
     /// Its labels without its quantities, which few transactions differ in.
     label_text: Vec<u8>,
+    /// Apart from the labels, since nothing can be grouped by it.
+    trace: Option<Membership>,
     /// For each key, the last node that had it.
     last_node: Vec<u64>,
     nodes: u64,
@@ -40,9 +43,14 @@ impl OwnAttrs {
     fn read(&mut self, attrs: Attrs<'_>, wants_labels: bool, catalog: &mut Catalog) -> u64 {
         self.quantities.clear();
         self.label_text.clear();
+        self.trace = None;
         self.nodes += 1;
         let mut dropped = 0;
         for (name, value) in attrs {
+            if let (trace::KEY, Value::Label(label)) = (name, value) {
+                self.trace = Membership::parse(label.escaped());
+                continue;
+            }
             let Some(key) = catalog.intern_key(name, matches!(value, Value::Label(_))) else {
                 dropped += 1;
                 continue;
@@ -70,6 +78,16 @@ impl OwnAttrs {
             }
         }
         dropped
+    }
+
+    /// Makes `own` a label, unless `outer` is in that trace: the tree then knows the nearer parent.
+    #[cold]
+    fn enter_trace(&mut self, own: Membership, outer: &Labels, catalog: &mut Catalog) {
+        let outer = catalog.intern_key(trace::KEY, true).and_then(|key| outer.get(key));
+        let outer = outer.and_then(|label| Membership::parse(label.as_bytes()));
+        if outer.is_none_or(|outer| outer.trace != own.trace) {
+            push_label(trace::KEY, &own.text(), &mut self.label_text);
+        }
     }
 
     /// `outer`, overridden by the labels that were just read, if there were any.
@@ -185,6 +203,9 @@ impl Trees {
         if !attrs.text().is_empty() {
             self.health.dropped_attributes +=
                 self.own.read(attrs, view.wants_labels(), &mut self.catalog);
+            if let Some(trace) = self.own.trace.filter(|_| view.wants_traces()) {
+                self.own.enter_trace(trace, inherited, &mut self.catalog);
+            }
             overridden = self.own.overriding(inherited, &mut self.catalog);
             quantities = &self.own.quantities;
         }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use arm_cli::Destination;
 use arm_read::pairing::Paired;
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 
 use super::length_ns;
 use super::reading::Logs;
@@ -24,6 +24,7 @@ use crate::export::folded;
 use crate::render::{notes, report, states};
 
 #[derive(Debug, Args)]
+#[command(group(ArgGroup::new("sending").multiple(true).conflicts_with("output")))]
 pub(super) struct ExportArgs {
     /// The format to write
     #[arg(long, value_enum, value_name = "FORMAT")]
@@ -34,18 +35,30 @@ pub(super) struct ExportArgs {
     /// Make -o a folder of Parquet files, one for each day and host, which later exports add to
     #[arg(long)]
     partition: bool,
+    /// Send OTLP as the OTEL_EXPORTER_OTLP_* variables say; the flags below override them
+    #[arg(long, group = "sending")]
+    send: bool,
     /// Send OTLP to this http or https URL; /v1/traces is added if it has no path
-    #[arg(long, value_name = "URL", conflicts_with = "output")]
+    #[arg(long, value_name = "URL", group = "sending")]
     endpoint: Option<String>,
     /// Send this header to the endpoint; @FILE reads one from each line (repeatable)
-    #[arg(long = "header", value_name = "NAME: VALUE", requires = "endpoint")]
+    #[arg(long = "header", value_name = "NAME: VALUE", requires = "sending")]
     headers: Vec<String>,
-    /// Give up when the endpoint has not taken a batch in this time, retries included
-    #[arg(long, value_name = "LENGTH", default_value = "30s", requires = "endpoint")]
+    /// How to pack what is sent; by default it is not packed
+    #[arg(long, value_enum, value_name = "METHOD", requires = "sending")]
+    compression: Option<Compression>,
+    /// Give up when the endpoint has not taken a batch in this time, retries included; by default 30s
+    #[arg(long, value_name = "LENGTH", requires = "sending")]
     #[arg(value_parser = |text: &str| length_ns(text).map(|ns| Duration::from_nanos(ns as u64)))]
-    timeout: Duration,
+    timeout: Option<Duration>,
     #[command(flatten)]
     logs: Logs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Compression {
+    Gzip,
+    None,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -65,6 +78,7 @@ enum Target {
 pub(super) fn export(args: &ExportArgs) -> anyhow::Result<ExitCode> {
     args.logs.check_is_not_read(args.output.as_deref())?;
     ensure!(args.endpoint.is_none() || args.to == Target::Otlp, "--endpoint needs --to otlp");
+    ensure!(!args.send || args.to == Target::Otlp, "--send needs --to otlp");
     ensure!(!args.partition || args.to == Target::Parquet, "--partition needs --to parquet");
     match args.to {
         Target::Csv => csv(args),

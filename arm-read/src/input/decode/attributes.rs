@@ -206,7 +206,8 @@ impl Attributes {
         let known = self.keys.iter().position(|key| key.name.of(text) == name.of(text));
         let id = known.unwrap_or(self.keys.len());
         if known.is_none() {
-            (id < KEYS && is_plain_key(name.of(text))).then_some(())?;
+            let is_ordinary = is_plain_key(name.of(text)) && name.of(text) != arm_log::trace::KEY;
+            (id < KEYS && is_ordinary).then_some(())?;
             self.keys.push(Key { name, is_label });
             self.label_keys |= KeySet::from(is_label) << id;
         }

@@ -7,17 +7,26 @@ use anyhow::bail;
 use arm_cli::Destination;
 use arm_read::pairing::Paired;
 
-use super::ExportArgs;
+use super::{Compression, ExportArgs};
 use crate::export::otlp::endpoint::Endpoint;
+use crate::export::otlp::settings::{Flags, Settings};
 use crate::export::otlp::{OtlpExport, file_warning};
 use crate::render::notes;
 use crate::render::report::print_notes;
 
 pub(super) fn export(args: &ExportArgs) -> anyhow::Result<ExitCode> {
-    match &args.endpoint {
-        Some(url) => to_endpoint(args, Endpoint::new(url, &args.headers, args.timeout)?),
-        None => to_file(args),
+    if !args.send && args.endpoint.is_none() {
+        return to_file(args);
     }
+    let flags = Flags {
+        endpoint: args.endpoint.as_deref(),
+        headers: &args.headers,
+        gzip: args.compression.map(|it| it == Compression::Gzip),
+        timeout: args.timeout,
+    };
+    // Only when asked, or a token for one collector would go to whichever --endpoint names.
+    let settings = Settings::new(flags, |name| std::env::var_os(name).filter(|_| args.send))?;
+    to_endpoint(args, Endpoint::new(settings))
 }
 
 fn to_file(args: &ExportArgs) -> anyhow::Result<ExitCode> {

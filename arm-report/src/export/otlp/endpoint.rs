@@ -1,14 +1,19 @@
 //! Sends batches to an OTLP/HTTP receiver, one at a time.
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
-use ureq::http::{HeaderMap, Uri};
+use anyhow::bail;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use rustls::pki_types::CertificateDer;
+use ureq::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use ureq::http::{HeaderMap, HeaderValue, Uri};
 use ureq::tls::{Certificate, TlsConfig};
 use ureq::{Agent, Error};
 
 use super::reply::Reply;
-use super::request::{header_map, traces_url};
+use super::settings::Settings;
 use crate::render::report::print_notes;
 use crate::render::text::printable;
 use crate::render::units::{counted, duration};
@@ -25,6 +30,7 @@ pub struct Endpoint {
     /// The URL without what may be secret.
     name: String,
     headers: HeaderMap,
+    gzip: bool,
     timeout: Duration,
     accepted_spans: u64,
     rejected_spans: u64,
@@ -34,34 +40,38 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Sends nothing yet. Each header is `NAME: VALUE` or `@FILE`, and `timeout` is for one batch.
-    pub fn new(url: &str, headers: &[String], timeout: Duration) -> anyhow::Result<Self> {
-        let url = traces_url(url).context(
-            "--endpoint needs an http or https URL, such as http://collector.example:4318",
-        )?;
+    /// Sends nothing yet.
+    pub fn new(Settings { url, mut headers, gzip, timeout, roots }: Settings) -> Self {
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/x-protobuf"));
+        if gzip {
+            headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+        }
         let (scheme, host) = (url.scheme_str().unwrap_or_default(), url.host().unwrap_or_default());
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let config = Agent::config_builder()
             .http_status_as_error(false)
-            .tls_config(tls())
+            .tls_config(tls(roots))
             // A redirect would take the data, and the headers, where the user did not send them.
             .max_redirects(0)
             .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")));
-        Ok(Self {
+        Self {
             agent: config.build().into(),
             name: format!("{scheme}://{host}{port}{}", url.path()),
             url,
-            headers: header_map(headers)?,
+            headers,
+            gzip,
             timeout,
             accepted_spans: 0,
             rejected_spans: 0,
             message: String::new(),
             has_retried: false,
-        })
+        }
     }
 
     /// Sends one batch, again and again where the specification says so.
     pub fn send(&mut self, batch: &[u8], spans: u64) -> anyhow::Result<()> {
+        let packed = self.gzip.then(|| gzipped(batch)).transpose()?;
+        let batch = packed.as_deref().unwrap_or(batch);
         let (began, mut backoff) = (Instant::now(), FIRST_BACKOFF);
         let limit = format!("the --timeout of {}", duration(self.timeout.as_nanos() as f64));
         let mut tries = 0;
@@ -145,14 +155,21 @@ impl Endpoint {
     }
 }
 
-/// Trusts what the system trusts, since a fleet's collector often has a private authority.
+fn gzipped(batch: &[u8]) -> std::io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(batch)?;
+    encoder.finish()
+}
+
+/// Trusts `roots` or else what the system trusts, since a fleet's collector often has a private
+/// authority.
 #[allow(
     deprecated,
     reason = "rustls deprecates ring only for its lack of post-quantum key exchange; its other \
               provider, aws-lc, is a far larger C library to build"
 )]
-fn tls() -> TlsConfig {
-    let roots = rustls_native_certs::load_native_certs().certs;
+fn tls(roots: Option<Vec<CertificateDer<'static>>>) -> TlsConfig {
+    let roots = roots.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs);
     TlsConfig::builder()
         .root_certs(roots.iter().map(|root| Certificate::from_der(root).to_owned()).into())
         .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())

@@ -1,40 +1,28 @@
-//! Trace and span ids. They depend on the log alone, and users keep them: do not change them.
+//! Which trace a span is in, and under which parent.
 
-use arm_read::stream::TransactionId;
+use arm_log::trace::{self, Membership};
+use arm_read::catalog::Catalog;
+use arm_read::stream::{Item, TransactionId};
 
-/// Within a run this is a permutation of the numbers, and only 0, which none has, gives 0.
-pub(super) fn span_id(id: TransactionId) -> [u8; 8] {
-    // Twice, or swapping run and number could give the same product.
-    let odd_key = scatter(scatter(id.run.0)) | 1;
-    scatter(scatter(id.number).wrapping_mul(odd_key)).to_be_bytes()
+pub(super) struct Ids {
+    pub(super) trace: u128,
+    pub(super) span: u64,
+    pub(super) parent: Option<u64>,
 }
 
-/// The root's run and span id. The end looks random, as samplers need it to.
-pub(super) fn trace_id(root: TransactionId) -> Vec<u8> {
-    [root.run.0.to_be_bytes(), span_id(root)].concat()
-}
-
-/// The finaliser of SplitMix64: a permutation that keeps 0.
-fn scatter(bits: u64) -> u64 {
-    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ (bits >> 31)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::HashSet;
-
-    use arm_log::RunId;
-
-    use super::*;
-
-    #[test]
-    fn orderly_runs_and_numbers_give_no_repeat_and_no_zero() {
-        let edges = || (1..150).flat_map(|n: u64| [n, !n + 1, n << 56]);
-        let mut seen = HashSet::from([[0; 8]]);
-        for run in edges().chain([0]).map(RunId) {
-            assert!(edges().all(|number| seen.insert(span_id(TransactionId { run, number }))));
+impl Ids {
+    pub(super) fn of(item: &Item<'_>, catalog: &Catalog) -> Self {
+        let span_id = |id: TransactionId| trace::span_id(id.run, id.number);
+        let (span, parent) = (span_id(item.id), item.parent.map(span_id));
+        let mut labels = item.labels.as_slice().iter();
+        let label = labels.find(|label| catalog.key(label.0).name.as_bytes() == trace::KEY);
+        match label.and_then(|label| Membership::parse(label.1.as_bytes())) {
+            // It entered the trace itself, so its parent in the tree is not in there.
+            Some(Membership { trace, span: entered, caller }) if entered == span => {
+                Self { trace, span, parent: (caller != 0).then_some(caller) }
+            }
+            Some(Membership { trace, .. }) => Self { trace, span, parent },
+            None => Self { trace: trace::trace_id(item.root.run, item.root.number), span, parent },
         }
     }
 }

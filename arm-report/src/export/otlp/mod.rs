@@ -5,8 +5,9 @@ mod ids;
 pub mod messages;
 pub mod reply;
 pub mod request;
+pub mod settings;
 
-use arm_log::{RunId, Status};
+use arm_log::{RunId, Status, trace};
 use arm_read::catalog::Catalog;
 use arm_read::stream::{Item, Measure, TransactionId, View};
 use prost::Message;
@@ -15,6 +16,7 @@ use rustc_hash::FxHashMap;
 use super::span::{self, Time, Value};
 use crate::render::text::printable;
 use crate::render::units::{bytes, count};
+use ids::Ids;
 use messages::{
     AnyValue, InstrumentationScope, KeyValue, Resource, ResourceSpans, SPAN_KIND_INTERNAL,
     STATUS_CODE_ERROR, STATUS_CODE_OK, ScopeSpans, Span, SpanStatus, TracesData,
@@ -83,6 +85,10 @@ impl<F: FnMut(&[u8], u64) -> anyhow::Result<()>> View for OtlpExport<F> {
         true
     }
 
+    fn wants_traces(&self) -> bool {
+        true
+    }
+
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
         let Some(time) = Time::of(item) else { return Ok(()) };
         let key = (item.id.run, catalog.class(item.class).application.clone());
@@ -127,16 +133,18 @@ fn resource(item: &Item<'_>, catalog: &Catalog) -> ResourceSpans {
 }
 
 fn span(item: &Item<'_>, time: Time, catalog: &Catalog) -> Span {
+    let ids = Ids::of(item, catalog);
+    let attributes = span::attributes(item, catalog).filter(|it| it.0.as_bytes() != trace::KEY);
     Span {
-        trace_id: ids::trace_id(item.root),
-        span_id: ids::span_id(item.id).into(),
-        parent_span_id: item.parent.map(|it| ids::span_id(it).into()).unwrap_or_default(),
+        trace_id: ids.trace.to_be_bytes().into(),
+        span_id: ids.span.to_be_bytes().into(),
+        parent_span_id: ids.parent.map(|id| id.to_be_bytes().into()).unwrap_or_default(),
         name: printable(&catalog.class(item.class).name).into_owned(),
         kind: SPAN_KIND_INTERNAL,
         start_time_unix_nano: time.start,
         // The protocol demands an end.
         end_time_unix_nano: time.stop.unwrap_or(time.start),
-        attributes: span::attributes(item, catalog).map(key_value).collect(),
+        attributes: attributes.map(key_value).collect(),
         status: status(item.measure),
     }
 }

@@ -1,10 +1,22 @@
 //! The URL and the headers of a request, from what the user gave.
 
 use anyhow::{Context, anyhow, ensure};
+use percent_encoding::percent_decode_str;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+
+const TRACES_PATH: &str = "/v1/traces";
 
 /// A URL with no path gets the protocol's own.
 pub fn traces_url(text: &str) -> Option<Uri> {
+    url_with_path(text, |path| if path == "/" { TRACES_PATH } else { path }.to_owned())
+}
+
+/// The protocol's path goes after whatever path the URL has.
+pub(super) fn url_from_base(text: &str) -> Option<Uri> {
+    url_with_path(text, |path| path.strip_suffix('/').unwrap_or(path).to_owned() + TRACES_PATH)
+}
+
+pub(super) fn url_with_path(text: &str, path: fn(&str) -> String) -> Option<Uri> {
     let url: Uri = text.trim().parse().ok()?;
     let host = url.host().filter(|host| !host.is_empty())?;
     let host_and_port = url.authority()?.as_str().rsplit('@').next()?;
@@ -13,7 +25,7 @@ pub fn traces_url(text: &str) -> Option<Uri> {
     if !matches!(url.scheme_str()?, "http" | "https") || !port_is_sound {
         return None;
     }
-    let path = if url.path() == "/" { "/v1/traces" } else { url.path() };
+    let path = path(url.path());
     let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
     format!("{}://{}{path}{query}", url.scheme()?, url.authority()?).parse().ok()
 }
@@ -22,6 +34,17 @@ pub fn traces_url(text: &str) -> Option<Uri> {
 pub fn parse_header(line: &str) -> Option<(HeaderName, HeaderValue)> {
     let (name, value) = line.split_once(':')?;
     Some((name.trim().parse().ok()?, value.trim().parse().ok()?))
+}
+
+/// `NAME=VALUE,NAME=VALUE`, with percent-encoded values.
+pub fn parse_header_list(list: &str) -> Option<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for member in list.split(',').filter(|member| !member.trim().is_empty()) {
+        let (name, value) = member.split_once('=')?;
+        let value = HeaderValue::try_from(Vec::from_iter(percent_decode_str(value.trim())));
+        headers.try_append(name.trim().parse::<HeaderName>().ok()?, value.ok()?).ok()?;
+    }
+    Some(headers)
 }
 
 /// Each argument is a header or `@FILE`. Errors say where a header is, and never what it holds.
@@ -45,7 +68,6 @@ pub(super) fn header_map(arguments: &[String]) -> anyhow::Result<HeaderMap> {
             }
         }
     }
-    headers.insert("content-type", HeaderValue::from_static("application/x-protobuf"));
     Ok(headers)
 }
 

@@ -29,7 +29,7 @@ fn send(url: &str, args: &[&str], log: &str) -> Ran {
 }
 
 #[track_caller]
-fn assert_says(ran: &Ran, code: i32, words: &[&str]) {
+pub fn assert_says(ran: &Ran, code: i32, words: &[&str]) {
     assert!(ran.code == code && words.iter().all(|it| ran.stderr.contains(it)), "{ran:?}");
 }
 
@@ -200,5 +200,13 @@ fn https_needs_a_certificate_that_the_system_trusts() {
     let trusting = |file| run(sender(&url, &[]).arg(log.path()).env("SSL_CERT_FILE", file));
     assert_says(&trusting(&other), 2, &["TLS failed", "certificate", "accepted 0 spans"]);
     assert_says(&trusting(&ours), 0, &["accepted 2 spans"]);
-    assert_eq!(receiver.requests().len(), 1);
+    let naming = |file| {
+        let mut sender = sender(&url, &["--send"]);
+        sender.env("SSL_CERT_FILE", &ours).env("OTEL_EXPORTER_OTLP_CERTIFICATE", file);
+        run(sender.arg(log.path()))
+    };
+    assert_says(&naming(other.clone()), 2, &["TLS failed"]);
+    assert_says(&naming(ours.with_extension("key")), 2, &["no PEM certificate"]);
+    assert_says(&naming(ours.clone()), 0, &["accepted 2 spans"]);
+    assert_eq!(receiver.requests().len(), 2);
 }

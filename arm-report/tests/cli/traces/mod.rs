@@ -5,6 +5,7 @@ mod official;
 mod otlp;
 mod perfetto;
 mod receiver;
+mod variables;
 
 use std::fs;
 

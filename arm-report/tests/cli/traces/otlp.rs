@@ -14,22 +14,42 @@ pub fn spans(bytes: &[u8]) -> Vec<Span> {
     spans.map(|span| Span::decode(span.as_slice()).unwrap()).collect()
 }
 
-#[test]
-fn one_trace_spans_hosts_and_its_ids_never_change() {
+fn ids(spans: &[Span]) -> String {
     let hex = |id: &[u8]| id.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     let line = |it: &Span| {
         let [trace, span, parent] =
             [&it.trace_id, &it.span_id, &it.parent_span_id].map(|id| hex(id));
         format!("{trace} {span} {parent:16} {}\n", it.name)
     };
+    spans.iter().map(line).collect()
+}
+
+#[test]
+fn one_trace_spans_hosts_and_its_ids_never_change() {
     let all = spans(&exported("otlp", &[], &client_and_server()));
-    assert_snapshot!(all.iter().map(line).collect::<String>(), @r"
+    assert_snapshot!(ids(&all), @r"
     000000000000000105c13d56f9c5a95e 05c13d56f9c5a95e                  call
     000000000000000105c13d56f9c5a95e e298d3f69ba880c1 05c13d56f9c5a95e serve
     000000000000000105c13d56f9c5a95e c9a768a282095772 e298d3f69ba880c1 disk
     ");
     let filtered = spans(&exported("otlp", &["--where", "host=host2"], &client_and_server()));
     assert_eq!(filtered, all[1..]);
+}
+
+#[test]
+fn a_tree_joins_its_callers_trace_which_is_no_attribute() {
+    const SAMPLE: &str = include_str!("v1-trace.log");
+    let all = spans(&exported("otlp", &[], SAMPLE));
+    assert_snapshot!(ids(&all), @r"
+    4bf92f3577b34da6a3ce929d0e0e4736 e298d3f69ba880c1 00f067aa0ba902b7 request
+    4bf92f3577b34da6a3ce929d0e0e4736 c9a768a282095772 e298d3f69ba880c1 disk_read
+    ");
+    assert_eq!(spans(&exported("otlp", &["--where", "transaction=disk_read"], SAMPLE)), all[1..]);
+    for format in ["otlp", "csv", "perfetto"] {
+        assert!(!String::from_utf8_lossy(&exported(format, &[], SAMPLE)).contains("arm.trace"));
+    }
+    let damaged = spans(&exported("otlp", &[], &SAMPLE.replace("-00f0", "-")));
+    assert!(ids(&damaged).starts_with("0000000000000002e298d3f69ba880c1 e298d3f69ba880c1   "));
 }
 
 #[test]

@@ -7,10 +7,13 @@ groups:
       # once. So the first two rules judge 15 minutes, which hold several steps of up to 5 minutes.
       # Their second halves, at half the share, end an alert when the trouble has passed.
       # A watch on a folder, or a wait for a lock, is open for as long as it needs to be.
+      # send_wait, lease_break and smb.connect are waits for a client, and no requests.
       - alert: ArmTransactionsSlow
         expr: |
           histogram_quantile(0.99, sum by (job, instance, application, transaction, le) (
-            rate(arm_transaction_duration_seconds_bucket{transaction!~"smb2.(change_notify|lock)"}[15m])
+            rate(arm_transaction_duration_seconds_bucket{
+              transaction!~"smb2.(change_notify|lock)|send_wait|lease_break|smb.connect"
+            }[15m])
           )) > 1
           and histogram_quantile(0.995, sum by (job, instance, application, transaction, le) (
             rate(arm_transaction_duration_seconds_bucket[5m])
@@ -19,12 +22,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Over 1% of {{ $labels.transaction }} on {{ $labels.instance }} take more than 1 s."
+      # Routine errors, such as a missing desktop.ini, do not count, nor do a few mistyped passwords.
+      # Each `or` is for an older `serve`, which does not tell routine errors apart.
       - alert: ArmTransactionsFailing
         expr: |
-          sum by (job, instance, application, transaction) (rate(arm_transactions_failed_total[15m]))
-            / sum by (job, instance, application, transaction) (rate(arm_transaction_duration_seconds_count[15m]))
+          (sum by (job, instance, application, transaction) (
+            increase(arm_transactions_failed_unexpectedly_total[15m]) or increase(arm_transactions_failed_total[15m])
+          ) >= 10)
+            / sum by (job, instance, application, transaction) (increase(arm_transaction_duration_seconds_count[15m]))
             > 0.05
-          and sum by (job, instance, application, transaction) (rate(arm_transactions_failed_total[5m]))
+          and sum by (job, instance, application, transaction) (
+            rate(arm_transactions_failed_unexpectedly_total[5m]) or rate(arm_transactions_failed_total[5m])
+          )
             / sum by (job, instance, application, transaction) (rate(arm_transaction_duration_seconds_count[5m]))
             > 0.025
         for: 10m
@@ -34,16 +43,17 @@ groups:
       - alert: ArmTransactionStuck
         expr: |
           max by (job, instance, application, transaction) (
-            arm_transaction_oldest_open_age_seconds{transaction!~"smb2.(change_notify|lock)"}
+            arm_transaction_oldest_open_age_seconds{transaction!~"smb2.(change_notify|lock)|smb.connect"}
           ) > 300
         labels: {severity: warning}
         annotations:
           summary: "A {{ $labels.transaction }} on {{ $labels.instance }} has been open for over 5 minutes."
+      # An office is silent at night, and over a long weekend.
       - alert: ArmLogSilent
-        expr: arm_log_last_record_age_seconds > 3600
+        expr: arm_log_last_record_age_seconds > 5 * 24 * 3600
         labels: {severity: info}
         annotations:
-          summary: "Nothing has been recorded on {{ $labels.instance }} for an hour."
+          summary: "Nothing has been recorded on {{ $labels.instance }} for 5 days."
 
   - name: arm-measurement
     rules:

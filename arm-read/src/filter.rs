@@ -95,6 +95,11 @@ impl<V> Selected<V> {
         &self.filter
     }
 
+    /// Whether the filter itself reads labels.
+    pub fn selects_by_labels(&self) -> bool {
+        self.wants_labels
+    }
+
     /// Whether the filter has left nothing.
     pub fn is_starved(&self) -> bool {
         !self.is_all && !self.any && self.lasting.is_empty()

@@ -30,6 +30,7 @@ fn a_staged_install_holds_everything_and_never_names_its_stage() {
         "bin/arm-watch",
         "share/man/man1/arm-watch.1",
         "share/arm/arm-watch.service",
+        "share/arm/grafana-dashboard.json",
         "share/man/man1/arm-nfstrace-record.1",
         "share/bash-completion/completions/arm-nfstrace",
         "include/arm.h",

@@ -1,5 +1,7 @@
 //! `arm-report serve --metrics` behind real recorders, and in front of a real Prometheus.
 
+mod dashboard;
+
 use std::net::SocketAddr;
 use std::{fs, iter};
 

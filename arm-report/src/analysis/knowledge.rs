@@ -1,6 +1,7 @@
 //! What is known of our own sources' names, and the advice that goes with each cause.
 
 use arm_log::state::StateKind;
+use arm_read::filter::is_match;
 
 const MS: f64 = 1e6;
 
@@ -21,7 +22,7 @@ pub const DETAILS: [&str; 7] = ["subop", "ioctl", "action", "error", "file", "xi
 pub const HOLDERS: [(&str, &str); 2] = [("holder_user", "user"), ("holder_client", "client")];
 
 /// Clients get these errors all day, as when they look for a `desktop.ini`.
-pub const ROUTINE_ERRORS: [&str; 8] = [
+pub const ROUTINE_ERRORS: [&str; 10] = [
     "*NOT_FOUND",
     "*NO_SUCH*",
     "*NOENT",
@@ -29,8 +30,15 @@ pub const ROUTINE_ERRORS: [&str; 8] = [
     "*NOT_SUPP*",
     "*COLLISION",
     "*EXIST",
+    "*IS_A_DIRECTORY",
+    "*INVALID_DEVICE_REQUEST",
     "aborted",
 ];
+
+/// Whether `error` is one of the [`ROUTINE_ERRORS`].
+pub fn is_routine(error: &str) -> bool {
+    ROUTINE_ERRORS.iter().any(|glob| is_match(glob, error))
+}
 
 /// What a piece of advice is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use arm_read::input::follow::{Begin, Progress};
-use arm_read::stream::View;
 use jiff::Timestamp;
 
 use super::board::Board;
@@ -81,7 +80,9 @@ impl Feed {
         if is_asked {
             let pairing = &mut self.live.pairing;
             // Waiting for a parent brings nothing but its labels.
-            if !pairing.so_far().0.wants_labels() {
+            let figures = pairing.so_far().0;
+            let is_split = figures.view.metrics.as_ref().is_some_and(Metrics::is_split_by_labels);
+            if !is_split && !figures.selects_by_labels() {
                 pairing.stop_waiting(now_ns())?;
             }
             Metrics::refresh(&mut self.live, now_ns())?;

@@ -36,13 +36,45 @@ tests:
           - exp_labels: {instance: fs1, transaction: read, severity: warning}
             exp_annotations: {summary: 10% of read on fs1 fail.}
 
+  - name: an office, where only the writes of fs1 are in trouble
+    interval: 1m
+    input_series:
+      - {series: 'arm_transaction_duration_seconds_count{instance="fs1",transaction="smb2.write"}', values: 0+100x30}
+      - {series: 'arm_transactions_failed_total{instance="fs1",transaction="smb2.write"}', values: 0+30x30}
+      - {series: 'arm_transactions_failed_unexpectedly_total{instance="fs1",transaction="smb2.write"}', values: 0+10x30}
+      - {series: 'arm_transaction_duration_seconds_count{instance="fs2",transaction="smb2.create"}', values: 0+100x30}
+      - {series: 'arm_transactions_failed_total{instance="fs2",transaction="smb2.create"}', values: 0+40x30}
+      - {series: 'arm_transactions_failed_unexpectedly_total{instance="fs2",transaction="smb2.create"}', values: 0+1x30}
+      - {series: 'arm_transaction_duration_seconds_count{instance="fs2",transaction="smb2.session_setup"}', values: 0+2x30}
+      - {series: 'arm_transactions_failed_total{instance="fs2",transaction="smb2.session_setup"}', values: 0+0.25x30}
+      - {series: 'arm_transactions_failed_unexpectedly_total{instance="fs2",transaction="smb2.session_setup"}', values: 0+0.25x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="send_wait",le="1"}', values: 0+9x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="send_wait",le="2.5"}', values: 0+10x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="send_wait",le="+Inf"}', values: 0+10x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="smb.connect",le="1"}', values: 0+9x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="smb.connect",le="2.5"}', values: 0+10x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="smb.connect",le="+Inf"}', values: 0+10x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="lease_break",le="1"}', values: 0+9x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="lease_break",le="2.5"}', values: 0+10x30}
+      - {series: 'arm_transaction_duration_seconds_bucket{instance="fs2",transaction="lease_break",le="+Inf"}', values: 0+10x30}
+      - {series: 'arm_transaction_oldest_open_age_seconds{instance="fs2",transaction="smb.connect"}', values: 0+60x30}
+      - {series: 'arm_log_last_record_age_seconds{instance="fs3"}', values: 220000+60x30}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{instance!="fs1"}[30m])', eval_time: 30m}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: ArmTransactionsFailing
+        exp_alerts:
+          - exp_labels: {instance: fs1, transaction: smb2.write, severity: warning}
+            exp_annotations: {summary: 10% of smb2.write on fs1 fail.}
+
   - name: gauges
     interval: 1m
     input_series:
       - {series: 'arm_transaction_oldest_open_age_seconds{instance="fs1",transaction="read"}', values: 0+60x10}
       - {series: 'arm_transaction_oldest_open_age_seconds{instance="fs2",transaction="read"}', values: 2x10}
       - {series: 'arm_transaction_oldest_open_age_seconds{instance="fs2",transaction="smb2.change_notify"}', values: 0+60x10}
-      - {series: 'arm_log_last_record_age_seconds{instance="fs1"}', values: 3300+60x10}
+      - {series: 'arm_log_last_record_age_seconds{instance="fs1"}', values: 431700+60x10}
       - {series: 'arm_log_last_record_age_seconds{instance="fs2"}', values: 0+60x10}
       - {series: 'up{job="arm",instance="fs1"}', values: 0x10}
       - {series: 'up{job="arm",instance="fs2"}', values: 1x5 0x4}
@@ -58,7 +90,7 @@ tests:
         alertname: ArmLogSilent
         exp_alerts:
           - exp_labels: {instance: fs1, severity: info}
-            exp_annotations: {summary: Nothing has been recorded on fs1 for an hour.}
+            exp_annotations: {summary: Nothing has been recorded on fs1 for 5 days.}
       - eval_time: 9m
         alertname: ArmMetricsDown
         exp_alerts:

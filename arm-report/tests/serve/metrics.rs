@@ -57,6 +57,21 @@ fn totals_count_like_the_transactions_that_they_stand_for() {
 }
 
 #[test]
+fn routine_errors_are_failures_but_no_unexpected_ones() {
+    let mut log = Log::new();
+    for error in ["NT_STATUS_OBJECT_NAME_NOT_FOUND", "NFS3ERR_NOENT", "NT_STATUS_DISK_FULL", ""] {
+        let number = log.start("open", 0, "");
+        log.record("stop", 5, &format!("{number} 2 error=\"{error}\""));
+    }
+    for error in ["NT_STATUS_OBJECT_NAME_NOT_FOUND", "EIO"] {
+        log.record("totals", 9, &format!("6 7 1 10 10 0 10 10 1 1 1:10 error=\"{error}\""));
+    }
+    let page = page(&log.close(), &[]);
+    assert_eq!(page.values("arm_transactions_failed_total", ""), ["24"]);
+    assert_eq!(page.values("arm_transactions_failed_unexpectedly_total", ""), ["12"]);
+}
+
+#[test]
 fn outcomes_quantities_and_losses_are_counted() {
     let mut log = Log::new();
     for (status, attrs) in [(0, "delta=10"), (1, "delta=-25"), (2, "delta=1"), (2, ""), (3, "")] {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use arm_log::Status;
 use arm_read::catalog::PathId;
-use arm_read::filter::is_match;
 use rustc_hash::FxHashSet;
 
 use super::Evidence;
@@ -12,7 +11,7 @@ use super::parties;
 use super::sample::{ENOUGH, Tree};
 use super::times::{Times, best_run, length_ns};
 use crate::analysis::capture::Kind;
-use crate::analysis::knowledge::ROUTINE_ERRORS;
+use crate::analysis::knowledge::is_routine;
 use crate::analysis::likelihood::divergence_between;
 use crate::analysis::mark::Mark;
 
@@ -45,10 +44,6 @@ pub(super) struct Failures<'a> {
 
 pub(super) fn failed(tree: &Tree<'_>) -> f64 {
     tree.weight * tree.facts.failed as f64
-}
-
-fn is_routine(error: &str) -> bool {
-    ROUTINE_ERRORS.iter().any(|glob| is_match(glob, error))
 }
 
 fn judge<'a>(

@@ -40,6 +40,11 @@ impl Metrics {
         Ok(Self { table, open: Vec::new(), status: LogStatus::default(), serving_since: None })
     }
 
+    /// Whether a series depends on labels, which a transaction may have to inherit.
+    pub(super) fn is_split_by_labels(&self) -> bool {
+        self.table.is_split_by_labels()
+    }
+
     /// Brings the gauges in `live`'s metrics, if it has any, up to the wall clock `now_ns`.
     pub(super) fn refresh(live: &mut Live<Figures>, now_ns: i64) -> anyhow::Result<()> {
         let Some(mut metrics) = live.pairing.so_far().0.view.metrics.take() else { return Ok(()) };

@@ -9,6 +9,7 @@ use arm_read::stream::{Item, Measure, View};
 use rustc_hash::FxHashMap;
 
 use super::labels::{Detail, Labeller};
+use crate::analysis::knowledge::is_routine;
 
 /// The buckets' upper bounds: 1, 2.5 and 5 times each power of ten, from 1 µs to 100 s.
 pub(super) const BOUNDS_NS: [u64; 25] = {
@@ -44,6 +45,8 @@ pub(super) struct Series {
     pub(super) buckets: [u64; BOUNDS_NS.len() + 1],
     pub(super) total_ns: u128,
     pub(super) failed: u64,
+    /// Those of the failed whose error is no routine one.
+    pub(super) failed_unexpectedly: u64,
     pub(super) aborted: u64,
     pub(super) unfinished: u64,
     pub(super) quantities: Vec<Quantity>,
@@ -112,6 +115,10 @@ impl Table {
         })
     }
 
+    pub(super) fn is_split_by_labels(&self) -> bool {
+        self.labeller.wants_labels()
+    }
+
     /// The index of the series for `item`, and whether that has all of its labels.
     fn place(&mut self, item: &Item<'_>, catalog: &Catalog) -> (usize, bool) {
         let (mut detail, mut room) = (Detail::All, self.limit);
@@ -135,14 +142,20 @@ impl Table {
     }
 }
 
+fn has_routine_error(item: &Item<'_>, catalog: &Catalog) -> bool {
+    catalog.find_key("error").and_then(|key| item.labels.get(key)).is_some_and(|it| is_routine(it))
+}
+
 impl View for Table {
+    /// For `error`, if for nothing else.
     fn wants_labels(&self) -> bool {
-        self.labeller.wants_labels()
+        true
     }
 
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {
         let (index, is_whole) = self.place(item, catalog);
         let series = &mut self.series[index];
+        let failed_before = series.failed;
         let count = match item.measure {
             Measure::Finished(finished) => {
                 series.count(finished.duration_ns, 1);
@@ -160,6 +173,9 @@ impl View for Table {
                 return Ok(());
             }
         };
+        if series.failed > failed_before && !has_routine_error(item, catalog) {
+            add(&mut series.failed_unexpectedly, series.failed - failed_before);
+        }
         add(&mut self.overflow_transactions, if is_whole { 0 } else { count });
         for &(key, value) in item.quantities {
             self.overflow_quantities += u64::from(!series.add_quantity(key, value, catalog));
@@ -191,7 +207,7 @@ impl<'a> InFlight<'a> {
 
 impl View for InFlight<'_> {
     fn wants_labels(&self) -> bool {
-        self.table.wants_labels()
+        self.table.is_split_by_labels()
     }
 
     fn item(&mut self, item: &Item<'_>, catalog: &Catalog) -> anyhow::Result<()> {

@@ -93,6 +93,8 @@ impl Metrics {
             self.table.series.iter().try_for_each(|it| page.sample(&[&it.labels], count(it)))
         };
         write("arm_transactions_failed_total", "Stopped as failed.", |it| it.failed)?;
+        let help = "Stopped as failed, but not with a routine error such as a missing file.";
+        write("arm_transactions_failed_unexpectedly_total", help, |it| it.failed_unexpectedly)?;
         write("arm_transactions_aborted_total", "Stopped as aborted.", |it| it.aborted)?;
         let help = "Still open when their process exited, or had been silent for a day.";
         write("arm_transactions_unfinished_total", help, |it| it.unfinished)

@@ -44,6 +44,14 @@ install: $(if $(SUDO_USER),,$(if $(shell command -v $(CARGO)),all))
 uninstall:
 	@packaging/install.sh uninstall
 
+# test-deb tries the packages in a clean Debian root. It needs root and mmdebstrap.
+.PHONY: deb test-deb
+deb: all
+	@packaging/deb.sh "$(RELEASE)" "$(TARGET)/debian"
+
+test-deb: deb
+	@tests/debian/run.sh "$(TARGET)/debian" "$(TARGET)/debian-root"
+
 demo: $(TARGET)/demo/file_server $(TARGET)/demo/file_client
 	@examples/demo.sh $^ $(TARGET)/debug/arm-report
 

@@ -4,6 +4,7 @@
 
 mod destination;
 mod moment;
+pub mod processes;
 mod running;
 
 pub use destination::{Destination, draft_of, is_draft};

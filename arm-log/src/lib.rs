@@ -17,6 +17,7 @@ pub mod packed;
 pub mod parse;
 mod record;
 pub mod room;
+pub mod samba;
 pub mod shorten;
 pub mod state;
 mod tally;

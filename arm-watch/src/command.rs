@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::{self, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use clap::Parser;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::host::discover::Discovery;
 use crate::say::say;
 use crate::scribe::Scribe;
 use crate::watcher::Watcher;
@@ -34,6 +36,9 @@ pub struct Cli {
     /// Explain the transactions that last this long or longer
     #[arg(long, value_name = "LENGTH", default_value = "10ms", value_parser = arm_cli::slow_ns)]
     slow: u64,
+    /// Only print the ids of the processes that can be watched, for `arm-report doctor`
+    #[arg(long, hide = true)]
+    list: bool,
     /// Run this, and stop when it ends. Its exit status becomes ours
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -60,6 +65,12 @@ impl Cli {
         let allow_all_files =
             || setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
         let _ = allow_all_files();
+        if self.list {
+            for pid in Discovery::new(logs)?.list() {
+                writeln!(io::stdout(), "{pid}")?;
+            }
+            return Ok(ExitCode::SUCCESS);
+        }
         let watcher = Watcher::new(logs, self.slow, Scribe::start(&self.output, self.slow)?)?;
 
         let Some((program, arguments)) = self.command.split_first() else {

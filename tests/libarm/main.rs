@@ -4,6 +4,7 @@ mod abi;
 mod capacity;
 mod changes;
 mod clocks;
+mod doctor;
 mod examples;
 mod fifo;
 mod following;

@@ -10,8 +10,9 @@ use crate::pages;
 
 /// Commands with these words need more than a log: a terminal, a peer, a kernel or a time of day.
 /// They have tests of their own, so here only their arguments are checked.
-const NEEDS_MORE: [&str; 11] = [
+const NEEDS_MORE: [&str; 12] = [
     "arm-watch",
+    "doctor",
     "serve",
     "stat",
     "top",

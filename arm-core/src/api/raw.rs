@@ -31,8 +31,18 @@ pub use crate::shared::link::LinkParts;
 pub use crate::shared::memory::with_memory;
 pub use crate::shared::registry::LabelRules;
 use crate::shared::run::Run;
-use crate::shared::settings::FileNames;
+use crate::shared::settings::{FileNames, Settings};
 pub use crate::shared::trouble::{follow_stderr, warn};
+
+/// The space that a log and its old files may take, if a process with these variables rotates it.
+pub fn rotation_bytes<'a>(variable: impl Fn(&str) -> Option<&'a std::ffi::OsStr>) -> Option<u64> {
+    let with = |settings: Settings, name| {
+        let changed = variable(name).map(|it| settings.clone().with_variable(name, it)?.checked());
+        changed.and_then(Result::ok).unwrap_or(settings)
+    };
+    let settings = ["ARM_LOG_MAX", "ARM_LOG_KEEP"].into_iter().fold(Settings::default(), with);
+    Some(settings.log_max_bytes?.saturating_mul(u64::from(settings.log_keep) + 1))
+}
 
 /// Whether transactions go anywhere: to a log or to a module.
 pub fn is_recording() -> bool {

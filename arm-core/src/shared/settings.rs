@@ -197,7 +197,11 @@ impl Settings {
         Ok(thresholds.map(|thresholds| Rules { thresholds, interval_ns, kept_only }))
     }
 
-    fn with_variable(mut self, name: &str, value: &OsStr) -> Result<Self, SettingsError> {
+    pub(crate) fn with_variable(
+        mut self,
+        name: &str,
+        value: &OsStr,
+    ) -> Result<Self, SettingsError> {
         let text = value.to_string_lossy().trim().to_ascii_lowercase();
         let expected = |what: &str| SettingsError(format!("expected {what}"));
         let bytes = || parse_bytes(&text).ok_or_else(|| expected("a size such as 64M"));

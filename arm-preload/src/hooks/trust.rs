@@ -4,20 +4,14 @@
 //! checked, by reads that cannot fault.
 
 use std::ffi::{CStr, c_char};
-use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arm_core::raw;
+use arm_log::samba::{ALLOWED_VERSION, IN_THIS_VERSION, KNOWN_VERSIONS, series};
 
 use super::aside;
 use crate::server;
-
-/// Up to 4.14 the two functions for encryption had another argument.
-const KNOWN_VERSIONS: RangeInclusive<(u32, u32)> = (4, 15)..=(4, 25);
-
-/// The setting that names one more.
-const ALLOWED_VERSION: &str = "ARM_SAMBA_VERSION";
 
 const REFUSED: u8 = 0;
 const UNCHECKED: u8 = 1;
@@ -57,16 +51,10 @@ impl Trust {
     fn decide(&self, is_as_expected: bool) -> bool {
         self.state.store(if is_as_expected { TRUSTED } else { REFUSED }, Relaxed);
         if !is_as_expected {
-            raw::blind_spot(&format!("{}, in this version of Samba", self.shows));
+            raw::blind_spot(&format!("{}, {IN_THIS_VERSION}", self.shows));
         }
         is_as_expected
     }
-}
-
-/// The first two numbers of a version such as `4.17.12-Debian`.
-fn series(version: &str) -> Option<(u32, u32)> {
-    let mut numbers = version.trim().split('.').map_while(|number| number.parse().ok());
-    numbers.next().zip(numbers.next())
 }
 
 fn samba_version() -> String {
@@ -107,9 +95,9 @@ pub(super) fn judge_version() {
                 "Samba version {version:?} is unknown, so only the wire is measured: no users, no \
                  disk calls of pool threads, and encrypted requests count as lost"
             ));
-            raw::blind_spot(
-                "users, encrypted requests and the disk calls of pool threads, in this version of Samba",
-            );
+            raw::blind_spot(&format!(
+                "users, encrypted requests and the disk calls of pool threads, {IN_THIS_VERSION}"
+            ));
             REFUSED
         }
     };

@@ -4,6 +4,7 @@ mod busiest;
 mod check;
 mod diagnose;
 mod diff;
+mod doctor;
 mod export;
 mod histogram;
 mod history;
@@ -81,6 +82,8 @@ enum Command {
     Serve(serve::ServeArgs),
     /// Asks a stat exporter for its NFS requests' counts and times
     Stat(stat::StatArgs),
+    /// Checks a set-up, and says how to mend it
+    Doctor(doctor::DoctorArgs),
     /// Records a command into a fresh log, then reports on it
     Run(run::RunArgs),
     /// Prints, as a log, what dead processes left unwritten in their ARM_SPOOL
@@ -127,6 +130,7 @@ impl Cli {
             Some(Command::Top(args)) => top::top(&args),
             Some(Command::Serve(args)) => serve::serve(&args),
             Some(Command::Stat(args)) => stat::stat(&args),
+            Some(Command::Doctor(args)) => doctor::doctor(&args),
             Some(Command::Run(args)) => run::run(args),
             Some(Command::Recover(args)) => recover::recover(&args),
             Some(Command::Html(args)) => html::html(&args),

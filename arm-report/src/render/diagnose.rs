@@ -320,7 +320,7 @@ impl Told<'_> {
 }
 
 /// For a shell.
-fn quoted(word: &str) -> String {
+pub(crate) fn quoted(word: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./:=,@+".contains(c);
     match word.chars().all(is_plain) && !word.is_empty() {
         true => word.to_owned(),

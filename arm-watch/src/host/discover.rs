@@ -3,12 +3,13 @@
 //! Each run starts a thread with a name of its own, also in a forked child. So the kernel's latest
 //! thread id says when to look, and where.
 
-use std::fs::{self, File};
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
+use arm_cli::processes::{WRITER, is_among, seen_from_here};
 use arm_core::raw::board::{Field, MAGIC, SLOTS, WORDS};
 use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process, Stat};
 use procfs::{FromRead, ProcError, ProcResult};
@@ -23,8 +24,6 @@ use super::{Host, Target, comm, ids_in, name_process};
 use crate::budget::Budget;
 use crate::machine::process_cpu_ns;
 use crate::say::{Lack, say_once};
-
-pub(crate) const WRITER: &str = "arm-writer";
 
 /// A writer names itself before it first sleeps. Until then, a new thread is looked at after these times.
 const RETRIES_NS: [u64; 5] = [1, 4_000_000, 20_000_000, 200_000_000, 2_000_000_000];
@@ -53,6 +52,8 @@ pub(crate) struct Discovery {
     /// The threads that the last sweep met, and the writers found since.
     known: FxHashSet<i32>,
     sweep_at_ns: u64,
+    /// Whether a process is told that it is watched.
+    tells: bool,
 }
 
 impl Discovery {
@@ -68,7 +69,13 @@ impl Discovery {
             young,
             known,
             sweep_at_ns: 0,
+            tells: true,
         })
+    }
+
+    /// The processes that could be watched now. It changes nothing in them.
+    pub(crate) fn list(self) -> Vec<i32> {
+        Self { tells: false, ..self }.poll(0).iter().map(|host| host.target.process.pid).collect()
     }
 
     /// The runs of processes that have a new writer. Some may have been given before.
@@ -176,8 +183,10 @@ impl Discovery {
             let (process, memory) = (Process::new(pid).ok()?, Arc::clone(&memory));
             // Its memory is still there, so that folder is not a successor's.
             let board = Board::new(fields, slots).filter(Board::is_alive)?;
-            // Without this, only async transactions go unexplained.
-            let _ = memory.write_at(&1u64.to_ne_bytes(), is_watched_at);
+            if self.tells {
+                // Without this, only async transactions go unexplained.
+                let _ = memory.write_at(&1u64.to_ne_bytes(), is_watched_at);
+            }
             let (code, peers, threads) = Default::default();
             Some(Host {
                 board,
@@ -193,27 +202,4 @@ fn has_open(process: &Process, logs: &[PathBuf]) -> bool {
     let is_log =
         |target| matches!(target, procfs::process::FDTarget::Path(path) if is_among(&path, logs));
     process.fd().is_ok_and(|files| files.flatten().any(|file| is_log(file.target)))
-}
-
-/// A path that the process had before any `chroot`.
-fn seen_from_here(pid: i32, path: PathBuf) -> PathBuf {
-    match fs::read_link(format!("/proc/{pid}/ns/mnt")).ok()
-        == fs::read_link("/proc/self/ns/mnt").ok()
-    {
-        true => path.canonicalize().unwrap_or(path),
-        false => {
-            Path::new(&format!("/proc/{pid}/root")).join(path.strip_prefix("/").unwrap_or(&path))
-        }
-    }
-}
-
-/// Whether `path` is one of `logs` or lies in one. Rotation may have taken the file itself away.
-fn is_among(path: &Path, logs: &[PathBuf]) -> bool {
-    let id = |path: &Path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
-    let place = |path: &Path| Some((id(path.parent()?)?, path.file_name()?.to_owned()));
-    let (outwards, own_place) = (Vec::from_iter(path.ancestors().filter_map(id)), place(path));
-    logs.iter().any(|log| {
-        id(log).is_some_and(|log| outwards.contains(&log))
-            || own_place.is_some() && place(log) == own_place
-    })
 }

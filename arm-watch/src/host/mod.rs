@@ -11,6 +11,7 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
+pub(crate) use arm_cli::processes::{comm, ids_in};
 use procfs::process::{Process, Stat, Status};
 use rustc_hash::FxHashMap;
 
@@ -103,19 +104,4 @@ fn thread_in(process: &Process, inner: u32) -> Option<i32> {
 /// `process backup (812)`
 pub(crate) fn name_process(pid: i32) -> Option<String> {
     Some(format!("process {} ({pid})", comm(pid)?))
-}
-
-/// The name of a process, or of any thread.
-pub(crate) fn comm(id: i32) -> Option<String> {
-    Some(
-        String::from_utf8_lossy(fs::read(format!("/proc/{id}/comm")).ok()?.trim_ascii_end()).into(),
-    )
-}
-
-/// The processes in `/proc`, or the threads in a `task` folder.
-pub(crate) fn ids_in(folder: &str) -> impl Iterator<Item = i32> + use<> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .filter_map(|it| it.ok()?.file_name().to_str()?.parse().ok())
 }

@@ -7,11 +7,11 @@ mod survey;
 
 use std::cmp::Reverse;
 
+use arm_cli::processes::WRITER;
 use arm_core::raw::monotonic_ns;
 use procfs::process::{FDTarget, Process, Stat};
 
 use crate::budget::Budget;
-use crate::host::discover::WRITER;
 use crate::host::{name_process, thread_stat};
 use crate::look;
 pub(crate) use quotas::{Quotas, Throttling};

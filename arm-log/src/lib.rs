@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod attrs;
+pub mod control;
 pub mod duration;
 pub mod histogram;
 pub mod label_rules;

@@ -123,7 +123,7 @@ impl<'a> Attrs<'a> {
 
     /// The same without the labels of `keys`. They may be put in `room`.
     #[inline(always)]
-    pub(crate) fn without(mut self, keys: &[&[u8]], room: &'a mut Vec<Word>) -> Self {
+    pub fn without(mut self, keys: &[&[u8]], room: &'a mut Vec<Word>) -> Self {
         if keys.is_empty() {
             return self;
         }

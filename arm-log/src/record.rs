@@ -151,6 +151,10 @@ pub enum Fields<S, A, T> {
     Lost {
         count: u64,
     },
+    /// So many more transactions were left out by `arm-report set --pause`.
+    Paused {
+        count: u64,
+    },
     Totals(T),
     End {
         application: u32,
@@ -208,6 +212,7 @@ impl<S, A, T> Line<Fields<S, A, T>> {
             }
             Fields::Discard { number } => Fields::Discard { number },
             Fields::Lost { count } => Fields::Lost { count },
+            Fields::Paused { count } => Fields::Paused { count },
             Fields::Totals(fields) => Fields::Totals(totals(fields)),
             Fields::End { application } => Fields::End { application },
             Fields::Exit => Fields::Exit,

@@ -87,6 +87,7 @@ fn kind<S, A, T>(body: &Fields<S, A, T>) -> &'static [u8] {
         Fields::Stop { .. } => b"stop",
         Fields::Discard { .. } => b"discard",
         Fields::Lost { .. } => b"lost",
+        Fields::Paused { .. } => b"paused",
         Fields::Totals(_) => b"totals",
         Fields::End { .. } => b"end",
         Fields::Exit => b"exit",
@@ -142,7 +143,7 @@ fn write_fields(body: &Fields<impl Spell, impl Spell, impl Spell>, out: &mut Vec
             push_part(attrs, out);
         }
         Fields::Discard { number } => push_number(number, out),
-        Fields::Lost { count } => push_number(count, out),
+        Fields::Lost { count } | Fields::Paused { count } => push_number(count, out),
         Fields::Totals(totals) => push_part(totals, out),
         Fields::End { application } => push_number(application, out),
         Fields::Exit => {}

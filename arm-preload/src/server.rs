@@ -106,6 +106,7 @@ pub(crate) fn activate(program: &str) {
         }
     };
     raw::label_rules(rules);
+    raw::supply_file_names();
     class::begin(program);
     if raw::is_recording() {
         SERVER.get_or_init(tracker);

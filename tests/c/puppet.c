@@ -128,6 +128,18 @@ static long is_privileged(long unused)
     return getauxval(AT_SECURE);
 }
 
+static long change_user(long user)
+{
+    CHECK(seteuid(user) == 0);
+    return 0;
+}
+
+static long change_root(long unused)
+{
+    CHECK(chroot(".") == 0);
+    return unused;
+}
+
 static long leave_at_once(long status)
 {
     _exit(status);
@@ -156,6 +168,8 @@ static const struct {
     {"limit_file_size", limit_file_size},
     {"private_kb", memory},
     {"is_privileged", is_privileged},
+    {"seteuid", change_user},
+    {"chroot", change_root},
     {"_exit", leave_at_once},
     {"abort", crash},
 };

@@ -85,3 +85,22 @@ fn replies_to_a_client_that_does_not_read_wait_for_room() {
     // Those that queued behind the first have waited too.
     assert!(tree.cell("nfsd.v4.compound;send_wait", "count") >= 2);
 }
+
+#[test]
+#[ignore = "needs root, nfs-ganesha-vfs, rpcbind and iproute2"]
+fn file_names_can_be_set_while_it_runs() {
+    let server = Ganesha::start();
+    let mut client = Client::connect(&server);
+    for (xid, (names, file)) in (1..).zip([("0", "before"), ("1", "named"), ("0", "after")]) {
+        fs::write(server.scratch.path(&format!("export/{file}")), "text").unwrap();
+        server.scratch.arm_report(&["set", "arm.log", "--file-names", names]).succeed();
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        client.send(xid, 4, 1, &compound(file, &[read(0, 4)]));
+        client.receive();
+        // Its stop is recorded after its reply is sent.
+        wait_until("it is logged", || server.scratch.log().count("disk_read") == u64::from(xid));
+    }
+    let log = fs::read_to_string(server.stop().path("arm.log")).unwrap();
+    let named = ["before", "named", "after"].map(|name| log.contains(&format!("file={name:?}")));
+    assert_eq!(named, [false, true, false]);
+}

@@ -19,6 +19,7 @@ mod memory;
 mod modules;
 mod privileges;
 mod rotation;
+mod set;
 mod settings;
 mod spool;
 mod thinning;

@@ -7,6 +7,7 @@ mod labels;
 mod observers;
 mod requests;
 mod rows;
+mod set;
 mod settings;
 mod versions;
 mod waits;

@@ -152,7 +152,7 @@ impl Run {
             Body::Discard { number } => drop(self.open.remove(&number)),
             Body::Lost { count } => self.lost += count,
             Body::Exit => self.exited = true,
-            Body::Blind { .. } | Body::Totals(_) | Body::End { .. } => {}
+            Body::Blind { .. } | Body::Paused { .. } | Body::Totals(_) | Body::End { .. } => {}
             Body::State { .. } | Body::Watch { .. } => {}
         }
         Ok(())

@@ -20,6 +20,7 @@ pub use crate::life::declare::{blind_spot, label_rules};
 pub use crate::life::define::{
     between_forks, class, class_variant, end, init, is_live, is_plain, is_startable, lasting_class,
 };
+pub use crate::os::control_file::distrust;
 pub use crate::os::memory::map_array;
 pub use crate::os::process::{monotonic_ns, unix_ns};
 pub use crate::os::reserve::{Allocator, has_headroom};
@@ -27,11 +28,12 @@ pub use crate::os::tls::with_spare_words;
 pub use crate::shared::board;
 pub use crate::shared::buffer::attribute::{Attribute, Pen, Short, ShortKey, ShortRoom};
 pub use crate::shared::buffer::handles::Handle;
+pub use crate::shared::file_names::{supply_file_names, wants_file_names};
 pub use crate::shared::link::LinkParts;
 pub use crate::shared::memory::with_memory;
 pub use crate::shared::registry::LabelRules;
 use crate::shared::run::Run;
-use crate::shared::settings::{FileNames, Settings};
+use crate::shared::settings::Settings;
 pub use crate::shared::trouble::{follow_stderr, warn};
 
 /// The space that a log and its old files may take, if a process with these variables rotates it.
@@ -47,9 +49,4 @@ pub fn rotation_bytes<'a>(variable: impl Fn(&str) -> Option<&'a std::ffi::OsStr>
 /// Whether transactions go anywhere: to a log or to a module.
 pub fn is_recording() -> bool {
     Run::current().is_some()
-}
-
-/// Whether `ARM_FILE_NAMES` asks for the names of files.
-pub fn wants_file_names() -> bool {
-    Run::current().is_some_and(|run| run.setup.settings.file_names != FileNames::Nowhere)
 }

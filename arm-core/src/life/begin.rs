@@ -14,9 +14,10 @@ use crate::os::place::Root;
 use crate::os::thread::{ExitHook, KeepErrno, Undisturbed};
 use crate::os::{file_id, process, user};
 use crate::shared::clock::Counter;
+use crate::shared::file_names;
 use crate::shared::registry::{self, LabelRules};
 use crate::shared::run::Setup;
-use crate::shared::settings::{ModuleSource, Settings};
+use crate::shared::settings::{FileNames, ModuleSource, Settings};
 use crate::shared::trouble::{Trouble, warn_once};
 use crate::writer::c_module::Handlers;
 
@@ -97,6 +98,9 @@ fn set_up(mut settings: Settings, labels: LabelRules) -> io::Result<&'static Set
     let (counter, root) = (Counter::detect(), Root::now()?);
     let thread_exit =
         thread_exit().ok_or_else(|| io::Error::other("no thread-local key is left"))?;
+    let link = settings.log.as_deref().filter(|log| log.is_symlink());
+    let linked_log = link.and_then(|link| link.canonicalize().ok());
+    file_names::want(settings.file_names != FileNames::Nowhere);
     let setup = Setup {
         settings,
         counter,
@@ -105,6 +109,8 @@ fn set_up(mut settings: Settings, labels: LabelRules) -> io::Result<&'static Set
         program,
         thinning,
         label_rules,
+        labels,
+        linked_log,
         root,
         log: Descriptor::new(),
         stream_log: OnceLock::new(),

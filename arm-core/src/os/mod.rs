@@ -1,6 +1,7 @@
 //! The system calls that the recorder makes, and with them nearly all of its `unsafe`.
 
 pub(crate) mod brief;
+pub(crate) mod control_file;
 pub(crate) mod descriptor;
 pub(crate) mod file_id;
 pub(crate) mod memory;

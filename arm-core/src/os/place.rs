@@ -213,6 +213,11 @@ impl Place {
         Ok(folder.join(OsStr::from_bytes(self.name.get().to_bytes())))
     }
 
+    /// Whether `file` belongs to root or to the process's own user.
+    pub(super) fn trusts(&self, file: &Metadata) -> bool {
+        self.trusted.owns(file)
+    }
+
     fn aged(&self, age: u32) -> io::Result<Name> {
         Name::new(self.name.get().to_bytes(), age)
     }

@@ -4,6 +4,7 @@ pub mod board;
 pub(crate) mod buffer;
 pub(crate) mod clock;
 pub(crate) mod doorbell;
+pub(crate) mod file_names;
 pub(crate) mod lane;
 pub(crate) mod link;
 pub(crate) mod memory;

@@ -2,6 +2,7 @@
 
 use std::fs::Metadata;
 use std::io;
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -16,7 +17,7 @@ use super::buffer::handles::{Lessor, SLOTS, Slot};
 use super::clock::{ClockPair, Counter};
 use super::doorbell::Doorbell;
 use super::lane::{LANES, Lane};
-use super::registry::Definitions;
+use super::registry::{Definitions, LabelRules};
 use super::settings::Settings;
 use super::spool::Spool;
 use super::store::Store;
@@ -40,6 +41,9 @@ pub(crate) struct Setup {
     pub(crate) thinning: Option<Rules>,
     /// The attributes of its `process` lines.
     pub(crate) label_rules: Vec<Word>,
+    pub(crate) labels: LabelRules,
+    /// Where the log's path led at first, if it is a symbolic link. Control files lie there.
+    pub(crate) linked_log: Option<PathBuf>,
     pub(crate) host: Vec<u8>,
     pub(crate) program: Vec<u8>,
     pub(crate) root: Root,

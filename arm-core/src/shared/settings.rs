@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use arm_log::control::FileNames;
 use arm_log::duration;
 use arm_log::limits::{DEFAULT_INTERVAL_NS, INTERVALS_NS};
 use arm_log::thin::{FILE_KEY, Rules, Thresholds};
@@ -30,15 +31,6 @@ pub enum Overflow {
     Drop,
     /// It waits for as long as the writer makes progress.
     Wait,
-}
-
-/// Where the preload library logs the names of files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FileNames {
-    Nowhere,
-    /// Thinning leaves the label `file` out of its totals, whoever has set it.
-    OnKeptTrees,
-    Everywhere,
 }
 
 /// How the process records. Without a call to [`install`](Self::install), the first
@@ -217,12 +209,7 @@ impl Settings {
             "ARM_FLUSH" => self.flush = time("a time such as 100ms")?,
             "ARM_INTERVAL" => self.interval = time("a time such as 10s or 5m")?,
             "ARM_FILE_NAMES" => {
-                self.file_names = match text.as_str() {
-                    "0" | "no" | "off" | "false" => FileNames::Nowhere,
-                    "slow" => FileNames::OnKeptTrees,
-                    "1" | "yes" | "on" | "true" => FileNames::Everywhere,
-                    _ => return Err(expected("0, 1 or slow")),
-                }
+                self.file_names = text.parse().map_err(|_| expected("0, 1 or slow"))?;
             }
             "ARM_SLOW" => self.slow = Some(value.to_string_lossy().into()),
             "ARM_LOG_MAX" => self.log_max_bytes = Some(bytes()?),

@@ -21,6 +21,7 @@ pub(crate) enum Trouble {
     Memory,
     Exit,
     Module,
+    Control,
 }
 
 /// A child inherits it, and so does not repeat its parent's warnings.

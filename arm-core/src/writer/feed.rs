@@ -81,7 +81,7 @@ impl Feed {
                 survive(|| drop(self.module.take()));
             }
             Body::Process { .. } | Body::Totals(_) | Body::End { .. } => {}
-            Body::Blind { .. } | Body::State { .. } | Body::Watch { .. } => {}
+            Body::Blind { .. } | Body::Paused { .. } | Body::State { .. } | Body::Watch { .. } => {}
         }
     }
 

@@ -7,6 +7,7 @@
 mod attributes;
 mod behind;
 pub(crate) mod c_module;
+mod control;
 mod decimal;
 mod feed;
 mod file;
@@ -15,6 +16,7 @@ mod line_buffer;
 mod lines;
 mod output;
 pub(crate) mod path;
+mod plan;
 pub(crate) mod recover;
 mod rotate;
 mod spooling;

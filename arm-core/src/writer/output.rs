@@ -7,7 +7,8 @@ use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use arm_log::limits::LINE_BYTES;
-use arm_log::packed::Record;
+use arm_log::packed::{Attrs, Body, Record, Word};
+use arm_log::room::Room;
 use arm_log::shorten::{NAME_BYTES, write_shortened};
 use arm_log::write::write_record;
 
@@ -74,6 +75,8 @@ pub(super) struct Output {
     preamble: Pending,
     /// The `process` line of each write.
     header: Vec<u8>,
+    /// Its interval and attributes, once the settings have changed.
+    declared: Option<(Option<u64>, Vec<Word>)>,
 }
 
 impl Output {
@@ -95,7 +98,15 @@ impl Output {
             defined_before: 0,
             preamble: Pending::default(),
             header,
+            declared: None,
         }
+    }
+
+    /// Changes what later `process` lines say. The batch must have been delivered.
+    pub(super) fn declare(&mut self, interval_ns: Option<u64>, attrs: Vec<Word>) {
+        // A byte may take four in the log.
+        self.header.room(4 * attrs.as_flattened().len() + 64);
+        self.declared = Some((interval_ns, attrs));
     }
 
     /// Comes before each record is added.
@@ -176,7 +187,13 @@ impl Output {
     fn try_to_deliver(&mut self) -> io::Result<()> {
         let header = &mut self.header;
         header.clear();
-        write_record(&self.run.process_record(self.time_ns), header);
+        let mut process = self.run.process_record(self.time_ns);
+        if let (Body::Process { interval_ns, attrs, .. }, Some(declared)) =
+            (&mut process.body, &self.declared)
+        {
+            (*interval_ns, *attrs) = (declared.0, Attrs(&declared.1));
+        }
+        write_record(&process, header);
         if self.file.prepare(header.len() + self.batch.text.len() - self.batch.sent)? {
             self.preamble.clear();
             let missing = if self.batch.sent == 0 { self.defined_before } else { self.defined };

@@ -1,14 +1,21 @@
 //! What records pass through on their way to the output.
 
-use arm_log::packed::Record;
-use arm_log::thin::Thinner;
+use arm_log::control::{Change, FileNames};
+use arm_log::packed::{Body, Record, Word};
+use arm_log::thin::{FILE_KEY, Rules, Thinner};
 
 use super::feed::Feed;
 use super::output::Output;
+use super::plan::Plan;
 use crate::os::process;
+use crate::shared::file_names;
+use crate::shared::registry::Definitions;
 use crate::shared::run::Run;
 
 pub(super) struct Stages {
+    run: &'static Run,
+    /// Names that were supplied though nobody wants them are taken off, in this room.
+    nameless: Option<Vec<Word>>,
     feed: Option<Feed>,
     has_log: bool,
     thinner: Option<Thinner>,
@@ -21,7 +28,24 @@ impl Stages {
         let rules = run.setup.thinning.clone();
         let thinner = rules.map(|rules| Thinner::new(rules, run.pid));
         let (feed, has_log) = (settings.make_module().map(Feed::new), settings.log.is_some());
-        Self { feed, has_log, thinner, output: Output::new(run) }
+        let is_nameless = file_names::are_supplied() && settings.file_names == FileNames::Nowhere;
+        let nameless = is_nameless.then(Vec::new);
+        Self { run, nameless, feed, has_log, thinner, output: Output::new(run) }
+    }
+
+    /// Puts `changes` in force, after a flush and a delivery. The log has so many definitions.
+    pub(super) fn change(&mut self, changes: &[Change], defined: u32) {
+        let Plan { courses, interval_ns, attrs } = Plan::new(self.run.setup, changes);
+        self.output.declare(interval_ns, attrs);
+        self.nameless = courses.iter().all(|course| !course.unwritten.is_empty()).then(Vec::new);
+        let thinner = self.thinner.get_or_insert_with(|| {
+            let interval_ns = self.run.setup.settings.interval.as_nanos() as u64;
+            let rules =
+                Rules { thresholds: Default::default(), interval_ns, kept_only: Vec::new() };
+            Thinner::new(rules, self.run.pid)
+        });
+        thinner.change(courses, Definitions::all().take(defined as usize).map(|it| it.body));
+        self.read_wall_clock();
     }
 
     /// Comes before each pass, since the wall clock may have been set or the machine suspended.
@@ -41,6 +65,28 @@ impl Stages {
     /// `now_ns` is when it was made, whatever time it has been given.
     #[inline(always)]
     pub(super) fn push(&mut self, record: &Record<'_>, now_ns: u64) {
+        if self.nameless.is_some() && may_name_a_file(record) {
+            return self.push_nameless(record, now_ns);
+        }
+        self.pass_on(record, now_ns);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn push_nameless(&mut self, record: &Record<'_>, now_ns: u64) {
+        let mut room = self.nameless.take().unwrap_or_default();
+        let mut record = *record;
+        if let Some(attrs) = record.body.attrs_mut() {
+            *attrs = attrs.without(&[FILE_KEY], &mut room);
+        }
+        if !matches!(record.body, Body::Update { link: false, attrs, .. } if attrs.0.is_empty()) {
+            self.pass_on(&record, now_ns);
+        }
+        self.nameless = Some(room);
+    }
+
+    #[inline(always)]
+    fn pass_on(&mut self, record: &Record<'_>, now_ns: u64) {
         if let Some(feed) = &mut self.feed {
             feed.push(record);
         }
@@ -62,6 +108,9 @@ impl Stages {
         self.feed.iter_mut().for_each(Feed::flush);
         if let Some(thinner) = &mut self.thinner {
             thinner.advance(now_ns, &mut |kept| self.output.push_kept(kept));
+            if self.run.setup.thinning.is_none() && thinner.is_needless() {
+                self.thinner = None;
+            }
         }
     }
 
@@ -76,4 +125,11 @@ impl Stages {
             thinner.flush(&mut |kept| self.output.push_kept(kept));
         }
     }
+}
+
+/// This shows sooner in the words than in the attributes.
+#[inline(always)]
+fn may_name_a_file(record: &Record<'_>) -> bool {
+    let mut body = record.body;
+    body.attrs_mut().is_some_and(|attrs| attrs.0.contains(b"file\0\0\0\0"))
 }

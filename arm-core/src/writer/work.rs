@@ -4,10 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use arm_log::control::Change;
 use arm_log::packed::{Body, Record};
 use arm_log::room::{self, Room};
 use libc::c_void;
 
+use super::control::{self, Control};
 use super::forward::Forward;
 use super::path::{IfMissing, LogPath};
 use super::spooling;
@@ -17,8 +19,9 @@ use super::translate::Translator;
 use crate::os::{process, thread};
 use crate::shared::buffer::event::Kind;
 use crate::shared::buffer::merge::{Merge, Source};
-use crate::shared::clock::Timeline;
+use crate::shared::clock::{ClockPair, Timeline};
 use crate::shared::doorbell::Requests;
+use crate::shared::file_names;
 use crate::shared::lane::Lane;
 use crate::shared::registry::Definitions;
 use crate::shared::run::Run;
@@ -30,6 +33,9 @@ const LAST_THREAD_CHECK: Duration = Duration::from_millis(500);
 /// How often an idle writer looks at its log. No event tells of a deletion without a descriptor or
 /// an inotify instance in each process, and a user has only 128 of those.
 const ROTATION_CHECK: Duration = Duration::from_secs(20);
+
+/// How often a writer with a long `ARM_FLUSH` looks whether the names of files are wanted.
+const NAMES_CHECK: Duration = Duration::from_millis(500);
 
 /// Thinned records fill no batch, yet their memory must be freed as the pass goes.
 const MOST_UNDELIVERED: u32 = 8192;
@@ -52,6 +58,10 @@ pub(crate) extern "C" fn main(_: *mut c_void) -> *mut c_void {
 /// log that has been rotated away, whose space would otherwise stay taken.
 fn sleep(run: &'static Run, limit: Option<Duration>) {
     let path = LogPath::new(run);
+    // A spool would keep names that nobody has asked for.
+    if file_names::are_supplied() && run.setup.settings.spool.is_none() {
+        file_names::want(true);
+    }
     loop {
         let check = path.can_be_rotated().then_some(ROTATION_CHECK);
         if run.doorbell.sleep(limit.into_iter().chain(check).min()) {
@@ -79,6 +89,10 @@ struct Writer {
     /// The losses that have been written.
     lost: u64,
     served: Requests,
+    control: Control,
+    /// The changes that the stages follow, and the cutoff of the last pass.
+    in_force: Vec<Change>,
+    passed: ClockPair,
 }
 
 impl Writer {
@@ -101,6 +115,9 @@ impl Writer {
             classes: 0,
             lost: 0,
             served: Requests::default(),
+            control: Control::new(run),
+            in_force: Vec::new(),
+            passed: run.origin,
         }
     }
 
@@ -113,8 +130,9 @@ impl Writer {
     fn work(mut self) {
         let run = self.run;
         let period = ROTATION_CHECK.min(run.setup.settings.flush / 2);
+        self.control.look();
         loop {
-            let napped = run.doorbell.nap(period.min(self.longest_sleep().unwrap_or(period)));
+            let napped = self.nap(period.min(self.longest_sleep().unwrap_or(period)));
             let settled = napped
                 && run.doorbell.is_listening()
                 && !run.used_lanes().iter().any(Lane::is_busy);
@@ -131,11 +149,24 @@ impl Writer {
                 run.store.trim();
                 sleep(run, self.longest_sleep());
                 self.read_clocks();
+                self.control.look();
             } else if !active && !run.doorbell.is_listening() {
                 run.doorbell.listen();
                 run.used_lanes().iter().for_each(|lane| lane.ring.lower_limit());
             }
         }
+    }
+
+    /// Returns whether it slept for all of `length`.
+    fn nap(&mut self, mut length: Duration) -> bool {
+        while length > NAMES_CHECK && file_names::are_supplied() {
+            if !self.run.doorbell.nap(NAMES_CHECK) {
+                return false;
+            }
+            length -= NAMES_CHECK;
+            self.control.look();
+        }
+        self.run.doorbell.nap(length)
     }
 
     fn longest_sleep(&self) -> Option<Duration> {
@@ -166,20 +197,58 @@ impl Writer {
         self.run.doorbell.serve(requests);
     }
 
-    /// Returns the cutoff for a pass, in ticks and in nanoseconds.
-    fn read_clocks(&mut self) -> (u64, u64) {
+    /// Returns the cutoff for a pass.
+    fn read_clocks(&mut self) -> ClockPair {
         let now = self.run.setup.counter.read_pair();
         self.timeline.advance(now);
         self.run.spool().inspect(|spool| spool.set_clock(&self.timeline));
-        (now.ticks, now.ns)
+        now
     }
 
     /// Writes what the rings hold. Returns whether there was anything.
     fn pass(&mut self) -> bool {
-        let (cutoff, now_ns) = self.read_clocks();
-        let (lanes, words) = (self.run.used_lanes(), &*self.run.store.words);
+        let now = self.read_clocks();
         self.run.store.forget_shortage();
         self.stages.read_wall_clock();
+        self.control.look();
+        let active = self.follow_changes(now) | self.take_until(now.ticks);
+        self.passed = now;
+        let lost = self.write_losses(now.ns);
+        self.stages.advance(now.ns);
+        self.deliver();
+        active || lost
+    }
+
+    /// Makes each change that has begun or ended since the last pass, after the records from before
+    /// it. So it holds for its own time, however late the writer is. Says whether there were any.
+    fn follow_changes(&mut self, now: ClockPair) -> bool {
+        let (offset_ns, passed, mut active) = (process::unix_offset_ns(), self.passed, false);
+        let mut next = Some(passed.ns.wrapping_add(offset_ns));
+        while let Some(unix_ns) = next {
+            if !self.control.in_force_at(unix_ns).into_iter().eq(&self.in_force) {
+                let since_ns = unix_ns.wrapping_sub(offset_ns).saturating_sub(passed.ns);
+                let share = since_ns as f64 / now.ns.saturating_sub(passed.ns).max(1) as f64;
+                let ticks = now.ticks.saturating_sub(passed.ticks) as f64 * share;
+                self.merge.forget_held();
+                active |= self.take_until(now.ticks.min(passed.ticks + ticks as u64));
+                self.merge.forget_held();
+                self.stages.flush();
+                self.deliver();
+                control::wait_for_memory();
+                self.in_force = self.control.in_force_at(unix_ns).into_iter().cloned().collect();
+                self.stages.change(&self.in_force, self.defined);
+            }
+            let ends =
+                self.control.changes().flat_map(|it| [Some(it.from_unix_ns), it.until_unix_ns]);
+            let later = unix_ns.saturating_add(1)..=now.ns.wrapping_add(offset_ns);
+            next = ends.flatten().filter(|ns| later.contains(ns)).min();
+        }
+        active
+    }
+
+    /// Gives the stages the records up to the ticks of `cutoff`. Returns whether there were any.
+    fn take_until(&mut self, cutoff: u64) -> bool {
+        let (lanes, words) = (self.run.used_lanes(), &*self.run.store.words);
         let new_lanes = lanes.len() - self.merge.sources.len();
         self.merge.sources.room(new_lanes).resize_with(lanes.len(), Source::default);
         for (source, lane) in self.merge.sources.iter_mut().zip(lanes) {
@@ -209,10 +278,7 @@ impl Writer {
             }
         }
         self.finish_attributes();
-        let lost = self.write_losses(now_ns);
-        self.stages.advance(now_ns);
-        self.deliver();
-        active || lost
+        active
     }
 
     fn finish_attributes(&mut self) {

@@ -32,6 +32,7 @@ pub fn parse_line(line: &[u8]) -> Result<Option<Record<'_>>, ParseError> {
         b"blind" => |cursor| Ok(Body::Blind { what: cursor.string("blind spot")? }),
         b"totals" => totals,
         b"discard" => |cursor| Ok(Body::Discard { number: transaction_number(cursor)? }),
+        b"paused" => |cursor| Ok(Body::Paused { count: cursor.number("count")? }),
         b"lost" => |cursor| Ok(Body::Lost { count: cursor.number("count")? }),
         b"end" => |cursor| Ok(Body::End { application: cursor.number("application id")? }),
         b"exit" => |_| Ok(Body::Exit),

@@ -5,6 +5,7 @@ use std::iter::successors;
 use super::Thinner;
 use super::held::{Fate, Held, HeldId};
 use crate::Parent;
+use crate::control::Keep;
 use crate::room::Room;
 
 /// The longest that a start waits for its tree to finish.
@@ -46,11 +47,16 @@ impl Thinner {
 
     /// Gives `top` its fate. False if it has to wait.
     pub(super) fn decide(&mut self, top: HeldId, must: bool) -> bool {
+        let keeps_all = self.keeps_all();
         let Some(held) = self.held.get_mut(top).filter(|held| held.fate == Fate::Undecided) else {
             return true;
         };
         if held.discarded {
             held.fate = Fate::Spent;
+            return true;
+        }
+        if keeps_all {
+            held.fate = Fate::Whole;
             return true;
         }
         let waited_ns = self.now_ns - held.start_queued_ns;
@@ -86,8 +92,11 @@ impl Thinner {
 
     /// The member that the survey has to wait for, if any.
     fn resume_survey(&mut self, must: bool) -> Option<HeldId> {
-        let survey = &mut self.survey;
-        while let Some(&(id, _)) = survey.members.get(survey.finished) {
+        while let Some(&(id, parent)) = self.survey.members.get(self.survey.finished) {
+            if self.courses.len() > 1 {
+                self.inherit_course(id, parent.map(|at| self.survey.members[at].0));
+            }
+            let survey = &mut self.survey;
             if let Some(held) = self.held.get(id).filter(|held| !held.discarded) {
                 if held.stop.is_none()
                     || held.linked && !must && may_get_children(held, self.now_ns)
@@ -120,16 +129,25 @@ impl Thinner {
 
     fn decide_whole_tree(&mut self, top: HeldId) {
         let (size, now_ns) = (self.survey.members.len(), self.now_ns);
-        let for_slowness = (self.survey.slow || self.draw_on_allowance(top, size))
+        let is_paused = self.keeps(top, &Keep::Nothing);
+        // What was asked for is bound by no budget.
+        let on_request = self.courses.len() > 1
+            && !is_paused
+            && self.survey.members.iter().any(|&(id, _)| self.keeps(id, &Keep::All));
+        let is_open = !is_paused && !on_request;
+        let for_slowness = is_open
+            && (self.survey.slow || self.draw_on_allowance(top, size))
             && self.slow_budget.has_room(now_ns);
-        let for_failure =
-            !for_slowness && self.survey.ended_badly && self.failure_budget.has_room(now_ns);
+        let for_failure = is_open
+            && !for_slowness
+            && self.survey.ended_badly
+            && self.failure_budget.has_room(now_ns);
         self.slow_budget.spend(if for_slowness { size } else { 0 });
         self.failure_budget.spend(if for_failure { size } else { 0 });
 
         for &(id, _) in &self.survey.members {
             let Some(held) = self.held.get_mut(id) else { continue };
-            held.fate = match for_slowness || for_failure {
+            held.fate = match on_request || for_slowness || for_failure {
                 true if held.discarded => Fate::Spent,
                 true => Fate::Whole,
                 false if id == top => Fate::FoldedTop,

@@ -51,6 +51,9 @@ pub(super) struct Held {
     pub(super) wait_ns: u64,
     pub(super) stop: Option<(u64, Status)>,
     pub(super) slow_ns: Option<u64>,
+    pub(super) course: usize,
+    /// The attributes of a start that was written while it was open, for a later change of course.
+    pub(super) opening: Vec<Word>,
     pub(super) parent: Parent,
     /// The transaction that `parent` names, if that was still held at the start.
     pub(super) held_parent: Option<HeldId>,
@@ -151,6 +154,7 @@ impl HeldSet {
         let Some(held) = self.get_mut(id) else { return };
         held.order = 0;
         held.attrs.clear();
+        held.opening = Vec::new();
         if held.attrs.capacity() > KEPT_WORDS {
             held.attrs = Vec::new();
         }
@@ -160,9 +164,22 @@ impl HeldSet {
         self.vacant.push(id.slot);
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.vacant.len() == self.slots.len()
+    }
+
+    /// All, as they started.
+    pub(super) fn in_order(&self) -> Vec<HeldId> {
+        let all = self.slots.iter().enumerate().map(|(slot, it)| HeldId { slot, order: it.order });
+        let mut ids = Vec::new();
+        ids.room(self.slots.len()).extend(all.filter(|id| id.order > 0));
+        ids.sort_unstable_by_key(|id| id.order);
+        ids
+    }
+
     /// Frees the memory of a past crowd, if nothing is held. Returns whether it did.
     pub(super) fn shrink(&mut self) -> bool {
-        let is_wasted = self.slots.len() > KEPT_SLOTS && self.vacant.len() == self.slots.len();
+        let is_wasted = self.slots.len() > KEPT_SLOTS && self.is_empty();
         is_wasted.then(|| *self = Self::default()).is_some()
     }
 

@@ -16,6 +16,9 @@ impl Thinner {
         {
             held.attrs.room(attrs.0.len()).extend_from_slice(attrs.0);
             held.wait_ns = attrs.wait_ns().unwrap_or(held.wait_ns);
+            if let Some(course) = self.selected_by(attrs) {
+                self.set_course(id, course);
+            }
         }
         let attr_words = attrs.0.len();
         self.queued_attr_words += attr_words;
@@ -43,20 +46,15 @@ impl Thinner {
                 Some((Step::Discard(self.finish(record, number, None)?), Attrs::default()))
             }
             Body::End { application } => Some((Step::End { application }, Attrs::default())),
-            Body::GetId { class, name, lasting, .. } => {
-                let by_class = &mut self.slow_ns_by_class;
-                let more = (class as usize + 1).saturating_sub(by_class.len());
-                by_class.room(more).extend(std::iter::repeat_n(None, more));
-                by_class[class as usize] = match lasting {
-                    true => self.rules.thresholds.lasting_slow_ns(name),
-                    false => self.rules.thresholds.slow_ns(name),
-                };
+            Body::GetId { .. } => {
+                self.define(&record.body);
                 None
             }
             Body::Process { .. }
             | Body::Init { .. }
             | Body::Blind { .. }
             | Body::Lost { .. }
+            | Body::Paused { .. }
             | Body::Totals(_)
             | Body::State { .. }
             | Body::Watch { .. }
@@ -77,7 +75,7 @@ impl Thinner {
             _ => None,
         };
         self.starts += 1;
-        let slow_ns = self.slow_ns(class);
+        let slow_ns = self.slow_ns_on(0, class);
         let id = self.held.insert(|attrs, coverage| Held {
             order: self.starts,
             number,
@@ -89,6 +87,8 @@ impl Thinner {
             wait_ns: 0,
             stop: None,
             slow_ns,
+            course: 0,
+            opening: Vec::new(),
             parent,
             held_parent,
             backdated,

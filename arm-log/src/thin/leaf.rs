@@ -41,6 +41,7 @@ impl Thinner {
         };
         let is_root =
             parent == Parent::None || parent == Parent::Inferred && !self.nest.is_busy(thread);
+        let is_root = is_root && self.courses.is_empty();
         if is_root {
             self.leaf.start = Some(Start { thread, time_ns, number, class, parent, backdated });
             self.leaf.attrs.clear();
@@ -69,7 +70,7 @@ impl Thinner {
         let (time_ns, class) = (start.time_ns..record.time_ns, start.class);
         let self_ns = time_ns.end.saturating_sub(time_ns.start);
         let wait_ns = attrs.wait_ns().or(Attrs(&self.leaf.attrs).wait_ns()).unwrap_or(0);
-        if is_slow(self_ns, wait_ns, self.slow_ns(class)) {
+        if is_slow(self_ns, wait_ns, self.by_class.slow_ns(class)) {
             return false;
         }
         self.leaf.start = None;

@@ -6,6 +6,7 @@
 //! nesting rule gives a reader the same parents as in the full log.
 
 mod budget;
+mod courses;
 mod decide;
 mod folding;
 mod held;
@@ -27,6 +28,8 @@ use rustc_hash::FxHashMap;
 use crate::nest::Nest;
 use crate::packed::{Body, Record, Word};
 use budget::Budget;
+pub use courses::Course;
+use courses::{ByClass, Paused};
 use decide::Survey;
 pub use folding::{FILE_KEY, is_folded};
 use held::{Fate, HeldId, HeldSet, Siblings};
@@ -75,7 +78,11 @@ struct Queued {
 #[derive(Debug)]
 pub struct Thinner {
     rules: Rules,
-    slow_ns_by_class: Vec<Option<u64>>,
+    by_class: ByClass,
+    /// In place of the thresholds and labels of `rules`, if there are any.
+    courses: Vec<(Course, ByClass)>,
+    has_changed: bool,
+    paused: Paused,
     pid: u32,
     now_ns: u64,
 
@@ -109,7 +116,10 @@ impl Thinner {
         Self {
             intervals: Intervals::new(rules.interval_ns),
             rules,
-            slow_ns_by_class: Vec::new(),
+            by_class: ByClass::default(),
+            courses: Vec::new(),
+            has_changed: false,
+            paused: Paused::default(),
             pid,
             now_ns: 0,
             leaf: Leaf::default(),
@@ -159,6 +169,9 @@ impl Thinner {
         if self.take_in(record) {
             self.drain(false, out);
         } else {
+            if self.may_be_older(record) {
+                self.drain(true, out);
+            }
             out(record);
         }
     }
@@ -172,6 +185,9 @@ impl Thinner {
         }
         self.drain(false, out);
         self.intervals.write_until(self.now_ns, &mut totals_line(self.pid, self.now_ns, out));
+        if self.paused.due_ns().is_some_and(|due_ns| due_ns <= self.now_ns) {
+            self.paused.write(self.now_ns, &mut totals_line(self.pid, self.now_ns, out));
+        }
         if self.queue.is_empty() && self.held.shrink() {
             (self.queue, self.by_number, self.survey) = Default::default();
         }
@@ -180,7 +196,7 @@ impl Thinner {
     /// When [`Self::advance`] next has something to do. `None` while nothing is held.
     pub fn next_deadline_ns(&self) -> Option<u64> {
         match self.queue.is_empty() && self.leaf.is_empty() {
-            true => self.intervals.first_end_ns(),
+            true => self.intervals.first_end_ns().into_iter().chain(self.paused.due_ns()).min(),
             false => Some(self.now_ns.saturating_add(RECHECK_NS)),
         }
     }
@@ -190,12 +206,7 @@ impl Thinner {
         self.release_leaf();
         self.drain(true, out);
         self.intervals.write_until(u64::MAX, &mut totals_line(self.pid, self.now_ns, out));
-    }
-
-    /// The threshold of `class`, unless it is never slow.
-    #[inline(always)]
-    fn slow_ns(&self, class: u32) -> Option<u64> {
-        *self.slow_ns_by_class.get(class as usize)?
+        self.paused.write(self.now_ns, &mut totals_line(self.pid, self.now_ns, out));
     }
 
     fn latest_slow_start(&self) -> Option<u64> {

@@ -4,8 +4,9 @@ use super::held::{Fate, Held, HeldId};
 use super::sums::{Finished, Lineage, Spot};
 use super::{Queued, Step, Thinner, totals_line};
 use crate::Parent;
+use crate::control::Keep;
 use crate::packed::{Attrs, Body, Record};
-use crate::room::Room;
+use crate::room::{Room, copy_of};
 
 impl Thinner {
     pub(super) fn pass_on(&mut self, queued: Queued, out: &mut impl FnMut(&Record<'_>)) {
@@ -52,6 +53,11 @@ impl Thinner {
         let self_ns = may_lack_children.then(|| held.take_self_ns());
         let Held { number, class, parent, backdated, .. } = *held;
         let attrs = Attrs(&held.attrs[held.attrs_written..][..queued.attr_words]);
+        if matches!(queued.step, Step::Start { .. }) && held.stop.is_none() {
+            held.opening = copy_of(attrs.0);
+        }
+        let unwritten = self.courses.get(held.course).map_or(&[][..], |it| it.0.unwritten);
+        let attrs = attrs.without(unwritten, &mut self.unnamed);
         let body = match (queued.step, held.stop) {
             (Step::Start { link, .. }, _) => {
                 Body::Start { number, class, parent, link, backdated, attrs }
@@ -110,7 +116,7 @@ impl Thinner {
 
     fn fold(&mut self, top: HeldId, out: &mut impl FnMut(&Record<'_>)) {
         let Some(held) = self.held.get(top) else { return };
-        let spot = self.spot_of(held);
+        let (spot, is_paused) = (self.spot_of(held), self.keeps(top, &Keep::Nothing));
         let mut out = totals_line(self.pid, self.now_ns, out);
         let sums = self.intervals.at(held.start_ns.min(self.now_ns), &mut out);
         self.folding.room(1).push((top, Lineage::default()));
@@ -122,9 +128,13 @@ impl Thinner {
                 && let Some((stop_ns, status)) = held.stop
             {
                 let (time_ns, attrs) = (held.start_ns..stop_ns, Attrs(&held.attrs));
-                let attrs = attrs.without(&self.rules.kept_only, &mut self.unnamed);
+                let course = self.courses.get(held.course);
+                let kept_only = course.map_or(&self.rules.kept_only, |it| &it.0.kept_only);
+                let attrs = attrs.without(kept_only, &mut self.unnamed);
                 let finished = Finished { class: held.class, time_ns, self_ns, status, attrs };
-                let lineage = sums.add((spot, parent), finished, &mut out);
+                self.paused.count += u64::from(is_paused);
+                let lineage =
+                    if is_paused { parent } else { sums.add((spot, parent), finished, &mut out) };
                 self.held.children(held).for_each(|id| self.folding.room(1).push((id, lineage)));
             }
             if dequeued {

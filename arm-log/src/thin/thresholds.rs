@@ -34,6 +34,29 @@ impl Thresholds {
     }
 }
 
+impl Default for Thresholds {
+    /// Nothing is slow.
+    fn default() -> Self {
+        Self([Rule { name: String::new(), is_prefix: true, slow_ns: None }].into())
+    }
+}
+
+impl fmt::Display for Thresholds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (at, Rule { name, is_prefix, slow_ns }) in self.0.iter().enumerate() {
+            f.write_str(if at > 0 { "," } else { "" })?;
+            if self.0.len() > 1 || !is_prefix || !name.is_empty() {
+                write!(f, "{name}{}=", if *is_prefix { "*" } else { "" })?;
+            }
+            match slow_ns {
+                Some(ns) => write!(f, "{}", crate::duration::exact(*ns))?,
+                None => f.write_str("never")?,
+            }
+        }
+        Ok(())
+    }
+}
+
 /// The part of a threshold list that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BadThreshold(String);

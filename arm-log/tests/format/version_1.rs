@@ -9,7 +9,8 @@ use arm_log::{Body, Parent, Record, parse_line};
 const SAMPLES: &str = concat!(
     include_str!("v1.log"),
     include_str!("v1-intervals.log"),
-    include_str!("v1-declarations.log")
+    include_str!("v1-declarations.log"),
+    include_str!("v1-set.log")
 );
 
 fn records() -> impl Iterator<Item = Record<'static>> {
@@ -24,7 +25,7 @@ fn the_samples_hold_every_kind_and_are_written_back_the_same() {
         write_record(&record, &mut written);
     }
     assert_eq!(String::from_utf8(written).unwrap(), SAMPLES);
-    assert_eq!(kinds.len(), 12);
+    assert_eq!(kinds.len(), 13);
 }
 
 /// The patterns have no `..`, so a new kind, field or place stops this from compiling.
@@ -63,6 +64,7 @@ fn structure(body: Body<'_>) -> Vec<Option<&'static str>> {
         | Body::Blind { what: _ }
         | Body::Discard { number: _ }
         | Body::Lost { count: _ }
+        | Body::Paused { count: _ }
         | Body::End { application: _ }
         | Body::State { .. }
         | Body::Watch { .. }

@@ -116,6 +116,7 @@ impl Exchange {
         let arrival = &self.requests.arrival;
         let (key, request, command, disk) = match found {
             Some(Kind::Smb2(it)) => {
+                process.sessions.follow_setting();
                 let (before, sessions) = (self.latest_scope.as_ref(), &process.sessions);
                 let request = Request::start_smb2(it, message.length, arrival, before, sessions);
                 self.latest_scope = Some(request.scope.clone());

@@ -16,7 +16,7 @@ use std::net::IpAddr;
 use std::os::fd::RawFd;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use arm_core::{Status, raw};
+use arm_core::Status;
 
 use crate::disk::{self, Operation, Owner};
 use crate::memory::fits;
@@ -77,7 +77,6 @@ pub(crate) fn tracker() -> &'static Tracker {
 /// Before smbd forks.
 pub(crate) fn begin() -> &'static Tracker {
     holders::share();
-    tracker().state().process.sessions.files = raw::wants_file_names().then(Default::default);
     tracker()
 }
 

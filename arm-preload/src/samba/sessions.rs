@@ -48,7 +48,7 @@ impl<K: Eq + Hash> Names<K> {
 pub(super) struct Sessions {
     pub(super) users: Names<u64>,
     pub(super) shares: Names<(u64, u32)>,
-    /// Only where `ARM_FILE_NAMES` asks for them.
+    /// Only while they are wanted.
     pub(super) files: Option<Names<(u64, [u8; 16])>>,
     /// The file that was named last.
     pub(super) latest_file: Option<[u8; 16]>,
@@ -57,6 +57,20 @@ pub(super) struct Sessions {
 }
 
 impl Sessions {
+    /// Comes before each request, since the setting can change.
+    #[inline]
+    pub(super) fn follow_setting(&mut self) {
+        if self.files.is_some() != arm_core::raw::wants_file_names() {
+            self.switch_files();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn switch_files(&mut self) {
+        self.files = self.files.is_none().then(Names::default);
+    }
+
     pub(super) fn log_off(&mut self, session: u64) {
         self.users.remove(session);
         self.shares.0.retain(|tree, _| tree.0 != session);

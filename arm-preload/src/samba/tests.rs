@@ -17,7 +17,7 @@ fn a_files_name_is_forgotten_when_the_compound_that_opened_it_closes_it() {
         let sent = Sent { bytes: bytes.len(), is_short: false };
         tracker.sent(SOCKET, &mut once(Piece::Seen(bytes)), sent);
     };
-    tracker.state().process.sessions.files = Some(Default::default());
+    arm_core::raw::supply_file_names();
     let name = || Some(tracker.state().process.sessions.files.as_ref()?.get(FILE)?.to_vec());
     let mut compound = frame(&[(smb2::CREATE, 1, 64), (smb2::CLOSE, 2, 24)]);
     // The name's offset and length, the name, and the close's flag for a related request.

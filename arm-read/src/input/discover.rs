@@ -112,6 +112,11 @@ pub(super) fn find(paths: &[PathBuf]) -> anyhow::Result<Found> {
     Ok(found)
 }
 
+/// Whether `path` is one of the files that our commands keep beside logs.
+pub(super) fn is_ours(path: &Path) -> bool {
+    arm_cli::is_draft(path) || arm_log::control::is_control_file(path)
+}
+
 /// Fails where reading `-` would wait for the user to type a log.
 pub(super) fn check_stdin() -> anyhow::Result<()> {
     ensure!(!io::stdin().is_terminal(), "stdin is a terminal: name a log, or pipe one in");
@@ -248,7 +253,7 @@ impl Found {
         let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect();
         let listed: io::Result<Vec<_>> = list();
         let mut paths = listed.with_context(|| name_of(folder))?;
-        paths.retain(|path| !arm_cli::is_draft(path));
+        paths.retain(|path| !is_ours(path));
         paths.sort();
         for path in paths {
             let cause = match fs::metadata(&path) {

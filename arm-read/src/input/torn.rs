@@ -12,7 +12,8 @@ pub(super) fn appended_process(line: &[u8]) -> Option<(usize, Record<'_>)> {
 
 /// Whether `line` looks like a record that has lost the first letters of its kind.
 pub(super) fn lost_its_beginning(line: &[u8]) -> bool {
-    const KINDS: &str = "process init getid blind start update stop discard lost totals end exit ";
+    const KINDS: &str =
+        "process init getid blind start update stop discard lost paused totals end exit ";
     let word = memchr::memchr(b' ', line).map(|space| &line[..=space]);
     word.is_some_and(|word| word.len() > 1 && memmem::find(KINDS.as_bytes(), word).is_some())
 }

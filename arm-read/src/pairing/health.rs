@@ -1,8 +1,9 @@
 //! All that a reader should know about a log before trusting its figures.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use arm_log::Text;
+use arm_log::control::{Change, SET_KEY};
+use arm_log::{Attrs, Text, label_rules};
 
 use super::JoinCounts;
 use crate::catalog::{ClassId, decode};
@@ -11,6 +12,9 @@ use crate::intervals::Intervals;
 /// The most blind spots that are listed, and the longest text of one.
 const BLIND_SPOTS: usize = 100;
 const BLIND_SPOT_BYTES: usize = 1024;
+
+/// The most changes of settings that are remembered.
+const CHANGES: usize = 100;
 
 /// Something that a program has said it cannot see. It is neither a failure nor a loss.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +30,11 @@ pub struct BlindSpot {
 pub struct Health {
     /// Transactions that the recorders counted as lost.
     pub lost: u64,
+    /// Transactions that `arm-report set --pause` left out.
+    pub paused: u64,
+    /// The latest changes of settings, by their beginning in Unix time and their flags. Each has its
+    /// end, if the logs tell it.
+    pub changes: BTreeMap<(u64, String), Option<u64>>,
     /// What the programs cannot see.
     pub blind_spots: BTreeSet<BlindSpot>,
     /// Whether there are more of those than are listed.
@@ -77,6 +86,18 @@ pub struct Health {
 }
 
 impl Health {
+    /// Takes the attributes of a `process` record.
+    pub(super) fn add_changes(&mut self, attrs: Attrs<'_>) {
+        let lines = label_rules::keys(attrs, SET_KEY);
+        for change in lines.filter_map(|line| decode(line).parse::<Change>().ok()) {
+            let until = self.changes.entry((change.from_unix_ns, change.flags())).or_default();
+            *until = until.iter().copied().chain(change.until_unix_ns).min();
+            if self.changes.len() > CHANGES {
+                self.changes.pop_first();
+            }
+        }
+    }
+
     pub(super) fn add_blind_spot(&mut self, program: &str, what: Text<'_>) {
         let cut = |text: &str| text[..text.floor_char_boundary(BLIND_SPOT_BYTES)].to_owned();
         self.blind_spots.insert(BlindSpot { program: cut(program), what: cut(&decode(what)) });

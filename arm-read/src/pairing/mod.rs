@@ -234,7 +234,10 @@ impl Pairing<dyn View + '_> {
                 if let Some(old_lead_ns) = run.set_clock(record.time_ns, unix_ns) {
                     self.clocks.note_step(run, old_lead_ns);
                 }
-                run.label_rules = self.trees.catalog.label_rules.intern(attrs);
+                let rules = self.trees.catalog.label_rules.intern(attrs);
+                if std::mem::replace(&mut run.label_rules, rules) != rules {
+                    health.add_changes(attrs);
+                }
                 let interval_ns = interval_ns.map(|ns| ns as i64);
                 let known_ns = std::mem::replace(&mut run.interval_ns, interval_ns);
                 interval_ns.filter(|_| interval_ns != known_ns).map(|interval_ns| {
@@ -269,6 +272,13 @@ impl Pairing<dyn View + '_> {
             Body::Lost { count } => {
                 match run.losses_read.add(record.thread, record.time_ns, count) {
                     true => health.lost = health.lost.saturating_add(count),
+                    false => health.repeated_records += 1,
+                }
+                None
+            }
+            Body::Paused { count } => {
+                match run.losses_read.add(record.thread, record.time_ns, count) {
+                    true => health.paused = health.paused.saturating_add(count),
                     false => health.repeated_records += 1,
                 }
                 None

@@ -15,6 +15,7 @@ mod reading;
 mod recover;
 mod run;
 mod serve;
+mod set;
 mod slowest;
 mod stat;
 mod tables;
@@ -86,6 +87,8 @@ enum Command {
     Doctor(doctor::DoctorArgs),
     /// Records a command into a fresh log, then reports on it
     Run(run::RunArgs),
+    /// Changes what running processes write to a log, or shows the changes
+    Set(set::SetArgs),
     /// Prints, as a log, what dead processes left unwritten in their ARM_SPOOL
     Recover(recover::RecoverArgs),
     /// One offline page to explore and to send: what is wrong, for whom, when and why
@@ -132,6 +135,7 @@ impl Cli {
             Some(Command::Stat(args)) => stat::stat(&args),
             Some(Command::Doctor(args)) => doctor::doctor(&args),
             Some(Command::Run(args)) => run::run(args),
+            Some(Command::Set(args)) => set::set(args),
             Some(Command::Recover(args)) => recover::recover(&args),
             Some(Command::Html(args)) => html::html(&args),
             Some(Command::Export(args)) => export::export(&args),

@@ -10,7 +10,7 @@ use arm_read::pairing::{BlindSpot, Health, JOINED_CLOCKS_NS, REMEMBERED_PARENTS,
 use serde_json::{Map, Value, json};
 
 use super::text::printable;
-use super::units::{count, counted, intervals, length};
+use super::units::{count, counted, intervals, length, wall_time};
 use crate::analysis::unfinished;
 
 /// For a view that selects or groups by `dimensions`: a sentence for what the logs lack of them,
@@ -120,6 +120,18 @@ fn on_blind_spots(health: &Health) -> Vec<String> {
     health.blind_spots.iter().map(note).chain(more).collect()
 }
 
+fn on_changes(health: &Health) -> Vec<String> {
+    const LISTED: usize = 5;
+    let unlisted = health.changes.len().saturating_sub(LISTED);
+    let notes = health.changes.iter().skip(unlisted).map(|((from_ns, flags), until_ns)| {
+        let until = until_ns.map(|ns| format!(", until {}", wall_time(ns as i64)));
+        let (from, until) = (wall_time(*from_ns as i64), until.unwrap_or_default());
+        format!("`arm-report set {}` changed the settings at {from}{until}.", printable(flags))
+    });
+    let more = (unlisted > 0).then(|| "Earlier changes of the settings are not listed.".into());
+    notes.chain(more).collect()
+}
+
 /// For a list of what is open, which leaves out `lasting`.
 pub fn on_lasting(lasting: &[&unfinished::Row], catalog: &Catalog) -> Option<String> {
     on_set_apart(lasting.iter().map(|row| (&*catalog.class(row.class).name, 1)))
@@ -137,6 +149,7 @@ pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
     };
     let counts = [
         (health.lost, "transaction", "lost by the recorder, and in no figure.".to_owned()),
+        (health.paused, "transaction", "left out while recording was paused, and in no figure.".to_owned()),
         (health.skipped_lines, "line", "skipped as unreadable.".to_owned()),
         (health.runs_without_exit, "run", "with no clean end (killed, crashed or still running): the last records may be missing.".to_owned()),
         (health.unfinished, "unfinished transaction", "never stopped; see `arm-report unfinished`.".to_owned()),
@@ -154,7 +167,8 @@ pub fn sentences(health: &Health, catalog: &Catalog) -> Vec<String> {
         (health.dropped_attributes, "attribute", format!("left out, past the limit of {} keys.", count(KEYS as u64))),
     ];
     let counts = counts.into_iter().filter(|note| note.0 > 0);
-    let mut sentences = [health.remarks.clone(), on_blind_spots(health)].concat();
+    let mut sentences =
+        [health.remarks.clone(), on_blind_spots(health), on_changes(health)].concat();
     sentences
         .extend(counts.map(|(number, noun, rest)| format!("{} {rest}", counted(number, noun))));
     sentences.extend(on_disorder(health).map(|cause| cause + "."));
@@ -206,6 +220,7 @@ pub fn for_single_transactions(health: &Health, catalog: &Catalog) -> Vec<String
 pub fn json_fields(health: &Health) -> Map<String, Value> {
     let fields = json!({
         "lost": health.lost,
+        "paused": health.paused,
         "skipped_lines": health.skipped_lines,
         "runs": health.runs,
         "runs_without_exit": health.runs_without_exit,

@@ -103,6 +103,11 @@ impl Merge {
         self.current
     }
 
+    /// For around a cutoff in the past, beyond which records are no sign of a faulty counter.
+    pub(crate) fn forget_held(&mut self) {
+        self.sources.iter_mut().for_each(|source| source.held = false);
+    }
+
     /// Whether the last pass left records behind.
     pub(crate) fn holds_back(&self) -> bool {
         self.sources.iter().any(|source| source.held)

@@ -71,7 +71,8 @@ impl Listing {
             self.files.entry(id).or_insert(listed);
         } else if metadata.is_dir() && !is_rotated && self.folders.insert(id) {
             let inside = entries(&path).map(|entry| entry.path());
-            let inside: Vec<_> = inside.filter(|path| !arm_cli::is_draft(path)).collect();
+            let inside: Vec<_> =
+                inside.filter(|path| !crate::input::discover::is_ours(path)).collect();
             let logs: FxHashSet<_> = inside.iter().filter_map(|it| Some(split(it)?.0)).collect();
             logs.iter().for_each(|log| self.add_numbered(log, false));
             inside.into_iter().for_each(|path| self.add(path, false));

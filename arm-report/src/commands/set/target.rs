@@ -1,0 +1,190 @@
+//! The logs that `set` is given, and their control files.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{self, Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use arm_core::raw::distrust;
+use arm_log::control::{self, COPY_PREFIX, Change, FILE_BYTES, SUFFIX, is_control_file};
+use arm_read::input::is_log;
+use rustix::fs::{Mode, OFlags, XattrFlags};
+
+pub(super) struct Target {
+    folder: PathBuf,
+    /// That of its own control file.
+    pub(super) name: OsString,
+    /// The logs that there are so far, rotated ones too, and their owners.
+    logs: Vec<(PathBuf, u32)>,
+}
+
+/// The log's name within that of its control file. Empty for a folder's.
+fn log_name(control: &OsStr) -> &[u8] {
+    let name = control.as_bytes().strip_suffix(SUFFIX.as_bytes()).unwrap_or_default();
+    name.strip_prefix(b".").unwrap_or(name)
+}
+
+/// Whether `name` could come from `pattern`, by what stands before and after its `%p` and `%h`.
+fn fits(pattern: &[u8], name: &[u8]) -> bool {
+    let parts = Vec::from_iter(pattern.split(|&byte| byte == b'%'));
+    match parts[..] {
+        [first, .., last] => {
+            name.starts_with(first) && name.ends_with(last.get(1..).unwrap_or(last))
+        }
+        _ => pattern.is_empty() || pattern == name,
+    }
+}
+
+fn names_in(folder: &Path) -> anyhow::Result<Vec<OsString>> {
+    let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect();
+    let names: io::Result<_> = list();
+    names.with_context(|| folder.display().to_string())
+}
+
+fn own_user() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+impl Target {
+    pub(super) fn find(given: &Path) -> anyhow::Result<Self> {
+        let shown = || given.display().to_string();
+        let is_pattern = given.file_name().is_some_and(|name| name.as_bytes().contains(&b'%'));
+        let path = match fs::canonicalize(given) {
+            Err(error) if is_pattern && error.kind() == ErrorKind::NotFound => {
+                path::absolute(given)
+            }
+            found => found,
+        };
+        let path = path.with_context(shown)?;
+        let (folder, log) = match (path.parent(), path.file_name()) {
+            (Some(folder), Some(log)) if !path.is_dir() => (folder, log.as_bytes()),
+            _ => (&*path, &[][..]),
+        };
+        if let Ok(found) = fs::metadata(&path)
+            && !found.is_dir()
+        {
+            ensure!(found.is_file(), "{}: only a log that is an ordinary file can be set", shown());
+            File::open(&path).with_context(shown)?;
+            ensure!(found.len() == 0 || is_log(&path), "{}: not an ARM log", shown());
+            let is_numbered =
+                path.extension().is_some_and(|it| it.as_bytes().iter().all(u8::is_ascii_digit));
+            let current = path.with_extension("");
+            ensure!(
+                !(is_numbered && current.is_file()),
+                "{}: a rotated log; name {}",
+                shown(),
+                current.display()
+            );
+        }
+        let mut logs = Vec::new();
+        for name in names_in(folder)? {
+            let (path, name) = (folder.join(&name), name.as_bytes());
+            let is_rotated = matches!(name.strip_prefix(log), Some([b'.' | b'-', b'0'..=b'9', ..]));
+            if (fits(log, name) || is_rotated)
+                && let Ok(found) = fs::symlink_metadata(&path)
+                && found.is_file()
+                && (found.len() == 0 || is_log(&path))
+            {
+                logs.push((path, found.uid()));
+            }
+        }
+        let dot: &[u8] = if log.is_empty() { b"" } else { b"." };
+        let name = OsStr::from_bytes(&[dot, log, SUFFIX.as_bytes()].concat()).into();
+        Ok(Self { folder: folder.into(), name, logs })
+    }
+
+    pub(super) fn is_folder(&self) -> bool {
+        self.name == SUFFIX
+    }
+
+    /// The path that `set` was given for this control file.
+    pub(super) fn scope_of(&self, name: &OsStr) -> PathBuf {
+        self.folder.join(OsStr::from_bytes(log_name(name)))
+    }
+
+    /// The names of those that bear on any of its logs.
+    pub(super) fn control_files(&self) -> anyhow::Result<Vec<OsString>> {
+        let (own, mut names) = (log_name(&self.name), names_in(&self.folder)?);
+        names.retain(|name| {
+            is_control_file(name.as_ref())
+                && (fits(own, log_name(name)) || fits(log_name(name), own))
+        });
+        Ok(names)
+    }
+
+    /// Refuses a user whom the writers would ignore, and keeps other commands away.
+    pub(super) fn lock(&self) -> anyhow::Result<File> {
+        let user = own_user();
+        if let Some((log, _)) = self.logs.first()
+            && user != 0
+            && self.logs.iter().all(|log| log.1 != user)
+        {
+            bail!("{}: only its owner or root can change its settings", log.display());
+        }
+        let folder = File::open(&self.folder).with_context(|| self.folder.display().to_string())?;
+        // Anyone who can read the folder can lock it, so the wait has an end.
+        for _ in (0..200).take_while(|_| folder.try_lock().is_err()) {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(folder)
+    }
+
+    pub(super) fn read(&self, name: &OsStr) -> anyhow::Result<Vec<Change>> {
+        let path = self.folder.join(name);
+        let read = || {
+            let check = |found: fs::Metadata| {
+                let owners = self.logs.iter().map(|log| log.1).chain([0, own_user()]);
+                distrust(&found, { owners }.any(|owner| owner == found.uid()))
+                    .map_or(Ok(()), |cause| Err(anyhow!(cause)))
+            };
+            check(fs::symlink_metadata(&path)?)?;
+            let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+            let (file, mut text) =
+                (File::from(rustix::fs::open(&path, flags, Mode::empty())?), Vec::new());
+            check(file.metadata()?)?;
+            file.take(FILE_BYTES as u64 + 1).read_to_end(&mut text)?;
+            control::parse(&text).map_err(|cause| anyhow!(cause))
+        };
+        read().with_context(|| path.display().to_string())
+    }
+
+    /// Replaces a control file in one step, or removes it. Its copies on the logs follow.
+    pub(super) fn write(&self, name: &OsStr, text: Option<&str>) -> anyhow::Result<()> {
+        let path = self.folder.join(name);
+        let replace = |text: &str| {
+            // Named so that readers pass it over.
+            let mut draft =
+                tempfile::Builder::new().prefix(".").suffix(SUFFIX).tempfile_in(&self.folder)?;
+            draft.write_all(text.as_bytes())?;
+            // The server may not be root, though the command is.
+            draft.as_file().set_permissions(Permissions::from_mode(0o644))?;
+            draft.persist(&path).map(drop).map_err(|error| error.error)
+        };
+        let written = text.map_or_else(|| fs::remove_file(&path), replace);
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+        let copy = [COPY_PREFIX.as_bytes(), name.as_bytes()].concat();
+        let mut failure = None;
+        for (log, _) in &self.logs {
+            // A copy that cannot be replaced must not stay.
+            let set = |text: &str| {
+                rustix::fs::lsetxattr(log, &copy[..], text.as_bytes(), XattrFlags::empty())
+            };
+            let outcome = text.map(set);
+            if outcome != Some(Ok(())) {
+                let _ = rustix::fs::lremovexattr(log, &copy[..]);
+                failure = failure.or(outcome.and_then(Result::err));
+            }
+        }
+        if let Some(error) = failure {
+            let _ = writeln!(
+                io::stderr(),
+                "arm-report: a process under chroot may miss this, as a log takes no extended attribute: {error}"
+            );
+        }
+        Ok(())
+    }
+}

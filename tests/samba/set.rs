@@ -1,0 +1,97 @@
+//! `arm-report set`, on an smbd that is serving.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use arm_tests::{Launch, Smbd, wait_until};
+
+use crate::notes;
+use crate::rows::Rows;
+
+#[track_caller]
+fn set(server: &Smbd, flags: &str) -> String {
+    server.scratch.arm_report(&["set", "arm.log"]).args(flags.split_whitespace()).succeed().stdout
+}
+
+fn now_ns() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64
+}
+
+#[test]
+#[ignore = "needs Samba and root"]
+fn one_users_every_request_is_kept_for_a_while_and_counts_stay_exact() {
+    let mut server = Smbd::shipped().env("ARM_SLOW", "1h").start();
+    server.admit("daemon");
+    fs::set_permissions(server.scratch.path("share"), PermissionsExt::from_mode(0o777)).unwrap();
+    fs::write(server.scratch.path("share/a"), "text").unwrap();
+    let mut clients =
+        ["daemon", &server.user()].map(|user| server.client_as(user, "smbclient", "data").launch());
+    // Each client reads ten times. It gives the time before and after.
+    let mut rounds = 0;
+    let mut round = || {
+        rounds += 1;
+        let began = now_ns();
+        for (at, client) in clients.iter_mut().enumerate() {
+            // smbclient reads ahead and then waits for more, so it gets one line at a time.
+            for line in 0..10 {
+                let copy = format!("copy-{rounds}-{at}-{line}");
+                client.tell(&format!("get a {copy}"));
+                let has_come =
+                    || fs::read(server.scratch.path(&copy)).is_ok_and(|it| it == b"text");
+                wait_until("the file has come", has_come);
+            }
+        }
+        [began, now_ns()]
+    };
+    round();
+    set(&server, "--full --where user=daemon --for 2s");
+    let control = fs::read_to_string(server.scratch.path(".arm.log.arm-set")).unwrap();
+    let until: u64 = control.split(' ').nth(1).unwrap().parse().unwrap();
+    let (mut within, mut begun_within) = (0, 0);
+    while let [began, ended] = round()
+        && began < until
+    {
+        within += 10 * usize::from(ended < until);
+        begun_within += 10;
+    }
+    for mut client in clients {
+        client.close_input();
+        client.succeed();
+    }
+    server.stop();
+    assert!(set(&server, "").starts_with("No change"));
+    let summary = server.scratch.summary();
+    assert_eq!([summary.cell("smb2.read", "count"), summary.lost()], [20 * rounds, 0]);
+    assert_eq!(summary.cell("disk_read", "count"), 20 * rounds);
+    let rows = Rows::read(&server.scratch);
+    for name in ["smb2.read", "disk_read"] {
+        let kept = rows.named(name);
+        assert!((within..=begun_within).contains(&kept.len()), "{} of {within}", kept.len());
+        assert!(kept.iter().all(|row| row.text("user") == "daemon"));
+    }
+    assert!(notes(&server.scratch).contains("set --full --where user=daemon` changed"));
+}
+
+#[test]
+#[ignore = "needs Samba"]
+fn file_names_come_and_go_on_an_idle_connection() {
+    let mut server = Smbd::measured().share("other").start();
+    let mut client = server.client("smbclient").launch();
+    let mut put = |name: &str| {
+        client.tell(&format!("put smb.conf {name}"));
+        wait_until("the file has come", || server.scratch.path(&format!("share/{name}")).exists());
+        // Long enough for the writer to fall asleep, or else to look.
+        std::thread::sleep(std::time::Duration::from_millis(300));
+    };
+    fs::write(server.scratch.path("other/secret-elsewhere"), "text").unwrap();
+    put("secret-before");
+    set(&server, "--file-names 1 --where share=DATA");
+    put("named");
+    server.client_of("smbclient", "other").args(["-c", "get secret-elsewhere"]).succeed();
+    set(&server, "--reset");
+    put("secret-after");
+    client.close_input();
+    client.succeed();
+    assert_eq!(Rows::of(&mut server).distinct("smb2.create", &["file"]), ["", "named"]);
+    assert!(!fs::read_to_string(server.scratch.path("arm.log")).unwrap().contains("secret"));
+}

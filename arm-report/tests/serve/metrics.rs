@@ -80,6 +80,7 @@ fn outcomes_quantities_and_losses_are_counted() {
     }
     log.start("resize", 6, "delta=1000");
     log.record("lost", 7, "9");
+    log.record("paused", 7, "4");
     log.record("stop", 8, "77 0");
     log.record("stop", 8, "nonsense");
     let page = page(&log.close(), &[]);
@@ -92,6 +93,7 @@ fn outcomes_quantities_and_losses_are_counted() {
         (QUANTITY, "11"),
         ("arm_transaction_quantity_negative_total", "25"),
         ("arm_transactions_lost_total", "9"),
+        ("arm_transactions_paused_total", "4"),
         ("arm_log_stops_without_start_total", "1"),
         ("arm_log_skipped_lines_total", "1"),
     ] {

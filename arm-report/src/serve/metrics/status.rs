@@ -8,6 +8,7 @@ pub(super) struct LogStatus {
     /// `None` before the first record.
     pub(super) last_record_age_ns: Option<u64>,
     pub(super) lost: u64,
+    pub(super) paused: u64,
     pub(super) blind_spots: Vec<BlindSpot>,
     pub(super) skipped_lines: u64,
     pub(super) stops_without_start: u64,
@@ -22,6 +23,7 @@ impl LogStatus {
         Self {
             last_record_age_ns: health.span_unix_ns.map(age_ns),
             lost: health.lost,
+            paused: health.paused,
             blind_spots: health.blind_spots.iter().cloned().collect(),
             skipped_lines: follower.warnings().skipped_lines,
             stops_without_start: health.stops_without_start,

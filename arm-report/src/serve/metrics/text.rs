@@ -140,6 +140,8 @@ impl Metrics {
         }
         let help = "Transactions that the recorders could not record.";
         page.counter("arm_transactions_lost_total", help, status.lost)?;
+        let help = "Transactions that were left out while recording was paused.";
+        page.counter("arm_transactions_paused_total", help, status.paused)?;
         page.begin("gauge", "arm_blind_spot", "1 for each thing that a recording cannot see.")?;
         for spot in &status.blind_spots {
             page.sample(&[&label("program", &spot.program), &label("what", &spot.what)], 1)?;

@@ -95,3 +95,22 @@ fn file_names_come_and_go_on_an_idle_connection() {
     assert_eq!(Rows::of(&mut server).distinct("smb2.create", &["file"]), ["", "named"]);
     assert!(!fs::read_to_string(server.scratch.path("arm.log")).unwrap().contains("secret"));
 }
+
+#[test]
+#[ignore = "needs Samba"]
+fn thresholds_and_a_pause_can_be_for_one_client() {
+    let mut server = Smbd::measured().start();
+    fs::write(server.scratch.path("share/a"), "text").unwrap();
+    let others = "--pause --where client=10.0.0.7";
+    for flags in [others, "--slow 1h --where client=127.0.0.1", "--pause --where client=127.0.0.1"]
+    {
+        set(&server, flags);
+        // Its goodbye comes after the read has been recorded.
+        server.client("smbclient").args(["-c", "get a copy"]).succeed();
+    }
+    server.stop();
+    let summary = server.scratch.summary();
+    assert_eq!(["smb2.read", "disk_read"].map(|name| summary.cell(name, "count")), [2, 2]);
+    assert_eq!(Rows::read(&server.scratch).named("smb2.read").len(), 1);
+    assert!(notes(&server.scratch).contains("while recording was paused"));
+}

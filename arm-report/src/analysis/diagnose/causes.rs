@@ -1,4 +1,12 @@
 //! Gathers delays into causes, and tells which of those matter.
+//!
+//! Metadata, reads and writes on one share are one cause, and so is one call that is slow on
+//! several shares at once. A starved or stopped process is one cause in whatever place, and so is
+//! one lock. A transaction that only queued behind another of its process belongs to that one's
+//! cause. So does unexplained time that comes and goes with a larger cause.
+//!
+//! Any busy machine has delays under 10 ms, so those count only if they hit half of the victims'
+//! transactions, go with a rival, or lie in one of the program's own places and double their time.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,9 @@
 //! Failures that have risen, or that are a large part of a class.
+//!
+//! A rise is to four times the rate at other times, both by the clock and by the count. It takes 10
+//! failures and 5% of the victims' transactions. An abort, or an error that clients get all day,
+//! such as a missing file, takes 25 and 20%. With no rise, it takes 20% of their transactions, or
+//! 90% for such an error.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What is wrong, over all classes. `docs/diagnose.md` gives the method.
+//! What is wrong, over all classes.
 //!
 //! ```text
 //! sample ─ usual ─ delay ─ causes ─┬─ finding

@@ -2,6 +2,10 @@
 //!
 //! Load is the time that somebody's transactions would usually take. So fellow victims, who only
 //! wait, have little.
+//!
+//! A rival has one in flight for 40% of the slow moments, three times as much as otherwise. A flood
+//! is such a burst with three times the load of all others, while those take 1.5 times as long as
+//! at other times.
 
 use rustc_hash::FxHashMap;
 

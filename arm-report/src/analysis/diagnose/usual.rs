@@ -1,4 +1,8 @@
 //! What is usual for each kind of work, even where most of it is slow.
+//!
+//! A transaction is slow at 12 spreads above the median, if that is also 2.5 times the median and
+//! 1 ms more. If the median is itself slow by the standard of some user, client, share, host or
+//! twelfth of the log, that standard holds.
 
 use std::collections::BTreeMap;
 

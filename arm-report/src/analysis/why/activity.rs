@@ -2,6 +2,12 @@
 //!
 //! Activity is work done, not time spent: each root counts once, spread evenly over its duration.
 //! So a flood shows, and so does one long job, but fellow victims who merely wait do not.
+//!
+//! Slow moments are compared with equally long ones at which other transactions arrived, clear of
+//! the slow ones where enough are. Overlapping slow ones count as one moment, and a transaction's
+//! own labels and class are not its neighbours. Bursts are cut down to a level that their client
+//! often keeps up, so that its quick requests do not hide its long ones. A class that stays open by
+//! design, such as `smb2.change_notify`, is no neighbour.
 
 use arm_read::catalog::{Catalog, KeyId};
 use arm_read::stream::{Item, Measure};

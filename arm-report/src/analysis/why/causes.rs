@@ -1,4 +1,8 @@
 //! Where the slow ones' extra time goes.
+//!
+//! Each nanosecond of a tree goes to one place, the deepest on its critical path. Of parallel
+//! children the one that ends last gets the time they share, and a child's queue wait comes out of
+//! its parent's self time. The slow trees' mean is compared with that of trees near the median.
 
 use std::collections::BTreeMap;
 

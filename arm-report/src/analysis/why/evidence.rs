@@ -1,4 +1,10 @@
 //! Tells a pattern from chance.
+//!
+//! A pattern must cover a fifth of the slow ones, at three times the odds of the rest, and pass a
+//! likelihood-ratio test at 0.1% divided by the number of things tried. Where a minority of the
+//! slow ones costs far more than the others, it is also searched alone, so ten long delays are not
+//! drowned by many short ones. Up to three patterns of each kind are shown, and labels are ranked
+//! by time.
 
 use crate::analysis::likelihood::{divergence, divergence_between};
 

@@ -1,4 +1,4 @@
-//! What makes a class's tail slower than its median. `docs/why.md` gives the method.
+//! What makes a class's tail slower than its median.
 
 mod activity;
 mod causes;

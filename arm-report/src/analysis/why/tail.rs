@@ -1,4 +1,13 @@
 //! Which transactions count as slow.
+//!
+//! The spread is the distance from the median to the upper quartile, or twice that to the lower one
+//! if that is less. A tail stands out if significantly more lie 6, 12, 24 or 48 spreads above the
+//! median than an exponential tail allows, with a margin, and at 1.5 times the median or more. One
+//! transaction alone stands out at 48 spreads and 100 times the median. Slight delays are left out
+//! where long ones make up most of the time; and if over a sixth are slow, the slowest 5% are
+//! studied. Where no tail stands out, the slowest 1% are searched for patterns, and for a cause
+//! that takes 20 times its usual time and adds half a median. With neither, the verdict is that
+//! nothing stands out.
 
 use std::cmp::Reverse;
 

@@ -1,4 +1,7 @@
 //! How quickly, and in how much memory, a large log becomes a report.
+//!
+//! `--by user` is slower because its 26,000 rows do not fit the processor's cache, and one thread
+//! fills them. A window still reads every process's definitions in every file.
 
 use std::ffi::OsStr;
 use std::fs;

@@ -3,6 +3,9 @@
 //! The difference is far smaller than a machine's drift from one second to the next. So the
 //! clients stay logged on and take very short turns, and a second stock server shows the noise.
 //! Where a process lies in memory is worth half a percent, so they log on anew now and then.
+//!
+//! About 2.5 µs of the cost of a request come with the metadata calls, held files and links. Most
+//! of it is waiting for memory, since smbd's own work empties the caches between two requests.
 
 use std::cell::RefCell;
 use std::fs;

@@ -1,4 +1,6 @@
 //! What `arm-watch` costs a healthy smbd, and what it takes itself with many connections.
+//!
+//! Most of the watcher's time goes to reading one word from each process, in a mapping of its own.
 
 use std::fs;
 use std::thread::sleep;

@@ -9,6 +9,10 @@
  *
  * Pass 0 for flags. data is NULL or one of the buffers below: a field is read only if it lies
  * within data_size, other formats are skipped, and no pointer is kept.
+ *
+ * Under ARM_DISABLE at -O0, the C calls of this header and arm_ext.h are macros that leave no code,
+ * but for arm_start_with, arm_stop_with, arm_traceparent and a start with a buffer. The rest make
+ * no call, but copy arguments and fill outputs.
  */
 #ifndef ARM_H_INCLUDED
 #define ARM_H_INCLUDED

@@ -2,6 +2,10 @@
  * What this library adds to ARM, for new code. The rules of arm.h hold here too.
  *
  * A handle may come from either ARM 2.0 or ARM 4.0. Strings are copied before a call returns.
+ *
+ * A handle is bad if it was never started, has been stopped or is from before a fork. The limits
+ * behind ARM_ERROR_TOO_MANY are those on definitions, keys, open blocks and thread bindings. A
+ * forked child keeps its keys.
  */
 #ifndef ARM_EXT_H_INCLUDED
 #define ARM_EXT_H_INCLUDED

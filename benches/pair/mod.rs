@@ -1,4 +1,17 @@
 //! What one start and stop cost, beside other tracers. `docs/performance.md` has the method.
+//!
+//! Every contender runs in the timing loop of `contenders/drive.c`. Two threads have a core each,
+//! and begin each burst together. Single pairs are timed in every fifth burst, which counts for no
+//! other time. A round counts only if every transaction is found afterwards. For the rate without
+//! loss, one thread records flat out for ten seconds; if it loses any, five more tries at set rates
+//! search for the limit.
+//!
+//! Ours has the default settings but for the one named, and `fprintf` writes the same two lines to
+//! a buffered file. LTTng-UST has two tracepoints of two integers, with a string and a third
+//! integer for the attributes, no context, and 8 sub-buffers of 2 MB for each core. fastrace has
+//! one root span for each burst, and reports every 10 ms. `tracing` writes one line when a span
+//! closes. The OpenTelemetry SDK has its batch processor, with a queue of 32,768 spans.
+//! `rust/Cargo.lock` has the Rust contenders' versions.
 
 mod entrant;
 mod programs;

@@ -29,6 +29,9 @@ thread_local! {
 /// Fields become labels, so that ids and gauges are never added up. The exceptions are integers
 /// named `bytes`, `bytes_in`, `bytes_out`, `wait_ns`, `blocked_ns` or by [`sum`](Self::sum).
 /// An event at level `ERROR`, or a span field `error` that is not `false`, marks a failure.
+///
+/// It records every span that reaches it, and `with_filter` narrows that. Under `ARM_SLOW`, fields
+/// that differ for each request use up the sets of labels.
 #[derive(Clone, Debug)]
 pub struct TracingLayer {
     application: Application,

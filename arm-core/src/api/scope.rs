@@ -2,6 +2,9 @@
 //!
 //! A future enters its scope on whichever thread polls it, and a start made there names its parent
 //! outright. A stop does not come here: whatever has stopped is passed over at the next start.
+//!
+//! While a thread has started a future or span that is still open, its outermost plain transactions
+//! are roots, which keeps a suspended task from adopting them.
 
 use std::cell::{Cell, RefCell};
 

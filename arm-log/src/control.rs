@@ -6,6 +6,9 @@
 //! 1798195111000000000 - --slow 5ms
 //! 1798195140000000000 1798195150000000000 --full --file-names 1 --where user=ann
 //! ```
+//!
+//! An idle writer does not see a change until it wakes. So the preload finds the file's name for
+//! the requests that wake it, and the writer drops the name unless it is wanted.
 
 use std::fmt;
 use std::path::Path;

@@ -1,4 +1,8 @@
 //! What happens at a fork: the child drops its parent's run, and begins its own.
+//!
+//! The child's writer starts during the fork, so it never takes on the identity of a client that a
+//! thread serves later. If no thread can be started then, the next definition, flush or exit tries
+//! again.
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicBool;

@@ -1,4 +1,10 @@
 //! The process's own user, whose files stay its own while the host acts for a client.
+//!
+//! The kernel clears `PR_SET_DUMPABLE` when our thread switches, and we set it again.
+//!
+//! Capabilities belong to each thread, and a new writer has those of the thread that starts it.
+//! glibc repeats `setuid` and its relatives on every thread, and aborts if the results differ. A
+//! host that changes its groups before its user avoids the usual case.
 
 use std::sync::OnceLock;
 

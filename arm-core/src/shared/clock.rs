@@ -2,6 +2,9 @@
 //!
 //! The writer reads both clocks before each pass, and interpolates between the last two readings.
 //! So nothing waits for a calibration, and the result follows NTP without ever stepping back.
+//!
+//! Ticks are the TSC's if that is the kernel's clocksource when recording begins, and come from
+//! `clock_gettime` otherwise.
 
 use crate::os::process::monotonic_ns;
 

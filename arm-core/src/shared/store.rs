@@ -6,6 +6,11 @@
 //!
 //! Starts stay within `ARM_BUFFER`. What an open transaction still has to say may go past it, and
 //! the last part holds a stop for every slot. So a recorded start always has room for its stop.
+//!
+//! The manual's figure for address space includes the writer's stack, at the usual 8 MB, and the
+//! arena of 64 MB that glibc gives a thread that allocates. A flood adds another stack. Only the
+//! part in use is memory, but `mlockall` and strict overcommit count all that is shared for the
+//! watcher.
 
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

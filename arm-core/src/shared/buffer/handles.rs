@@ -2,6 +2,8 @@
 //!
 //! A handle is a slot's index and generation. A thread leases a block of slots and goes round it,
 //! so opening and closing need no atomic read-modify-write. Any thread may close any slot.
+//!
+//! A stopped handle is refused until its slot has been used 2,048 more times.
 
 use crate::os::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::os::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};

@@ -6,6 +6,9 @@
 //!
 //! It is made while a file is first read for a window. It is only a cache, so every failure here
 //! just means that the text is read.
+//!
+//! A packed file is still unpacked up to the window's end. A record that was passed over is not
+//! noted as repeated when another file has it too.
 
 mod builder;
 mod store;

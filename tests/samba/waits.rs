@@ -131,7 +131,9 @@ fn only_a_break_that_is_waited_for_is_a_child() {
 #[test]
 #[ignore = "needs Samba"]
 fn replies_to_a_client_that_does_not_read_wait_for_room() {
-    let mut server = thinned().setting("socket options = SO_SNDBUF=65536 SO_RCVBUF=65536").start();
+    // In order, so that the first reply fills the pipe while others are still to come.
+    let setup = thinned().setting("aio read size = 0").setting("smb2 max read = 1048576");
+    let mut server = setup.setting("socket options = SO_SNDBUF=65536 SO_RCVBUF=65536").start();
     File::create(server.scratch.path("share/big")).unwrap().set_len(40 << 20).unwrap();
     // It stops reading its socket while the pipe is full.
     let command = "get big -";

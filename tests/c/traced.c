@@ -18,6 +18,7 @@ static void headers(void)
 {
     char own[ARM_TRACEPARENT_SIZE], onward[ARM_TRACEPARENT_SIZE];
     arm_int32_t request = traced("request", CALLER, own), query = start(class_named("query"));
+    CHECK(arm_traceparent(request, own, onward) == 0 && !strcmp(own, onward));
     stop(traced("call", own, onward));
     stop(query);
     stop(traced("apart", NULL, onward));

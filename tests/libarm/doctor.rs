@@ -135,11 +135,24 @@ fn a_log_that_cannot_be_opened_until_it_is_mended() {
 }
 
 #[test]
-fn a_log_that_was_deleted() {
+fn a_log_that_was_deleted_until_it_is_replaced() {
     let scratch = scratch();
     let _host = healthy(&scratch);
     fs::remove_file(scratch.path("logs/arm.log")).unwrap();
-    assert!(mend(doctor(&scratch, "logs/arm.log"), "log", "does not exist").contains("install -m"));
+    apply(&scratch, &mend(doctor(&scratch, "logs/arm.log"), "log", "does not exist"));
+    let said = doctor(&scratch, "logs/arm.log").launch().finish().stdout;
+    assert!(said.contains("\nok       writing "), "{said}");
+}
+
+#[test]
+fn a_folder_that_is_open_to_all_is_not_given_away() {
+    let scratch = Scratch::default();
+    let host = recording(&scratch, &[]);
+    // Stopped, it cannot create the log as soon as there is a folder.
+    scratch.command("sh").args(["-c", &format!("kill -STOP {}", host.pid())]).succeed();
+    scratch.command("mkdir").args(["-m", "755", "logs"]).succeed();
+    let mend = mend(doctor(&scratch, "logs"), "writing", "has not created it");
+    assert!(mend.starts_with("sudo install ") && mend.ends_with("/logs/arm.log"), "{mend}");
 }
 
 #[test]

@@ -159,6 +159,10 @@ pub fn link(handle: Handle) -> Option<Link> {
 pub fn join_trace(handle: Handle, header: &mut Option<trace::Header>) -> bool {
     with_target(handle, |run, target| {
         let (membership, own) = Membership::of(run.id, target.open.number, *header);
+        // Given its own header, it would become its own parent.
+        if membership.caller == membership.span {
+            return;
+        }
         let label = membership.text();
         let attributes = &[Attribute::Label(trace::KEY, &label)];
         if target.update(run, Draft { attributes, ..Draft::new(Kind::Attach, 0) }, Claim::Update) {

@@ -85,11 +85,15 @@ fn obstacle(writer: &Process) -> Option<Verdict> {
     let (log, folder) = (word(path), path.parent()?);
     let user = *writer.numbers("status", "Uid:").get(1)?;
     let Some(link) = writer.open_log.as_deref().filter(|link| has_name(link)) else {
+        let create = format!("sudo install -m 640 -o {user} /dev/null {log}");
+        // Such a folder may be everyone's, as /var/log is, and must not be given away.
+        let is_public = fs::metadata(folder).is_ok_and(|it| it.mode() & 0o001 != 0);
         let (cause, mend) = match (folder.exists(), writer.open_log.is_some()) {
             (false, _) => ("its folder does not exist", format!("sudo mkdir -p {}", word(folder))),
-            (true, true) => {
-                ("it was deleted", format!("sudo install -m 640 -o {user} /dev/null {log}"))
-            }
+            // It has been idle since the log was replaced, and will move to the new one.
+            (true, true) if path.exists() => return None,
+            (true, true) => ("it was deleted", create),
+            (true, false) if is_public && !path.exists() => ("it has not created it", create),
             (true, false) if path.is_dir() => {
                 ("it is a folder", format!("restart it with ARM_LOG={log}/arm.log"))
             }

@@ -37,7 +37,8 @@ fn our_command(line: &str) -> Option<&str> {
 
 /// Holds each class and label that an example names.
 fn sample_log() -> String {
-    const CLASSES: [&str; 5] = ["read", "lookup", "e2e_read", "smb2.read", "syscall.read"];
+    const CLASSES: [&str; 6] =
+        ["read", "nfs.v3.read", "lookup", "e2e_read", "smb2.read", "syscall.read"];
     let mut log = "process 7 7 0 1 0000000000000007 1798195111000000000 \"fs1\" \"server\"\n\
                    init 7 7 0 1 \"server\" \"\"\n"
         .to_owned();
@@ -45,8 +46,8 @@ fn sample_log() -> String {
         writeln!(log, "getid 7 7 0 {class} 1 \"{name}\" \"\"").unwrap();
     }
     for number in 1..=1_000u64 {
-        let (start_ns, class) = (number * 1_000_000, number % 5 + 1);
-        let user = if number % 3 == 0 { "backup" } else { "nobody" };
+        let (start_ns, class) = (number * 1_000_000, number % 6 + 1);
+        let user = if number % 5 == 0 { "backup" } else { "nobody" };
         let labels = r#"share="data" client="10.0.0.7" subop="read" command="dd" file="a/b""#;
         writeln!(log, "start 7 7 {start_ns} {number} {class} user=\"{user}\" {labels}").unwrap();
         writeln!(log, "stop 7 7 {} {number} 0 bytes=4096", start_ns + 5_000 + number).unwrap();
@@ -83,7 +84,10 @@ fn try_out(command: &str, page: &Path, scratch: &Scratch) {
 #[test]
 fn every_command_works() {
     let mut tried = 0;
-    for (page, text) in pages() {
+    // The guides are followed from start to end, in `guides`.
+    let is_guide =
+        |page: &Path| page.file_name().unwrap().as_encoded_bytes().starts_with(b"guide-");
+    for (page, text) in pages().into_iter().filter(|(page, _)| !is_guide(page)) {
         // An example may read what an earlier one on its page wrote.
         let scratch = Scratch::default();
         let lines = blocks(&text, "sh").chain(blocks(&text, "console")).flat_map(str::lines);
@@ -92,5 +96,5 @@ fn every_command_works() {
             tried += 1;
         }
     }
-    assert!(tried >= 40, "only {tried} commands were found");
+    assert!(tried >= 20, "only {tried} commands were found");
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod formats;
+mod guides;
 mod programs;
 
 use std::fs;

@@ -8,7 +8,7 @@ use std::process::Command;
 use arm_tests::{Launch, Output, Scratch, example, release, repository};
 
 /// A folder that has what the examples name in a built source tree.
-fn source_tree() -> Scratch {
+pub fn source_tree() -> Scratch {
     let scratch = Scratch::default();
     fs::create_dir(scratch.path("target")).unwrap();
     symlink(release(""), scratch.path("target/release")).unwrap();
@@ -66,10 +66,10 @@ fn the_readmes_commands_build_the_whole_program_and_report_on_it() {
     assert!(report.contains("└─ disk_read"), "{report}");
 }
 
-#[test]
-fn the_readmes_rust_program_records_its_bytes() {
+/// Builds and runs the Rust block of `page` as the body of `main`.
+fn run_rust(page: &str) -> Scratch {
     let scratch = Scratch::default();
-    let source = format!("fn main() {{\n{}}}\n", example("README.md", "rust", "arm_core"));
+    let source = format!("fn main() {{\n{}}}\n", example(page, "rust", "arm_core"));
     fs::write(scratch.path("server.rs"), source).unwrap();
     let mut rustc = Command::new("rustc");
     rustc.args(["--edition=2024", "--deny=warnings", "--extern=arm_core", "--out-dir"]);
@@ -77,7 +77,28 @@ fn the_readmes_rust_program_records_its_bytes() {
     rustc.arg(format!("-Lcrate={}", release("").display()));
     rustc.arg(format!("-Ldependency={}", release("deps").display())).succeed();
     shell(&scratch, "./server");
-    assert_eq!(scratch.summary().cell("read", "bytes"), 4096);
+    scratch
+}
+
+#[test]
+fn the_readmes_rust_program_records_its_bytes() {
+    assert_eq!(run_rust("README.md").summary().cell("read", "bytes"), 4096);
+}
+
+#[test]
+fn the_guides_rust_program_records_its_user() {
+    let scratch = run_rust("docs/guide-programmer.md");
+    let summary = scratch.table(&["summary", "--where", "user=backup", "arm.log"]);
+    assert_eq!(summary.cell("lookup", "count"), 1);
+}
+
+#[test]
+#[ignore = "needs a C++ compiler"]
+fn the_guides_cpp_function_compiles() {
+    let scratch = source_tree();
+    let source = example("docs/guide-programmer.md", "cpp", "arm::Transaction");
+    fs::write(scratch.path("server.cpp"), source).unwrap();
+    shell(&scratch, "c++ -std=c++17 -Wall -Wextra -fsyntax-only -Iarm-sys/include server.cpp");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `arm-report set`, on hosts that are running.
 
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::fs::{PermissionsExt, chown, symlink};
 use std::os::unix::process::CommandExt;
 
 use arm_tests::{Launch, Scratch, release, wait_until};
@@ -155,6 +155,11 @@ fn a_bad_control_file_changes_nothing() {
     assert_ignored("no ordinary file", |it| {
         fs::remove_file(it.path(CONTROL)).unwrap();
         it.command("mkfifo").arg(CONTROL).succeed();
+    });
+    // Following it would fail in silence.
+    assert_ignored("no ordinary file", |it| {
+        fs::remove_file(it.path(CONTROL)).unwrap();
+        symlink(CONTROL, it.path(CONTROL)).unwrap();
     });
 }
 

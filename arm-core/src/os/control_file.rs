@@ -46,11 +46,13 @@ pub fn distrust(file: &Metadata, is_ours: bool) -> Option<&'static str> {
 }
 
 pub(crate) fn read(root: Root, path: &CStr, room: &mut [u8]) -> Reading {
-    root.visit(OsStr::from_bytes(path.to_bytes()).as_ref(), None, |place| {
-        let check = |file: &Metadata| match place.is_linked {
-            true => Some("it is a symbolic link"),
-            false => distrust(file, place.trusts(file)),
-        };
+    let path = path.to_bytes();
+    let (folder, name) =
+        path.split_at(path.iter().rposition(|&it| it == b'/').map_or(0, |at| at + 1));
+    // Another user's link is not even followed: it could lead to a file system that hangs.
+    root.visit(OsStr::from_bytes(folder).as_ref(), None, |folder| {
+        let place = folder.beside(name)?;
+        let check = |file: &Metadata| distrust(file, place.trusts(file));
         // Before it is opened too, since opening a device has effects.
         if let Some(cause) = check(&place.metadata(0)?) {
             return Ok(Err(cause));

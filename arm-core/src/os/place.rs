@@ -213,6 +213,11 @@ impl Place {
         Ok(folder.join(OsStr::from_bytes(self.name.get().to_bytes())))
     }
 
+    /// Another name in the same folder. A path that ends with a slash is a name in that folder.
+    pub(super) fn beside(self, name: &[u8]) -> io::Result<Self> {
+        Ok(Self { name: Name::new(name, 0)?, is_linked: false, ..self })
+    }
+
     /// Whether `file` belongs to root or to the process's own user.
     pub(super) fn trusts(&self, file: &Metadata) -> bool {
         self.trusted.owns(file)

@@ -125,6 +125,17 @@ fn a_user_who_is_slow_below_the_threshold_is_found_in_the_totals() {
 }
 
 #[test]
+fn names_that_were_switched_on_late_still_name_the_folder() {
+    let log = office(400, 50_000, |it| {
+        if it.user == "ann" {
+            (it.class, it.call, it.call_us) = ("open", "disk_list", 40_000);
+            it.call_attrs = if it.at_ms > 15_000 { r#"file="scans""# } else { "" };
+        }
+    });
+    assert_eq!(findings(&log.close())[0]["where"], "scans");
+}
+
+#[test]
 fn a_peer_shows_what_is_usual_though_most_are_slow() {
     let log = office(400, 50_000, |it| {
         it.class = "open";

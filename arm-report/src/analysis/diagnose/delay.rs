@@ -52,6 +52,8 @@ struct Spot<'a> {
     place: (PathId, Part),
     extra_ns: f64,
     is_far_too_slow: bool,
+    /// It is a call of ours, and would be even with a processor of its own.
+    is_slow_anyway: bool,
     advice: &'static Advice,
     ns: f64,
     split: &'a Split,
@@ -65,6 +67,7 @@ fn waste_ns(split: &Split) -> f64 {
 fn state_in(spot: &Spot<'_>) -> Option<StateKind> {
     let split = spot.split;
     let longest = |kinds: &mut dyn Iterator<Item = StateKind>| {
+        let kinds = kinds.filter(|&it| it != StateKind::Runnable || !spot.is_slow_anyway);
         kinds.max_by(|&a, &b| split.ns(a).total_cmp(&split.ns(b)))
     };
     let wasted = longest(&mut WASTE.into_iter()).filter(|&it| split.ns(it) >= spot.extra_ns / 2.0);
@@ -170,7 +173,10 @@ impl<'a> Delay<'a> {
         let is_far_too_slow = fair_ns.is_some_and(|fair_ns| ns >= 2.0 * fair_ns);
         let usual_ns = fair_ns.filter(|_| is_far_too_slow).map_or(usual_ns, |it| it.min(usual_ns));
         let extra_ns = (ns - usual_ns).max(waste_ns(split)).max(0.0);
-        Spot { place, extra_ns, is_far_too_slow, advice, ns, split }
+        let unhindered_ns = ns - split.ns(StateKind::Runnable);
+        let is_slow_anyway = !advice.family.is_empty()
+            && fair_ns.is_some_and(|it| unhindered_ns >= (2.0 * it).max(ns / 4.0));
+        Spot { place, extra_ns, is_far_too_slow, is_slow_anyway, advice, ns, split }
     }
 
     /// The longest transaction in its place.

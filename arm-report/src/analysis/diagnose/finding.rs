@@ -107,7 +107,8 @@ fn names(marks: &[Mark], catalog: &Catalog) -> Vec<Name> {
 fn files(delays: &[&Delay<'_>], catalog: &Catalog) -> String {
     let Some(key) = catalog.find_key("file") else { return String::new() };
     let named = delays.iter().filter_map(|it| Some((&**it.span().labels.get(key)?, it.extra_ns)));
-    let all_ns: f64 = delays.iter().map(|it| it.extra_ns).sum();
+    // Names may have been switched on midway.
+    let all_ns: f64 = named.clone().map(|it| it.1).sum();
     let mut sums = BTreeMap::<_, f64>::new();
     for (file, ns) in named {
         let folders = file.match_indices('/').map(|it| &file[..it.0]);

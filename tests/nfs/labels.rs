@@ -46,6 +46,8 @@ fn a_mapping_has_its_file() {
 fn every_rpc_has_its_mount_and_user_though_a_worker_sends_it() {
     for version in ["v3", "v4"] {
         let words = format!("summary all.log --by mount,user --transaction nfs.{version}.*");
+        // A lease is renewed for the whole client, whenever the kernel sees fit.
+        let words = words + " --where transaction!=nfs.v4.sequence";
         let mut rows = WORKLOAD.rows(&words, "mount user");
         rows.dedup();
         assert_eq!(rows, [format!("/mnt/{version}|0"), format!("/mnt/{version}|1000")]);

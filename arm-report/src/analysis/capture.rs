@@ -1,5 +1,7 @@
 //! Keeps chosen transactions with their descendants, each tree in bounded memory.
 
+use std::collections::BTreeMap;
+
 use arm_log::Status;
 use arm_read::catalog::{Catalog, KeyId, PathId};
 use arm_read::stream::{Finished, Item, Labels, Measure, Origin, TransactionId};
@@ -211,6 +213,11 @@ impl Span {
         let labels = self.labels.as_slice().iter().map(|label| 32 + label.1.len());
         2 * size_of::<Self>() + labels.sum::<usize>() + size_of_val(self.quantities.as_slice())
     }
+}
+
+/// Adds `totals` to the sum for their path.
+pub(super) fn add_totals(sums: &mut BTreeMap<PathId, Span>, totals: Span) {
+    sums.entry(totals.path).and_modify(|sum| sum.absorb(&totals)).or_insert(totals);
 }
 
 /// A transaction and its descendants.

@@ -85,12 +85,19 @@ impl Split {
     }
 }
 
+/// Each key with the sum of its weights. Equal sums are in the order of their keys.
+pub(super) fn largest_first<K: Ord>(weights: impl Iterator<Item = (K, f64)>) -> Vec<(K, f64)> {
+    let mut sums = BTreeMap::<_, f64>::new();
+    weights.for_each(|(key, weight)| *sums.entry(key).or_default() += weight);
+    let mut sums = Vec::from_iter(sums);
+    sums.sort_by(|a, b| b.1.total_cmp(&a.1));
+    sums
+}
+
 /// The largest first. An empty value is one that is not known, which may be the largest.
 fn main_values(values: impl Iterator<Item = (String, f64)>) -> Vec<String> {
-    let mut sums = BTreeMap::<_, f64>::new();
-    values.for_each(|(value, ns)| *sums.entry(value).or_default() += ns);
-    let (all_ns, mut sums) = (sums.values().sum::<f64>(), Vec::from_iter(sums));
-    sums.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let sums = largest_first(values);
+    let all_ns = sums.iter().map(|it| it.1).sum::<f64>();
     let named = sums.into_iter().enumerate().filter(|(at, it)| *at == 0 || it.1 >= NAMED * all_ns);
     named.map(|(_, it)| it.0).filter(|value| !value.is_empty()).collect()
 }

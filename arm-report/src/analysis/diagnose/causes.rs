@@ -100,6 +100,13 @@ pub(super) struct Cause<'a> {
     pub(super) effects: Vec<Delay<'a>>,
 }
 
+/// When a cause costs enough to matter.
+pub(super) struct Period {
+    pub(super) unix_ns: [i64; 2],
+    /// Its delays are more than any busy machine has. If not, it counts only with a rival.
+    pub(super) is_no_jitter: bool,
+}
+
 pub(super) fn extra_ns(delays: &[Delay<'_>]) -> f64 {
     delays.iter().map(|it| it.extra_ns).sum()
 }
@@ -170,8 +177,9 @@ impl<'a> Cause<'a> {
     /// Whether both are the same call of ours, on two shares.
     fn is_like(&self, other: &Self, catalog: &Catalog) -> bool {
         let call = |it: &Delay<'_>| (catalog.path(it.path).class, it.tree.top().origin.host);
-        [self, other].iter().all(|it| matches!(Key::of(it.chief(), catalog), Key::Family(..)))
-            && self.delays.iter().any(|it| call(it) == call(other.chief()))
+        let (own, theirs) = (self.chief(), other.chief());
+        [own, theirs].iter().all(|it| matches!(Key::of(it, catalog), Key::Family(..)))
+            && self.delays.iter().any(|it| call(it) == call(theirs))
     }
 
     /// Whether this could be what lies behind `other`, if they happen together.
@@ -189,8 +197,8 @@ impl<'a> Cause<'a> {
             && extra_ns(&self.delays) >= least * extra_ns(&other.delays)
     }
 
-    /// The period in which it matters, if there is one. With a `rival`, short delays count too.
-    pub(super) fn period(&self, has_rival: bool, evidence: &Evidence<'_>) -> Option<[i64; 2]> {
+    /// The period in which it costs enough to matter, if there is one.
+    pub(super) fn period(&self, evidence: &Evidence<'_>) -> Option<Period> {
         let (catalog, victims) = (evidence.catalog, self.victims(evidence.catalog));
         let works = FxHashSet::from_iter(self.delays.iter().map(|it| it.tree.facts.work));
         let fellows = Vec::from_iter(evidence.trees.iter().filter(|tree| {
@@ -229,20 +237,15 @@ impl<'a> Cause<'a> {
         let jitter_ns = fair.map_or(0.0, |fair| 2.0 * fair.ns(0.0)).max(TIME_SLICE_NS);
         let is_no_jitter = typical_ns(inside.into_iter()) >= jitter_ns
             || count >= all / 2.0
-            || has_rival
             || (!is_vague && fair.is_none() && extra_ns >= all_ns / 2.0);
-        (is_enough && is_known && is_no_jitter).then_some(times.hull())
+        (is_enough && is_known).then_some(Period { unix_ns: times.hull(), is_no_jitter })
     }
 }
 
 /// The causes of `delays`, which are in order of arrival. The largest comes first.
 pub(super) fn of<'a>(delays: Vec<Delay<'a>>, catalog: &Catalog) -> Vec<Cause<'a>> {
     let blocks = |it: &&Delay<'_>| {
-        let is_own_call = !matches!(it.advice.topic, Topic::OwnTime) || it.state.is_some();
-        is_own_call
-            && !it.may_be_starved()
-            && it.advice.waits_as.is_none()
-            && !it.tree.top().is_fold()
+        !it.may_be_starved() && it.advice.waits_as.is_none() && !it.tree.top().is_fold()
     };
     let blockers = Vec::from_iter(delays.iter().filter(blocks));
     let mut causes: BTreeMap<Key<'_>, Cause<'_>> = BTreeMap::new();

@@ -16,7 +16,7 @@ use crate::analysis::capture::{Kind, Span};
 use crate::analysis::knowledge::{Advice, Topic};
 use crate::analysis::mark::Mark;
 use crate::analysis::profile::Part;
-use crate::analysis::split::{Explanation, Split};
+use crate::analysis::split::{Explanation, Split, largest_first};
 
 /// A shorter stall is no hang.
 const HANG_NS: f64 = 200e6;
@@ -88,11 +88,7 @@ pub struct Finding {
 
 /// The keys, with the largest sum first.
 fn by_weight<K: Ord>(weights: impl Iterator<Item = (K, f64)>) -> Vec<K> {
-    let mut sums = BTreeMap::<_, f64>::new();
-    weights.for_each(|(key, weight)| *sums.entry(key).or_default() += weight);
-    let mut sums = Vec::from_iter(sums);
-    sums.sort_by(|a, b| b.1.total_cmp(&a.1));
-    sums.into_iter().map(|it| it.0).collect()
+    largest_first(weights).into_iter().map(|it| it.0).collect()
 }
 
 fn classes<'a>(tops: impl Iterator<Item = (&'a Span, f64)>, catalog: &Catalog) -> Vec<Class> {

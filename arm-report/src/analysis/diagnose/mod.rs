@@ -80,15 +80,15 @@ impl<'a> Evidence<'a> {
     }
 
     fn if_it_matters(&self, mut cause: Cause<'a>, loads: &Loads<'a, '_>) -> Option<Finding> {
-        let (period, chief) = (cause.period(true, self)?, cause.chief());
+        let (period, chief) = (cause.period(self)?, cause.chief());
         let may_have_rival = chief.may_be_crowded_out() || chief.advice.family.is_empty();
         let Some(rival) = may_have_rival.then(|| loads.rival(&cause)).flatten() else {
-            return Some(self.finding(&cause, cause.period(false, self)?, &[]));
+            return period.is_no_jitter.then(|| self.finding(&cause, period.unix_ns, &[]));
         };
         // The rival is no victim of its own.
         let is_its = |it: &mut Delay<'_>| rival[0].is_on(it.tree.top(), self.catalog);
         cause.effects.extend(cause.delays.extract_if(.., is_its));
-        Some(self.finding(&cause, period, &rival))
+        Some(self.finding(&cause, period.unix_ns, &rival))
     }
 
     /// Takes the `causes` that are the flood's doing.

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::open::Open;
 use super::work::{WorkId, Works};
-use crate::analysis::capture::{Capture, Captures, SINGLE_SPANS, Span, wait_ns};
+use crate::analysis::capture::{Capture, Captures, SINGLE_SPANS, Span, add_totals, wait_ns};
 
 /// For each of the two strata.
 const TREES: usize = 6000;
@@ -205,7 +205,7 @@ impl Sample {
         let slot = *self.rows.get(&(root?, item.labels.clone()))?;
         let (facts, span) = (self.facts[slot].as_mut()?, Span::of(item, catalog));
         self.facts_bytes -= facts.bytes();
-        facts.totals.entry(item.path).and_modify(|sum| sum.absorb(&span)).or_insert(span);
+        add_totals(&mut facts.totals, span);
         self.facts_bytes += facts.bytes();
         Some(slot)
     }

@@ -19,7 +19,7 @@ use arm_read::intervals::DEFAULT_NS;
 use arm_read::stream::{Event, Item, Measure, View};
 use rustc_hash::FxHashMap;
 
-use super::capture::{Captures, Descent, Span};
+use super::capture::{Captures, Descent, Span, add_totals};
 use super::groups::{GroupId, Groups};
 use super::states::States;
 pub use activity::Neighbour;
@@ -28,7 +28,7 @@ pub use causes::Cause;
 pub use clusters::Cluster;
 use draws::Draws;
 pub use periods::Period;
-use sample::{Sample, add_totals};
+use sample::Sample;
 pub use sizes::Size;
 pub use tail::{FEWEST, Tail};
 

@@ -51,11 +51,6 @@ impl Band {
     }
 }
 
-/// Adds `totals` to the sum for their path.
-pub(super) fn add_totals(sums: &mut BTreeMap<PathId, Span>, totals: Span) {
-    sums.entry(totals.path).and_modify(|sum| sum.absorb(&totals)).or_insert(totals);
-}
-
 /// All that is kept of one class in one group.
 #[derive(Clone, Debug)]
 pub(super) struct Sample {

@@ -28,14 +28,7 @@ pub fn causes(answers: &[Findings], keys: &[String]) -> Table {
 
 fn cause_columns(table: &mut Table, rows: &[Cause]) {
     table.column(Column::new("cause", "cause"), rows, |cause| {
-        match (cause.part, cause.is_child()) {
-            (Part::Own | Part::Network, false) => Cell::text("self time"),
-            (Part::Wait, false) => Cell::text("queue wait"),
-            (Part::Blocked, false) => Cell::text("blocked"),
-            (Part::Own | Part::Network, true) => Cell::text(&cause.path),
-            (Part::Wait, true) => Cell::text(format!("queue wait of {}", cause.path)),
-            (Part::Blocked, true) => Cell::text(format!("blocked in {}", cause.path)),
-        }
+        Cell::text(cause.part.cause(&cause.path))
     });
     let is_split = rows.iter().any(|cause| cause.state.is_some());
     table.column(Column::new("kind", "kind").shown_if(is_split), rows, |cause| {

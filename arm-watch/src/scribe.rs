@@ -228,7 +228,9 @@ impl Pen {
 
     fn line(&mut self, piece: &Piece) -> Line {
         let (cause, functions) = (&piece.cause, self.names.functions(&piece.cause.stack));
-        let caller = functions.iter().find(|it| !it.is_runtime).or(functions.first());
+        // A stack that ends within the C library would only repeat the call: "fsync in fsync".
+        let innermost = functions.first().filter(|_| cause.what.is_empty());
+        let caller = functions.iter().find(|it| !it.is_runtime).or(innermost);
         // Where a thread happens to be when it is stopped says nothing.
         let (place, source) = match caller.filter(|_| cause.kind != StateKind::Stopped) {
             None => (cause.what.clone(), String::new()),

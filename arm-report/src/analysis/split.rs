@@ -70,12 +70,14 @@ impl Split {
     pub(super) fn explanations(&self) -> impl Iterator<Item = Explanation> {
         self.0.iter().map(|(&kind, doings)| {
             let all = || doings.iter().map(|(doing, &ns)| (&**doing, ns));
-            let places = main_values(all().map(|(doing, ns)| (doing.place.clone(), ns)));
+            let with_caller = callers(all().map(|(doing, ns)| (&*doing.place, ns)));
+            let place = |it: &Doing| with_caller.get(&*it.place).map_or(&*it.place, |it| it).into();
+            let places = main_values(all().map(|(doing, ns)| (place(doing), ns)));
             let with_source = |place: &String| {
                 let there = all().filter(|it| it.0.place == *place);
                 main_values(there.map(|(doing, ns)| (doing.place_and_source(), ns))).swap_remove(0)
             };
-            let there = all().filter(|it| places.is_empty() || places.contains(&it.0.place));
+            let there = all().filter(|it| places.is_empty() || places.contains(&place(it.0)));
             Explanation {
                 kind,
                 place: places.iter().map(with_source).collect::<Vec<_>>().join("; "),
@@ -83,6 +85,14 @@ impl Split {
             }
         })
     }
+}
+
+/// From `fsync` to the largest place such as `fsync in commit`. A short wait may end before its
+/// stack is copied, and is then no place of its own.
+fn callers<'a>(places: impl Iterator<Item = (&'a str, f64)>) -> FxHashMap<&'a str, &'a str> {
+    let smallest_first = largest_first(places).into_iter().rev();
+    let waits = |place: &'a str| place.match_indices(" in ").map(move |it| (&place[..it.0], place));
+    smallest_first.flat_map(|(place, _)| waits(place)).collect()
 }
 
 /// Each key with the sum of its weights. Equal sums are in the order of their keys.

@@ -50,6 +50,14 @@ fn why_splits_its_row_whichever_log_comes_first_and_however_late_the_watcher_beg
 }
 
 #[test]
+fn waits_that_ended_before_their_stack_was_copied_count_with_those_that_have_a_caller() {
+    let [server, watch] = server_and_watcher(0);
+    let watch = watch.replacen(r#""a mutex in find" source="a.c:3""#, r#""a mutex""#, 6);
+    let found = rows(&json(&["why", "request"], server + &watch), &["extra_ns", "where", "who"]);
+    assert_eq!(found[0], "36000000 a mutex in find (a.c:3) thread compactor (8)");
+}
+
+#[test]
 fn a_verdict_of_self_time_names_the_watcher() {
     let [server, _] = server_and_watcher(0);
     assert!(text(&["why", "request"], server).contains("run `arm-watch LOG -o watch.log` while"));

@@ -144,12 +144,23 @@ fn a_log_that_was_deleted_until_it_is_replaced() {
     assert!(said.contains("\nok       writing "), "{said}");
 }
 
+/// As after a weekend of rotations: it has no log open, and will open the one that others have made.
+#[test]
+fn an_idle_writer_with_no_open_log_is_no_problem_if_it_may_write_the_new_one() {
+    let scratch = Scratch::default();
+    let host = recording(&scratch, &[]);
+    host.signal(libc::SIGSTOP);
+    fs::create_dir(scratch.path("logs")).unwrap();
+    let _sibling = healthy(&scratch);
+    doctor(&scratch, "logs").succeed();
+}
+
 #[test]
 fn a_folder_that_is_open_to_all_is_not_given_away() {
     let scratch = Scratch::default();
     let host = recording(&scratch, &[]);
     // Stopped, it cannot create the log as soon as there is a folder.
-    scratch.command("sh").args(["-c", &format!("kill -STOP {}", host.pid())]).succeed();
+    host.signal(libc::SIGSTOP);
     scratch.command("mkdir").args(["-m", "755", "logs"]).succeed();
     let mend = mend(doctor(&scratch, "logs"), "writing", "has not created it");
     assert!(mend.starts_with("sudo install ") && mend.ends_with("/logs/arm.log"), "{mend}");

@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Access;
 
 use super::process::{PRELOAD, Process, SMBD, leaders};
 use super::{Setup, Verdict, installed, problem, word};
@@ -79,6 +81,20 @@ pub(super) fn was_to_load(server: &Process) -> bool {
     server.variable("LD_PRELOAD").is_some_and(|it| it.to_string_lossy().contains(PRELOAD))
 }
 
+/// Whether `log` is a file of `writer`'s own, on a mount of its own that is not read-only.
+fn may_write(writer: &Process, log: &Path) -> bool {
+    // A file server's thread takes on its client's ids, and keeps its own as the saved ones.
+    let users = writer.numbers("status", "Uid:");
+    let is_own = |it: fs::Metadata| {
+        let is_owner = users.contains(&it.uid().into()) && it.mode() & 0o200 != 0;
+        it.is_file() && (is_owner || users.contains(&0))
+    };
+    let root = PathBuf::from(format!("/proc/{}/root", writer.pid));
+    let inside = log.strip_prefix(&root).or_else(|_| log.strip_prefix("/"));
+    let seen = root.join(inside.unwrap_or(log));
+    fs::metadata(&seen).is_ok_and(is_own) && rustix::fs::access(&seen, Access::WRITE_OK).is_ok()
+}
+
 /// What keeps `writer` from writing.
 fn obstacle(writer: &Process) -> Option<Verdict> {
     let (title, path) = (writer.title(), writer.log.as_deref()?);
@@ -91,7 +107,7 @@ fn obstacle(writer: &Process) -> Option<Verdict> {
         let (cause, mend) = match (folder.exists(), writer.open_log.is_some()) {
             (false, _) => ("its folder does not exist", format!("sudo mkdir -p {}", word(folder))),
             // It has been idle since the log was replaced, and will move to the new one.
-            (true, true) if path.exists() => return None,
+            (true, is_open) if is_open && path.exists() || may_write(writer, path) => return None,
             (true, true) => ("it was deleted", create),
             (true, false) if is_public && !path.exists() => ("it has not created it", create),
             (true, false) if path.is_dir() => {
@@ -123,7 +139,7 @@ pub(super) fn writing(setup: &Setup<'_>) -> Vec<Verdict> {
     let hindered = leaders(setup.writers.iter().filter(|it| obstacle(it).is_some()));
     let mut verdicts = Vec::from_iter(hindered.into_iter().filter_map(obstacle));
     if verdicts.is_empty() && !setup.writers.is_empty() {
-        verdicts.push(Verdict::Good("The log is open for writing.".into()));
+        verdicts.push(Verdict::Good("It can be written.".into()));
     }
     verdicts
 }

@@ -1,9 +1,10 @@
 //! `arm-report set`, on an smbd that is serving.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use arm_tests::{Launch, Smbd, wait_until};
+use arm_tests::{Launch, Scratch, Smbd, compiler, wait_until};
 
 use crate::notes;
 use crate::rows::Rows;
@@ -75,25 +76,38 @@ fn one_users_every_request_is_kept_for_a_while_and_counts_stay_exact() {
 #[test]
 #[ignore = "needs Samba"]
 fn file_names_come_and_go_on_an_idle_connection() {
-    let mut server = Smbd::measured().share("other").start();
+    let own = Scratch::default();
+    let (module, seen) = (own.path("module.so"), own.path("seen"));
+    compiler("cc").args(["-shared", "-fPIC", "tests/c/file_labels.c", "-o"]).arg(&module).succeed();
+    let setup = Smbd::measured().share("other").env("ARM_MODULE", module).env("SEEN", &seen);
+    let mut server = setup.start();
     let mut client = server.client("smbclient").launch();
     let mut put = |name: &str| {
+        let closes = || Rows::read(&server.scratch).named("smb2.close").len();
+        let before = closes();
         client.tell(&format!("put smb.conf {name}"));
-        wait_until("the file has come", || server.scratch.path(&format!("share/{name}")).exists());
-        // Long enough for the writer to fall asleep, or else to look.
-        std::thread::sleep(std::time::Duration::from_millis(300));
+        wait_until("the file is closed", || closes() > before);
+    };
+    let change = |flags| {
+        set(&server, flags);
+        // The time that is promised. The writer falls asleep in it.
+        std::thread::sleep(std::time::Duration::from_secs(1));
     };
     fs::write(server.scratch.path("other/secret-elsewhere"), "text").unwrap();
     put("secret-before");
-    set(&server, "--file-names 1 --where share=DATA");
+    change("--file-names 1 --where share=DATA");
     put("named");
     server.client_of("smbclient", "other").args(["-c", "get secret-elsewhere"]).succeed();
+    change("--file-names 1");
+    put("public");
     set(&server, "--reset");
     put("secret-after");
     client.close_input();
     client.succeed();
-    assert_eq!(Rows::of(&mut server).distinct("smb2.create", &["file"]), ["", "named"]);
+    assert_eq!(Rows::of(&mut server).distinct("smb2.create", &["file"]), ["", "named", "public"]);
     assert!(!fs::read_to_string(server.scratch.path("arm.log")).unwrap().contains("secret"));
+    let seen = fs::read_to_string(seen).unwrap();
+    assert_eq!(BTreeSet::from_iter(seen.lines()), ["public"].into());
 }
 
 #[test]

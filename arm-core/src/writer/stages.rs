@@ -14,8 +14,10 @@ use crate::shared::run::Run;
 
 pub(super) struct Stages {
     run: &'static Run,
-    /// Names that were supplied though nobody wants them are taken off, in this room.
+    /// Supplied names are taken off, in this room, unless they are wanted of everyone.
     nameless: Option<Vec<Word>>,
+    /// They are wanted of some, so the thinner needs them. A module could not tell whose they are.
+    some_are_named: bool,
     feed: Option<Feed>,
     has_log: bool,
     thinner: Option<Thinner>,
@@ -30,14 +32,23 @@ impl Stages {
         let (feed, has_log) = (settings.make_module().map(Feed::new), settings.log.is_some());
         let is_nameless = file_names::are_supplied() && settings.file_names == FileNames::Nowhere;
         let nameless = is_nameless.then(Vec::new);
-        Self { run, nameless, feed, has_log, thinner, output: Output::new(run) }
+        Self {
+            run,
+            nameless,
+            some_are_named: false,
+            feed,
+            has_log,
+            thinner,
+            output: Output::new(run),
+        }
     }
 
     /// Puts `changes` in force, after a flush and a delivery. The log has so many definitions.
     pub(super) fn change(&mut self, changes: &[Change], defined: u32) {
         let Plan { courses, interval_ns, attrs } = Plan::new(self.run.setup, changes);
         self.output.declare(interval_ns, attrs);
-        self.nameless = courses.iter().all(|course| !course.unwritten.is_empty()).then(Vec::new);
+        self.nameless = courses.iter().any(|course| !course.unwritten.is_empty()).then(Vec::new);
+        self.some_are_named = courses.iter().any(|course| course.unwritten.is_empty());
         let thinner = self.thinner.get_or_insert_with(|| {
             let interval_ns = self.run.setup.settings.interval.as_nanos() as u64;
             let rules =
@@ -68,28 +79,28 @@ impl Stages {
         if self.nameless.is_some() && may_name_a_file(record) {
             return self.push_nameless(record, now_ns);
         }
-        self.pass_on(record, now_ns);
+        self.feed.iter_mut().for_each(|feed| feed.push(record));
+        self.log(record, now_ns);
     }
 
     #[cold]
     #[inline(never)]
-    fn push_nameless(&mut self, record: &Record<'_>, now_ns: u64) {
+    fn push_nameless(&mut self, named: &Record<'_>, now_ns: u64) {
         let mut room = self.nameless.take().unwrap_or_default();
-        let mut record = *record;
-        if let Some(attrs) = record.body.attrs_mut() {
+        let mut nameless = *named;
+        if let Some(attrs) = nameless.body.attrs_mut() {
             *attrs = attrs.without(&[FILE_KEY], &mut room);
         }
+        self.feed.iter_mut().for_each(|feed| feed.push(&nameless));
+        let record = if self.some_are_named { named } else { &nameless };
         if !matches!(record.body, Body::Update { link: false, attrs, .. } if attrs.0.is_empty()) {
-            self.pass_on(&record, now_ns);
+            self.log(record, now_ns);
         }
         self.nameless = Some(room);
     }
 
     #[inline(always)]
-    fn pass_on(&mut self, record: &Record<'_>, now_ns: u64) {
-        if let Some(feed) = &mut self.feed {
-            feed.push(record);
-        }
+    fn log(&mut self, record: &Record<'_>, now_ns: u64) {
         match &mut self.thinner {
             _ if !self.has_log => {}
             Some(thinner) => thinner.push(record, now_ns, &mut |kept| self.output.push_kept(kept)),

@@ -63,7 +63,7 @@ demo-build:
 $(TARGET)/demo/%: examples/%.c $(wildcard arm-sys/include/*.h) | demo-build
 	$(COMPILE_EXAMPLE)
 
-# The slowdowns that docs/why.md and docs/watch.md walk through.
+# A slowdown that `why` explains from the log, and one that needs the watcher.
 demo-why: build $(RELEASE)/c/hidden_lock
 	@rm -f $(TARGET)/why.log $(TARGET)/hidden.log
 	@ARM_LOG=$(TARGET)/why.log $(RELEASE)/shared-volume
@@ -144,7 +144,7 @@ soak:
 soak-serve:
 	@$(CARGO) bench --quiet -p arm-tests --bench soak-serve -- $(MINUTES)
 
-# Plants faults and scores `arm-report diagnose`, for about 7 minutes. Needs root and a quiet machine.
+# Plants faults and scores `arm-report diagnose`, for some minutes. Needs root and a quiet machine.
 # REPEATS, SEED and FILTER choose the runs. RESCORE=path/to/arm-report scores the saved ones again.
 .PHONY: scoreboard
 scoreboard:

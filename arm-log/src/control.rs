@@ -30,6 +30,11 @@ pub const FILE_BYTES: usize = 2048;
 /// The key on a `process` line for each change in force. Its value is the change's line.
 pub const SET_KEY: &[u8] = b"set";
 
+/// The parts of the name of a log's control file. With an empty `log`, it is the folder's.
+pub fn file_name(log: &[u8]) -> [&[u8]; 3] {
+    [if log.is_empty() { b"" } else { b"." }, log, SUFFIX.as_bytes()]
+}
+
 /// Whether `path` is named as a control file is.
 pub fn is_control_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();

@@ -26,3 +26,20 @@ pub fn keys<'a>(attrs: Attrs<'a>, rule: &'a [u8]) -> impl Iterator<Item = Text<'
         _ => None,
     })
 }
+
+/// Compares letter by letter, as file servers do: `ς` is `Σ`, but `ß` is not `SS`.
+pub fn are_same_in_any_case(a: &str, b: &str) -> bool {
+    in_one_case(a).eq(in_one_case(b))
+}
+
+/// The letters of `text`, such that those which differ only in case are equal.
+pub fn in_one_case(text: &str) -> impl Iterator<Item = char> {
+    fn single(mut letters: impl ExactSizeIterator<Item = char>) -> Option<char> {
+        letters.next().filter(|_| letters.len() == 0)
+    }
+    let fold = |letter: char| {
+        let upper = single(letter.to_uppercase()).unwrap_or(letter);
+        single(upper.to_lowercase()).unwrap_or(upper)
+    };
+    text.chars().map(fold)
+}

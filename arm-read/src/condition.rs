@@ -5,11 +5,11 @@ use std::str::FromStr;
 
 use anyhow::{Context, ensure};
 use arm_log::duration::parse_ns;
+use arm_log::label_rules::{are_same_in_any_case, in_one_case};
 use wildmatch::WildMatch;
 
 use crate::catalog::Catalog;
 use crate::dimension::{DURATION, Dimension, SIZE};
-use crate::label_rules::{are_same_in_any_case, in_one_case};
 use crate::size;
 use crate::stream::{Item, Measure};
 

@@ -74,20 +74,3 @@ impl LabelRules {
         self.get(id).is_some_and(|rules| rules.caseless.iter().any(|it| it == name.as_bytes()))
     }
 }
-
-/// Compares letter by letter, as file servers do: `ς` is `Σ`, but `ß` is not `SS`.
-pub(crate) fn are_same_in_any_case(a: &str, b: &str) -> bool {
-    in_one_case(a).eq(in_one_case(b))
-}
-
-/// The letters of `text`, such that those which differ only in case are equal.
-pub(crate) fn in_one_case(text: &str) -> impl Iterator<Item = char> {
-    fn single(mut letters: impl ExactSizeIterator<Item = char>) -> Option<char> {
-        letters.next().filter(|_| letters.len() == 0)
-    }
-    let fold = |letter: char| {
-        let upper = single(letter.to_uppercase()).unwrap_or(letter);
-        single(upper.to_lowercase()).unwrap_or(upper)
-    };
-    text.chars().map(fold)
-}

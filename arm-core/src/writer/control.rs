@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, Instant};
 
-use arm_log::control::{self, COPY_PREFIX, Change, FILE_BYTES, FileNames, SUFFIX};
+use arm_log::control::{self, COPY_PREFIX, Change, FILE_BYTES, FileNames};
 use arm_log::room::Room;
 use arrayvec::ArrayVec;
 
@@ -116,11 +116,10 @@ impl Control {
         let may_look_blindly = self.looked_blindly_at.is_none_or(|at| at.elapsed() >= BLIND_LOOK);
         for (source, name) in self.sources.iter_mut().zip(names) {
             let Some(name) = name.map(OsStr::as_bytes) else { continue };
-            let dot: &[u8] = if name.is_empty() { b"" } else { b"." };
             let prefix = if is_jailed { [COPY_PREFIX.as_bytes(), b""] } else { [folder, b"/"] };
             let mut room = PathBytes::new();
-            let parts = [prefix[0], prefix[1], dot, name, SUFFIX.as_bytes(), b"\0"];
-            let _ = parts.iter().try_for_each(|part| room.write_all(part));
+            let mut parts = prefix.into_iter().chain(control::file_name(name)).chain([&b"\0"[..]]);
+            let _ = parts.try_for_each(|part| room.write_all(part));
             let Ok(path) = CStr::from_bytes_with_nul(&room) else { continue };
             let read_file = |room: &mut [u8]| control_file::read(setup.root, path, room);
             match (!is_jailed).then(|| Stamp::at(path)) {

@@ -5,6 +5,7 @@
 use super::held::{Fate, HeldId};
 use super::{Thinner, Thresholds};
 use crate::control::{Keep, Selector};
+use crate::label_rules::are_same_in_any_case;
 use crate::packed::{Attrs, Body, Record, Value};
 use crate::room::Room;
 
@@ -29,12 +30,12 @@ pub struct Course {
 impl Course {
     fn selects(&self, mut attrs: Attrs<'_>) -> bool {
         let Some(only) = &self.only else { return false };
-        let lower = |text| str::chars(text).flat_map(char::to_lowercase);
         attrs.any(|(key, value)| match value {
             Value::Label(label) if key == only.key.as_bytes() => {
                 label == only.value.as_bytes()
                     || self.is_caseless
-                        && str::from_utf8(label).is_ok_and(|it| lower(it).eq(lower(&only.value)))
+                        && str::from_utf8(label)
+                            .is_ok_and(|it| are_same_in_any_case(it, &only.value))
             }
             _ => false,
         })

@@ -31,6 +31,7 @@ use std::{io, thread};
 pub use decode::for_each_record;
 use discover::Found;
 pub use discover::is_log;
+pub use order::is_rotated;
 pub use sink::{Listener, ReadOutcome, RecordSink, Refusal, SkippedTrees, WholeTrees};
 
 /// More threads would only wait for the one that feeds the view.

@@ -149,6 +149,15 @@ fn compare(a: &Part<'_>, b: &Part<'_>) -> Ordering {
         .then(by_thread.or(by_name).unwrap_or(Ordering::Equal))
 }
 
+/// Whether `name` is `log`, or is to it as `arm.log.2.gz` and `arm.log-20261225` to `arm.log`.
+pub fn is_rotated(name: &[u8], log: &[u8]) -> bool {
+    let Some(rest) = name.strip_prefix(log) else { return false };
+    let rest = without_packing(rest);
+    let is_separator = |byte: &u8| b".-_".contains(byte);
+    rest.first().is_none_or(is_separator)
+        && rest.iter().all(|byte| byte.is_ascii_digit() || is_separator(byte))
+}
+
 /// What a file's name says: `arm.log.2.gz`, `arm.log.1` and `arm.log-20261225` precede `arm.log`.
 #[derive(Clone, Copy)]
 pub(super) struct Rotation<'a> {

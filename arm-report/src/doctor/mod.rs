@@ -15,8 +15,7 @@ mod watcher;
 use std::fmt::{self, Display, Formatter};
 use std::path::{Path, PathBuf};
 
-use crate::render::diagnose::quoted;
-use crate::render::text::printable;
+use crate::render::text::{printable, quoted};
 use process::Process;
 use recent::Recent;
 

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use arm_cli::processes::{WRITER, comm, ids_in, is_among, seen_from_here};
-use arm_read::input::is_log;
+use arm_read::input::{is_log, is_rotated};
 
 pub(super) const SMBD: &str = "smbd";
 pub(super) const GANESHA: &str = "ganesha.nfsd";
@@ -172,8 +172,7 @@ pub(super) fn leaders<'a>(processes: impl IntoIterator<Item = &'a Process>) -> V
 
 /// Whether `path` is `log`, or a name that rotation gives it.
 pub(super) fn is_copy_of(path: &Path, log: &Path) -> bool {
-    let rest = path.as_os_str().as_bytes().strip_prefix(log.as_os_str().as_bytes());
-    matches!(rest, Some([] | [b'.' | b'-', b'0'..=b'9', ..]))
+    is_rotated(path.as_os_str().as_bytes(), log.as_os_str().as_bytes())
 }
 
 fn undeleted(path: &Path) -> &Path {

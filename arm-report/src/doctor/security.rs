@@ -6,7 +6,7 @@ use std::path::Path;
 use super::process::{Process, SMBD, leaders};
 use super::server::was_to_load;
 use super::{Setup, Verdict, problem, word};
-use crate::render::diagnose::quoted;
+use crate::render::text::quoted;
 
 /// The module and the profile or domain that it enforces on `process`, and the mend if it hinders.
 fn confiner(process: &Process, folder: &Path) -> Option<(String, String)> {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::states::phrase;
 use super::table::{Cell, Column, Table};
-use super::text::printable;
+use super::text::{printable, quoted};
 use super::units::{count, counted, duration, share, wall_time};
 use crate::analysis::diagnose::{Diagnosis, Finding, Name, Pattern};
 use crate::analysis::knowledge::{Advice, PEERS, Topic};
@@ -316,15 +316,6 @@ impl Told<'_> {
             self.advice(),
             printable(&self.command()),
         )
-    }
-}
-
-/// For a shell.
-pub(crate) fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=,@+".contains(c);
-    match word.chars().all(is_plain) && !word.is_empty() {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::input::is_rotated;
 use crate::input::text::{FileId, without_packing};
 
 /// Rotation leaves one number free at a time, so after this many there are no more.
@@ -136,13 +137,4 @@ fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
 pub(super) fn place(path: &Path) -> (PathBuf, u32) {
     let plain = Path::new(OsStr::from_bytes(without_packing(path.as_os_str().as_bytes())));
     split(plain).unwrap_or_else(|| (plain.to_owned(), 0))
-}
-
-/// Whether `name` is to `log` as `arm.log.1`, `arm.log.2.gz` and `arm.log-20261225` to `arm.log`.
-fn is_rotated(name: &[u8], log: &[u8]) -> bool {
-    let Some(rest) = name.strip_prefix(log) else { return false };
-    let rest = without_packing(rest);
-    let is_separator = |byte: &u8| b".-_".contains(byte);
-    rest.first().is_none_or(is_separator)
-        && rest.iter().all(|byte| byte.is_ascii_digit() || is_separator(byte))
 }

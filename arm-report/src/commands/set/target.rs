@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail, ensure};
 use arm_core::raw::distrust;
 use arm_log::control::{self, COPY_PREFIX, Change, FILE_BYTES, SUFFIX, is_control_file};
-use arm_read::input::is_log;
+use arm_read::input::{is_log, is_rotated};
 use rustix::fs::{Mode, OFlags, XattrFlags};
 
 pub(super) struct Target {
@@ -83,8 +83,7 @@ impl Target {
         let mut logs = Vec::new();
         for name in names_in(folder)? {
             let (path, name) = (folder.join(&name), name.as_bytes());
-            let is_rotated = matches!(name.strip_prefix(log), Some([b'.' | b'-', b'0'..=b'9', ..]));
-            if (fits(log, name) || is_rotated)
+            if (fits(log, name) || is_rotated(name, log))
                 && let Ok(found) = fs::symlink_metadata(&path)
                 && found.is_file()
                 && (found.len() == 0 || is_log(&path))
@@ -92,8 +91,7 @@ impl Target {
                 logs.push((path, found.uid()));
             }
         }
-        let dot: &[u8] = if log.is_empty() { b"" } else { b"." };
-        let name = OsStr::from_bytes(&[dot, log, SUFFIX.as_bytes()].concat()).into();
+        let name = OsStr::from_bytes(&control::file_name(log).concat()).into();
         Ok(Self { folder: folder.into(), name, logs })
     }
 

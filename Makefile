@@ -44,7 +44,8 @@ install: $(if $(SUDO_USER),,$(if $(shell command -v $(CARGO)),all))
 uninstall:
 	@packaging/install.sh uninstall
 
-# test-deb tries the packages in a clean Debian root. It needs root and mmdebstrap.
+# test-deb follows the administrator's guide in a clean Debian guest. It needs mmdebstrap and QEMU,
+# and calls sudo.
 .PHONY: deb test-deb
 deb: all
 	@packaging/deb.sh "$(RELEASE)" "$(TARGET)/debian"
@@ -204,4 +205,4 @@ lint: node_modules python
 	$(VENV)/bin/mypy
 	perl -wc tests/support/stat_client.pl
 	perlcritic --quiet --harsh tests/support/stat_client.pl
-	shellcheck .ci/run $$(git ls-files '*.sh')
+	shellcheck .ci/run $$(git ls-files '*.sh' '*.prerm')

@@ -97,8 +97,7 @@ pub(crate) fn activate(program: &str) {
     let (tracker, rules): (fn() -> &'static dyn Server, _) = match program {
         "smbd" => (|| samba::begin(), LabelRules { kept_only: &[], caseless: &["share"] }),
         "ganesha.nfsd" => (|| ganesha::begin(), LabelRules { kept_only: &["xid"], caseless: &[] }),
-        // smbd's own helpers inherit the library, and are no mistake of the user's.
-        _ if program.starts_with("samba-") || program.starts_with("rpcd_") => return,
+        _ if is_helper(program) => return,
         _ => {
             return raw::warn(format_args!(
                 "libarm_preload.so measures smbd and ganesha.nfsd, and does nothing in {program:?}"
@@ -111,6 +110,15 @@ pub(crate) fn activate(program: &str) {
     if raw::is_recording() {
         SERVER.get_or_init(tracker);
     }
+}
+
+/// A server's helpers, and its unit's other commands, inherit the library by no mistake of the user's.
+fn is_helper(program: &str) -> bool {
+    const UNITS: [&str; 3] = ["/smbd.service\n", "/smb.service\n", "/nfs-ganesha.service\n"];
+    let is_in_unit = |groups: String| UNITS.iter().any(|unit| groups.contains(unit));
+    program.starts_with("samba-")
+        || program.starts_with("rpcd_")
+        || std::fs::read_to_string("/proc/self/cgroup").is_ok_and(is_in_unit)
 }
 
 /// Whether this process is being measured, or once was.

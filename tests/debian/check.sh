@@ -1,84 +1,118 @@
 #!/usr/bin/env bash
-# Installs, uses and purges the packages in a folder. run.sh runs it, inside its throw-away root.
+# Follows the administrator's guide under systemd, and then purges. run.sh runs it, in its guest.
 set -euo pipefail
 
 fail() {
     echo "check.sh: $*" >&2
+    journalctl --no-pager --lines 30 --unit smbd --unit 'arm-*'
     exit 1
 }
 
-# No systemd runs here, so this stands in for it. Its arguments are smbd's environment.
-start_smbd() {
-    setsid env "$@" smbd --foreground --no-process-group </dev/null &
-    smbd=$!
-    for _ in $(seq 600); do
-        [[ -z $(ss --no-header --listening --tcp 'sport = :445') ]] || return 0
-        sleep 0.1
-    done
-    fail "smbd did not start"
-}
-
-stop_smbd() {
-    kill -- "-$smbd"
-    wait "$smbd" || true
-}
-
-# expect_problem WORDS
-expect_problem() {
-    local said status=0
-    said=$(arm-report doctor /var/log/arm) || status=$?
+# expect COMMAND WORDS: it must succeed, and print those words.
+expect() {
+    echo "\$ $1"
+    said=$(eval "$1" 2>&1) || fail "it failed: $said"
     echo "$said"
-    [[ $status == 1 && $said == *"$1"* ]] || fail "doctor did not say: $1"
+    [[ $said == *"${2:-}"* ]] || fail "it did not say: $2"
 }
 
-[[ ${ARM_DEBIAN_UNSHARED:-} ]] || fail "this changes the system that it runs in; use make test-deb"
-export DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8
-manual=$(realpath "$(dirname "$0")/../../docs/install.md")
-packages=("$1"/*.deb)
-cd /tmp
+# follow BEGINNING WORDS: the same for the guide's first command with that beginning.
+follow() {
+    local command
+    command=$(grep -o -m 1 "sudo $1.*" guide-admin.md) || fail "the guide has no: sudo $1"
+    expect "$command" "${2:-}"
+}
 
-echo "== install, beside a running smbd"
-install -d -o nobody /srv/data
-install -d /run/samba
-printf '[data]\npath = /srv/data\nread only = no\nguest ok = yes\n' >>/etc/samba/smb.conf
-start_smbd
-apt-get install --yes --quiet=2 "${packages[@]}"
-kill -0 "$smbd" || fail "installing ended smbd"
-! grep -qsE '(systemctl|invoke).* (try-)?(re)?start' /var/lib/dpkg/info/{arm-tools,libarm}*.p* ||
-    fail "a package's script starts something"
+# mend WORDS: doctor must find a problem with those words. This runs the command that it gives.
+mend() {
+    expect '! arm-report doctor /var/log/arm' "$1"
+    expect "$(grep -A 1 "^PROBLEM .*$1" <<<"$said" | sed -n 's/^ *Mend: //p')"
+}
+
+# save_scans PREFIX
+save_scans() {
+    smbclient //127.0.0.1/data --user mail%secret \
+        --command "$(printf "put /etc/passwd scans/inbox/$1-%s.pdf;" {1..12})" 2>/dev/null
+    sleep 1
+}
+
+smbd_id() {
+    systemctl show --property MainPID --value smbd
+}
+
+[[ ${ARM_GUEST:-} ]] || { echo "this changes the system that it runs in; use make test-deb"; exit 1; }
+
+echo "== a file server with a huge folder"
+install -d -o mail /srv/data /srv/data/scans{,/inbox}
+perl -e 'link "/etc/hostname", "/srv/data/scans/inbox/scan-$_.pdf" or die for 1..20000'
+printf '[data]\npath = /srv/data\nread only = no\n' >>/etc/samba/smb.conf
+printf 'secret\nsecret\n' | smbpasswd -s -a mail
+systemctl restart smbd
+
+echo "== installing changes nothing"
+echo 'APT::Get::Assume-Yes "true"; quiet "2"; Dpkg::Use-Pty "false";' >/etc/apt/apt.conf.d/unattended
+before=$(smbd_id)
+follow 'apt-get install'
+[[ $(smbd_id) == "$before" ]] || fail "installing restarted smbd"
 for unit in arm-watch arm-metrics; do
-    [[ $(systemctl is-enabled $unit) == disabled ]] || fail "$unit is not disabled"
+    expect "! systemctl is-enabled $unit" disabled
+    expect "! systemctl is-active $unit" inactive
 done
-systemd-analyze verify --man=no arm-watch.service arm-metrics.service
-logrotate --debug /etc/logrotate.d/arm 2>/dev/null
-[[ $(ldconfig --print-cache) == *libarm.so* ]] || fail "the loader does not know libarm.so"
-expect_problem "runs without the library"
-stop_smbd
+expect 'ldconfig --print-cache | grep libarm.so'
+expect '! arm-report doctor /var/log/arm' "runs without the library"
 
-echo "== measure smbd, by the manual"
-eval "$(sed -n 's/^sudo \(install -D .*smbd-arm.conf.*\)/\1/p' "$manual")"
-drop_in=/etc/systemd/system/smbd.service.d/arm.conf
-systemd-analyze verify --man=no smbd.service
-mapfile -t settings < <(sed -n 's/^Environment=//p' $drop_in | tr -d '"')
-install -d -m 750 "/var/log/$(sed -n 's/^LogsDirectory=//p' $drop_in)"
-start_smbd "${settings[@]}"
-smbclient //127.0.0.1/data --no-pass --command 'put /etc/passwd a; get a; get desktop.ini' || true
-cmp /etc/passwd a
-arm-report doctor /var/log/arm
-stop_smbd
-arm-report summary /var/log/arm --where share=data | tee summary
-grep -q smb2.write summary || fail "the write was not measured"
+echo "== the guide"
+follow 'install -D'
+follow 'systemctl daemon-reload'
+before=$(smbd_id)
+expect '! journalctl --unit smbd | grep " arm: "'
+save_scans first
+follow 'arm-report doctor' "/etc/logrotate.d/arm rotates"
+follow 'arm-report diagnose' "reading through a folder of 20,0"
+expect "$(grep -A 4 'through a folder' <<<"$said" | sed -n 's/^ *Evidence: //p')" disk_list
+follow 'arm-report busiest /var/log/arm --by user' mail
+follow 'arm-report set .*--full' until
+save_scans second
+follow 'arm-report busiest /var/log/arm --by folder' scans/inbox
+follow 'systemctl enable --now arm-watch'
+sleep 5
+save_scans third
+expect 'grep -c "^state " /var/log/arm/watch.log'
+follow 'arm-report diagnose' "entries, scans/inbox"
+follow 'arm-report html'
+follow 'arm-report set .*--reset' "No change is in force"
+[[ $(smbd_id) == "$before" ]] || fail "the guide restarted smbd again"
 
-echo "== purge"
-rm $drop_in
-sha256sum /var/log/arm/* >logs
+echo "== metrics and rotation"
+expect 'systemctl enable --now arm-metrics'
+sleep 5
+expect 'logrotate --force /etc/logrotate.d/arm'
+save_scans fourth
+expect 'curl --silent 127.0.0.1:10402/metrics | grep "_count{.*smb2.write.*mail"' "} 12"
+expect 'arm-report summary /var/log/arm/smbd.log --transaction smb2.write' " 12 "
+expect 'arm-report doctor /var/log/arm'
+
+echo "== AppArmor"
+sed -i 's/ flags=(complain)//' /etc/apparmor.d/usr.sbin.smbd
+apparmor_parser --replace /etc/apparmor.d/usr.sbin.smbd
+systemctl restart smbd
+mend "AppArmor's profile smbd"
+save_scans fifth
+expect 'arm-report doctor /var/log/arm'
+expect 'arm-report summary /var/log/arm/smbd.log --transaction smb2.write' " 24 "
+
+echo "== purging leaves the logs"
+rm /etc/systemd/system/smbd.service.d/arm.conf
+systemctl daemon-reload
+systemctl restart smbd
 mapfile -t files < <(dpkg --listfiles arm-tools libarm libarm-dev | grep '^/.*arm')
-apt-get purge --yes --quiet=2 arm-tools libarm libarm-dev
+sha256sum /var/log/arm/smbd* >logs
+expect 'apt-get purge arm-tools libarm libarm-dev'
 sha256sum --check logs
-for file in "${files[@]}"; do
-    [[ ! -e $file ]] || fail "$file is left"
+for file in "${files[@]}" /etc/systemd/system/*/arm-*; do
+    [[ ! -e $file && ! -L $file ]] || fail "$file is left"
 done
-
-echo "== lintian"
-lintian --allow-root --fail-on error "${packages[@]}"
+for unit in arm-watch arm-metrics; do
+    expect "! systemctl is-active $unit" inactive
+done
 echo "== passed"

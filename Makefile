@@ -103,7 +103,7 @@ test-others: node_modules python inferno
 
 # The watcher sees whatever else runs, so nothing may run beside these.
 test-stalls:
-	$(CARGO) test $(TESTED) --test watch -- --include-ignored
+	$(CARGO) test $(TESTED) --test watch --test manual -- --include-ignored watched::
 
 # These tests only compile, so they can run beside the rest.
 test-packages:

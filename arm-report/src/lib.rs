@@ -6,6 +6,7 @@
 
 pub mod analysis;
 pub mod commands;
+mod control;
 mod doctor;
 pub mod export;
 mod html;

@@ -94,6 +94,7 @@ ARM_NO_PLT_ ARM_API_ arm_int32_t arm_stop_with(
  *
  * Call it once for a transaction. For a descendant's header, give this outgoing as its incoming.
  * A transaction that is not recorded passes a valid incoming on, and otherwise gives "".
+ * With ARM_DISABLE or the do-nothing library, it always gives "".
  */
 ARM_API_ arm_int32_t arm_traceparent(int64_t handle, const char *incoming, char *outgoing)
     ARM_DISABLED_(if (outgoing) *outgoing = 0; return 0;)

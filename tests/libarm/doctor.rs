@@ -1,9 +1,12 @@
 //! `arm-report doctor` names what is broken in a set-up, and passes a good one.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use arm_tests::{Child, Launch, Link, Scratch, c_program, release, wait_until};
+
+use crate::privileges::NOBODY;
 
 const GOOD: [(&str, &str); 2] = [("ARM_LOG", "logs/arm.log"), ("ARM_LOG_MAX", "1M")];
 
@@ -15,7 +18,11 @@ fn scratch() -> Scratch {
 
 /// A host that has recorded something, with these changes to the good settings.
 fn recording(scratch: &Scratch, changes: &[(&str, &str)]) -> Child {
-    let mut host = scratch.host("puppet").envs(GOOD).envs(changes.iter().copied()).launch();
+    record(scratch.host("puppet").envs(GOOD).envs(changes.iter().copied()))
+}
+
+fn record(puppet: &mut Command) -> Child {
+    let mut host = puppet.launch();
     host.ask("pairs 10");
     // The writer names itself once it runs.
     wait_until("the writer runs", || {
@@ -23,6 +30,12 @@ fn recording(scratch: &Scratch, changes: &[(&str, &str)]) -> Child {
         threads.any(|it| fs::read(it.path().join("comm")).is_ok_and(|it| it == b"arm-writer\n"))
     });
     host
+}
+
+fn freeze(host: &Child) {
+    host.signal(libc::SIGSTOP);
+    let stat = format!("/proc/{}/stat", host.pid());
+    wait_until("it has stopped", || fs::read_to_string(&stat).unwrap().contains(") T "));
 }
 
 fn healthy(scratch: &Scratch) -> Child {
@@ -144,15 +157,48 @@ fn a_log_that_was_deleted_until_it_is_replaced() {
     assert!(said.contains("\nok       writing "), "{said}");
 }
 
-/// As after a weekend of rotations: it has no log open, and will open the one that others have made.
+/// As after a weekend of rotations, it has no log open. `healthy` writes in the meantime.
+fn idle(scratch: &Scratch) -> Child {
+    let host = recording(scratch, &[]);
+    freeze(&host);
+    scratch.command("mkdir").args(["-m", "750", "logs"]).succeed();
+    healthy(scratch).succeed();
+    host
+}
+
 #[test]
-fn an_idle_writer_with_no_open_log_is_no_problem_if_it_may_write_the_new_one() {
+fn an_idle_writer_with_no_open_log_is_no_problem_with_or_without_a_new_one() {
     let scratch = Scratch::default();
-    let host = recording(&scratch, &[]);
-    host.signal(libc::SIGSTOP);
-    fs::create_dir(scratch.path("logs")).unwrap();
-    let _sibling = healthy(&scratch);
+    let _host = idle(&scratch);
     doctor(&scratch, "logs").succeed();
+    fs::rename(scratch.path("logs/arm.log"), scratch.path("logs/arm.log.1")).unwrap();
+    for log in ["logs", "logs/arm.log"] {
+        doctor(&scratch, log).succeed();
+    }
+}
+
+#[test]
+fn a_pause_with_no_end_until_it_is_reset() {
+    let scratch = scratch();
+    let _host = healthy(&scratch);
+    scratch.arm_report(&["set", "logs/arm.log", "--pause", "--for", "1h"]).succeed();
+    assert!(doctor(&scratch, "logs").succeed().stdout.contains("arm.log: --pause, until 2"));
+    scratch.arm_report(&["set", "logs/arm.log", "--pause"]).succeed();
+    let mend = mend(doctor(&scratch, "logs"), "set", "paused, with no end");
+    apply(&scratch, &mend.replacen("arm-report", release("arm-report").to_str().unwrap(), 1));
+    doctor(&scratch, "logs").succeed();
+}
+
+#[test]
+#[ignore = "needs root"]
+fn another_users_log_is_not_given_away() {
+    let scratch = scratch();
+    let _host = healthy(&scratch);
+    scratch.copy_program(c_program("tests/c/puppet.c", Link::Static), "other");
+    scratch.command("chmod").args(["755", ".", "logs", "other"]).succeed();
+    let _other = record(scratch.command(scratch.path("other")).envs(GOOD).uid(NOBODY));
+    let mend = mend(doctor(&scratch, "logs"), "writing", "it is another user's");
+    assert!(mend.contains("ARM_LOG=/var/log/arm-65534/") && !mend.contains("chown"), "{mend}");
 }
 
 #[test]
@@ -160,7 +206,7 @@ fn a_folder_that_is_open_to_all_is_not_given_away() {
     let scratch = Scratch::default();
     let host = recording(&scratch, &[]);
     // Stopped, it cannot create the log as soon as there is a folder.
-    host.signal(libc::SIGSTOP);
+    freeze(&host);
     scratch.command("mkdir").args(["-m", "755", "logs"]).succeed();
     let mend = mend(doctor(&scratch, "logs"), "writing", "has not created it");
     assert!(mend.starts_with("sudo install ") && mend.ends_with("/logs/arm.log"), "{mend}");
@@ -227,14 +273,28 @@ fn a_disk_that_is_full_or_will_be() {
 }
 
 /// The kernel may have no AppArmor, so a folder stands in for what it would say of the process.
+fn doctor_of_confined(scratch: &Scratch, process: &Child) -> Command {
+    fs::create_dir(scratch.path("attr")).unwrap();
+    fs::write(scratch.path("attr/current"), "smbd (enforce)\n").unwrap();
+    unshared(
+        scratch,
+        &format!("mount --bind attr /proc/{}/attr; \"$0\" doctor logs", process.pid()),
+    )
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_profile_is_not_blamed_for_an_idle_writer() {
+    let scratch = Scratch::default();
+    let host = idle(&scratch);
+    assert!(doctor_of_confined(&scratch, &host).succeed().stdout.contains("and lets it record"));
+}
+
 #[test]
 #[ignore = "needs root"]
 fn a_profile_that_keeps_the_library_out() {
     let scratch = scratch();
     let server = look_alike(&scratch, "", "/nowhere/libarm_preload.so");
-    fs::create_dir(scratch.path("attr")).unwrap();
-    fs::write(scratch.path("attr/current"), "smbd (enforce)\n").unwrap();
-    let script = format!("mount --bind attr /proc/{}/attr; \"$0\" doctor logs", server.pid());
-    let mend = mend(unshared(&scratch, &script), "security", "AppArmor's profile smbd");
+    let mend = mend(doctor_of_confined(&scratch, &server), "security", "AppArmor's profile smbd");
     assert!(mend.contains("apparmor_parser -r"), "{mend}");
 }

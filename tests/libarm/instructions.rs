@@ -9,10 +9,14 @@ use crate::clocks::with_clocksource;
 
 const PAIRS: u64 = 100_000;
 
+/// The caller's instructions for a pair with a call for each of two attributes.
+const CALLS_FOR_ATTRIBUTES: Range<u64> = 290..336;
+
 /// What `hot_path WAY` takes for each pair: on its own thread, with its loop, and on the writer's.
-fn count(way: &str, setting: (&str, &str)) -> (Scratch, [u64; 2]) {
+fn count(way: &str, setting: (&str, &str), change: &[&str]) -> (Scratch, [u64; 2]) {
     let counts = |pairs: u64| {
         let scratch = Scratch::default();
+        scratch.arm_report(&["set", "."]).args(change).succeed();
         // Valgrind emulates `rdtsc`, so the path is the same whichever clock this machine trusts.
         let mut command = with_clocksource(&scratch, "tsc");
         command.args(["valgrind", "--tool=callgrind", "--callgrind-out-file=counts"]);
@@ -32,7 +36,7 @@ fn count(way: &str, setting: (&str, &str)) -> (Scratch, [u64; 2]) {
 /// A figure below its range means that something went uncounted, or that the range can be lowered.
 #[track_caller]
 fn assert_recorded(way: &str, slow: &str, caller: Range<u64>, writer: Range<u64>) {
-    let (scratch, each) = count(way, ("ARM_SLOW", slow));
+    let (scratch, each) = count(way, ("ARM_SLOW", slow), &[]);
     let summary = scratch.summary();
     assert_eq!((summary.cell("work", "count"), summary.lost()), (PAIRS, 0));
     assert!(caller.contains(&each[0]) && writer.contains(&each[1]), "{each:?}");
@@ -47,13 +51,22 @@ fn a_bare_pair_keeps_to_its_instructions() {
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_pair_with_a_call_for_each_attribute_keeps_to_its_instructions() {
-    assert_recorded("attributes", "", 290..336, 790..960);
+    assert_recorded("attributes", "", CALLS_FOR_ATTRIBUTES, 790..960);
 }
 
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_thinned_pair_with_attributes_keeps_to_its_instructions() {
-    assert_recorded("attributes", "60s", 290..336, 680..850);
+    assert_recorded("attributes", "60s", CALLS_FOR_ATTRIBUTES, 680..850);
+}
+
+#[test]
+#[ignore = "needs Valgrind and root"]
+fn a_change_in_force_costs_the_caller_nothing() {
+    let change = ["--full", "--where", "user=nobody"];
+    let (scratch, each) = count("attributes", ("ARM_SLOW", "60s"), &change);
+    assert!(fs::read_to_string(scratch.path("arm.log")).unwrap().contains("--where user=nobody"));
+    assert!(CALLS_FOR_ATTRIBUTES.contains(&each[0]), "{each:?}");
 }
 
 #[test]
@@ -65,7 +78,7 @@ fn a_pair_with_registered_keys_keeps_to_its_instructions() {
 #[test]
 #[ignore = "needs Valgrind and root"]
 fn a_pair_that_is_switched_off_keeps_to_its_instructions() {
-    let (scratch, each) = count("bare", ("ARM_LOG", "off"));
+    let (scratch, each) = count("bare", ("ARM_LOG", "off"), &[]);
     assert!((20..34).contains(&each[0]) && each[1] == 0, "{each:?}");
     assert!(!scratch.path("arm.log").exists());
 }

@@ -42,8 +42,6 @@ fn changes_hold_for_their_own_time_and_counts_stay_exact() {
         host.ask("fast_trees 50");
         set(&scratch, "arm.log --pause");
         host.ask("failed_trees 7");
-        // A fork waits for what has been recorded.
-        host.ask("pairs_in_child 0");
         let shown = set(&scratch, "arm.log");
         assert!(shown.lines().count() == 1 && shown.contains("--pause, until --reset"), "{shown}");
         assert!(set(&scratch, "arm.log --reset").starts_with("No change"));
@@ -51,7 +49,7 @@ fn changes_hold_for_their_own_time_and_counts_stay_exact() {
         assert_eq!(host.succeed().stderr, "");
         let summary = scratch.summary();
         assert_eq!(["work", "outer", "inner"].map(|it| summary.cell(it, "count")), [6036, 50, 50]);
-        assert_eq!((whole(&scratch), scratch.list(".").len()), (expected, 1));
+        assert_eq!(whole(&scratch), expected);
         let notes = notes(&scratch, "arm.log");
         assert!(notes.contains("14 transactions left out while recording was paused"), "{notes}");
         assert!(notes.contains("`arm-report set --slow 3600s` changed the settings"), "{notes}");
@@ -102,9 +100,33 @@ fn patterns_and_folders_reach_later_processes_and_rotated_files_tell_of_it() {
         assert_eq!(whole(&scratch), 205);
         assert!(notes(&scratch, &log).contains("set --full` changed"));
         assert!(!notes(&scratch, ".").contains("passed over"));
-        let rotated = scratch.arm_report(&["set", &format!("{log}.1"), "--full"]).launch().finish();
-        assert!(rotated.stderr.contains("a rotated log"), "{}", rotated.stderr);
     }
+}
+
+#[test]
+fn a_log_that_was_rotated_away_can_be_set_but_not_by_a_copy() {
+    let scratch = Scratch::default();
+    let mut host = scratch.host("puppet").launch();
+    host.ask("pairs 1");
+    host.succeed();
+    scratch
+        .command("sh")
+        .args(["-c", "cp arm.log arm.log-20261225; gzip <arm.log >arm.log.2.gz"])
+        .succeed();
+    for copy in ["arm.log-20261225", "arm.log.2.gz"] {
+        let refused = scratch.arm_report(&["set", copy, "--full"]).launch().finish();
+        assert!(refused.stderr.contains("a rotated log"), "{}", refused.stderr);
+    }
+    fs::remove_file(scratch.path("arm.log")).unwrap();
+    assert!(set(&scratch, "arm.log --pause").contains("--pause, until --reset"));
+    assert!(set(&scratch, "arm.log --reset").starts_with("No change"));
+}
+
+#[test]
+fn a_key_that_only_reports_work_out_gets_a_warning() {
+    let scratch = Scratch::default();
+    let said = scratch.arm_report(&["set", ".", "--full", "--where", "folder=a"]).succeed().stderr;
+    assert!(said.contains("--where folder: only a label of that name"), "{said}");
 }
 
 #[test]

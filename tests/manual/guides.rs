@@ -27,23 +27,29 @@ fn steps(page: &str) -> Vec<String> {
     steps
 }
 
-#[test]
-fn the_programmers_gate_passes_and_then_fails_the_slower_build() {
-    let script = steps("docs/guide-programmer.md").join("\n");
-    let printed = source_tree().command("sh").args(["-ec", &script]).succeed().stdout;
-    // Which causes are found depends on what else the machine is doing.
-    let mut rest = printed.as_str();
-    for words in [
-        "key server: 400 transactions",
-        "└─ disk_read",
-        "www-data",
-        "The slow lookup transactions",
-        "No regression",
-        "2 budgets kept.",
-        "FAILED: disk_read is slower",
-        "The exit status is 1.",
-    ] {
-        rest = rest.split_once(words).unwrap_or_else(|| panic!("no {words:?} in:\n{printed}")).1;
+/// Its gate compares times. By this name, the Makefile runs it with nothing beside it.
+mod watched {
+    use super::*;
+
+    #[test]
+    fn the_programmers_gate_passes_and_then_fails_the_slower_build() {
+        let script = steps("docs/guide-programmer.md").join("\n");
+        let printed = source_tree().command("sh").args(["-ec", &script]).succeed().stdout;
+        // Which causes are found depends on what else the machine is doing.
+        let mut rest = printed.as_str();
+        for words in [
+            "key server: 400 transactions",
+            "└─ disk_read",
+            "www-data",
+            "The slow lookup transactions",
+            "No regression",
+            "2 budgets kept.",
+            "FAILED: disk_read is slower",
+            "The exit status is 1.",
+        ] {
+            rest =
+                rest.split_once(words).unwrap_or_else(|| panic!("no {words:?} in:\n{printed}")).1;
+        }
     }
 }
 

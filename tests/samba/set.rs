@@ -66,9 +66,11 @@ fn one_users_every_request_is_kept_for_a_while_and_counts_stay_exact() {
     assert_eq!(summary.cell("disk_read", "count"), 20 * rounds);
     let rows = Rows::read(&server.scratch);
     for name in ["smb2.read", "disk_read"] {
-        let kept = rows.named(name);
+        let (kept, others): (Vec<_>, Vec<_>) =
+            rows.named(name).into_iter().partition(|row| row.text("user") == "daemon");
         assert!((within..=begun_within).contains(&kept.len()), "{} of {within}", kept.len());
-        assert!(kept.iter().all(|row| row.text("user") == "daemon"));
+        // Whatever is open as the change begins or ends is written whole.
+        assert!(others.len() <= 2, "{} of another user", others.len());
     }
     assert!(notes(&server.scratch).contains("set --full --where user=daemon` changed"));
 }

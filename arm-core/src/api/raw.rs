@@ -35,6 +35,7 @@ pub use crate::shared::registry::LabelRules;
 use crate::shared::run::Run;
 use crate::shared::settings::Settings;
 pub use crate::shared::trouble::{follow_stderr, warn};
+pub use crate::writer::path::expand_log_path;
 
 /// The space that a log and its old files may take, if a process with these variables rotates it.
 pub fn rotation_bytes<'a>(variable: impl Fn(&str) -> Option<&'a std::ffi::OsStr>) -> Option<u64> {

@@ -45,7 +45,7 @@ pub(crate) struct LogPath {
 impl LogPath {
     pub(crate) fn new(run: &'static Run) -> Self {
         let pattern = run.setup.settings.log.as_deref().unwrap_or(Path::new(""));
-        let bytes = expand(pattern, run.pid, &run.setup.host).unwrap_or_default();
+        let bytes = expand_log_path(pattern, run.pid, &run.setup.host).unwrap_or_default();
         Self { run, bytes, reopened_at: Cell::new(None) }
     }
 
@@ -152,7 +152,8 @@ impl LogPath {
     }
 }
 
-fn expand(pattern: &Path, pid: u32, host: &[u8]) -> io::Result<PathBytes> {
+/// Fills in `%p`, `%h` and `%%`, and ends it with a NUL.
+pub fn expand_log_path(pattern: &Path, pid: u32, host: &[u8]) -> io::Result<PathBytes> {
     let (mut path, mut rest) = (PathBytes::new(), pattern.as_os_str().as_bytes());
     while !rest.is_empty() {
         let length = match rest {
@@ -172,7 +173,7 @@ mod tests {
 
     #[test]
     fn a_path_takes_the_pid_and_the_host() {
-        let path = expand(Path::new("/logs/%h/arm-%p.%%p.%x%"), 17, b"fs1").unwrap();
+        let path = expand_log_path(Path::new("/logs/%h/arm-%p.%%p.%x%"), 17, b"fs1").unwrap();
         assert_eq!(&path[..], b"/logs/fs1/arm-17.%p.%x%\0");
     }
 }

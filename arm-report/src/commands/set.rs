@@ -1,28 +1,23 @@
 //! `arm-report set`: changes the settings of running processes.
 
-mod target;
-
+use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use arm_core::raw::unix_ns;
 use arm_log::control::{Change, FILE_BYTES, FileNames, Keep, Selector};
 use arm_log::thin::Thresholds;
+use arm_read::dimension::{DURATION, FOLDER, SIZE};
 use clap::{ArgGroup, Args};
 
+use crate::control::Target;
 use crate::render::text::printable;
-use crate::render::units::wall_time;
-use target::Target;
 
 /// A change that has ended stays in the file for this long, so that a writer with a backlog can
 /// still apply it to the right records.
 const ENDED_KEPT_NS: u64 = 30_000_000_000;
-
-/// A reset removes the file, so it gives the writers only a few passes for that.
-const RESET_WAIT: Duration = Duration::from_millis(200);
 
 #[derive(Debug, Args)]
 #[command(group(ArgGroup::new("keep").args(["slow", "full", "pause"])))]
@@ -64,6 +59,10 @@ pub(super) fn set(args: SetArgs) -> anyhow::Result<ExitCode> {
         let from_unix_ns = unix_ns();
         let until_unix_ns = args.length_ns.map(|ns| from_unix_ns + ns as u64);
         let (file_names, only) = (args.file_names, args.only);
+        if let Some(key @ (FOLDER | SIZE | DURATION)) = only.as_ref().map(|it| &*it.key) {
+            let warning = "only a label of that name counts here, not what reports work out";
+            let _ = writeln!(io::stderr(), "arm-report: --where {key}: {warning}");
+        }
         add(&target, Change { from_unix_ns, until_unix_ns, keep, file_names, only })?;
     }
     show(&target)?;
@@ -75,20 +74,11 @@ fn add(target: &Target, new: Change) -> anyhow::Result<()> {
     ensure!(read_back.context("cannot make this change")? == new, "a threshold holds \" --\"");
     // What the writers ignore is replaced.
     let (now_ns, mut changes) = (new.from_unix_ns, target.read(&target.name).unwrap_or_default());
-    changes.retain(|old| old.until_unix_ns.is_none_or(|until| until + ENDED_KEPT_NS > now_ns));
     for old in changes.iter_mut().filter(|old| old.holds_at(now_ns) && hides(&new, old)) {
         old.until_unix_ns = Some(now_ns);
     }
     changes.push(new);
-    if text_of(&changes).len() > FILE_BYTES {
-        changes.retain(|change| change.holds_at(now_ns));
-    }
-    let text = text_of(&changes);
-    ensure!(
-        text.len() <= FILE_BYTES,
-        "the changes would take over {FILE_BYTES} bytes; shorten this one, or --reset first"
-    );
-    target.write(&target.name, Some(&text))
+    store(target, &target.name, changes, now_ns)
 }
 
 /// Whether nothing of `old` would ever show again.
@@ -100,8 +90,24 @@ fn hides(new: &Change, old: &Change) -> bool {
         && (new.file_names.is_some() || old.file_names.is_none())
 }
 
-fn text_of(changes: &[Change]) -> String {
-    changes.iter().map(|change| format!("{change}\n")).collect()
+fn store(
+    target: &Target,
+    name: &OsStr,
+    mut changes: Vec<Change>,
+    now_ns: u64,
+) -> anyhow::Result<()> {
+    let text_of =
+        |changes: &[Change]| String::from_iter(changes.iter().map(|it| format!("{it}\n")));
+    changes.retain(|it| it.until_unix_ns.is_none_or(|until| until + ENDED_KEPT_NS > now_ns));
+    if text_of(&changes).len() > FILE_BYTES {
+        changes.retain(|change| change.holds_at(now_ns));
+    }
+    let text = text_of(&changes);
+    ensure!(
+        text.len() <= FILE_BYTES,
+        "the changes would take over {FILE_BYTES} bytes; shorten this one, or --reset first"
+    );
+    target.write(name, Some(&*text).filter(|text| !text.is_empty()))
 }
 
 fn reset(target: &Target) -> anyhow::Result<()> {
@@ -109,39 +115,24 @@ fn reset(target: &Target) -> anyhow::Result<()> {
     let now_ns = unix_ns();
     let mut names = target.control_files()?;
     names.retain(|name| target.is_folder() || *name == target.name);
-    for name in &names {
+    names.iter().try_for_each(|name| {
         let mut changes = target.read(name).unwrap_or_default();
-        changes.retain(|change| change.holds_at(now_ns));
-        changes.iter_mut().for_each(|change| change.until_unix_ns = Some(now_ns));
-        let text = text_of(&changes);
-        if (1..=FILE_BYTES).contains(&text.len()) {
-            target.write(name, Some(&text))?;
+        // One from the future, after a step of the clock, must not come back.
+        for change in &mut changes {
+            change.until_unix_ns = Some(change.until_unix_ns.map_or(now_ns, |ns| ns.min(now_ns)));
         }
-    }
-    std::thread::sleep(RESET_WAIT);
-    names.iter().try_for_each(|name| target.write(name, None))
+        store(target, name, changes, now_ns)
+    })
 }
 
 fn show(target: &Target) -> anyhow::Result<()> {
-    let (now_ns, mut lines) = (unix_ns(), Vec::new());
-    for name in target.control_files()? {
-        let scope = target.scope_of(&name);
-        let changes = target.read(&name).unwrap_or_else(|error| {
-            lines.push((0, format!("Ignored: {error:#}.")));
-            Vec::new()
-        });
-        for change in changes.iter().filter(|change| change.holds_at(now_ns)) {
-            let until = change.until_unix_ns.map_or("--reset".into(), |ns| wall_time(ns as i64));
-            let line = format!("{}: {}, until {until}", scope.display(), change.flags());
-            lines.push((change.from_unix_ns, line));
-        }
-    }
-    lines.sort();
-    if lines.iter().all(|line| line.0 == 0) {
-        lines.push((
-            0,
+    let (in_force, ignored) = target.in_force()?;
+    let mut lines = Vec::from_iter(ignored.iter().map(|error| format!("Ignored: {error:#}.")));
+    lines.extend(in_force.iter().map(ToString::to_string));
+    if in_force.is_empty() {
+        lines.push(
             "No change is in force: each process has the settings that it began with.".into(),
-        ));
+        );
     }
-    lines.iter().try_for_each(|line| Ok(writeln!(io::stdout(), "{}", printable(&line.1))?))
+    lines.iter().try_for_each(|line| Ok(writeln!(io::stdout(), "{}", printable(line))?))
 }

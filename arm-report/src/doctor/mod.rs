@@ -1,9 +1,11 @@
 //! Checks the set-up behind a log, and changes nothing.
 //!
 //! What `/proc` says of each `process`, and what the log's `recent` records say, are judged by the
-//! checks of the `server`, its `storage`, its `version`, the `watcher` and `security` modules.
+//! checks in the other modules.
 
+mod changes;
 mod logrotate;
+mod opening;
 mod process;
 mod recent;
 mod security;
@@ -56,10 +58,11 @@ impl Setup<'_> {
 
 type Check = fn(&Setup<'_>) -> Vec<Verdict>;
 
-const CHECKS: [(&str, Check); 9] = [
+const CHECKS: [(&str, Check); 10] = [
     ("log", storage::log),
     ("server", server::running),
-    ("writing", server::writing),
+    ("writing", opening::writing),
+    ("set", changes::in_force),
     ("losses", recent::losses),
     ("disk", storage::disk),
     ("rotation", storage::rotation),

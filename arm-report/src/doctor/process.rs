@@ -6,9 +6,12 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use arm_cli::processes::{WRITER, comm, ids_in, is_among, seen_from_here};
+use arm_core::raw::expand_log_path;
 use arm_read::input::{is_log, is_rotated};
+use rustix::time::{ClockId, clock_gettime};
 
 pub(super) const SMBD: &str = "smbd";
 pub(super) const GANESHA: &str = "ganesha.nfsd";
@@ -96,13 +99,13 @@ impl Process {
     }
 
     fn named_log(&self) -> Option<PathBuf> {
-        let pattern = self.variable("ARM_LOG").map_or("arm.log".into(), OsStr::to_string_lossy);
-        (self.name != TRACER && !pattern.trim().eq_ignore_ascii_case("off")).then_some(())?;
-        let (pid, host) = (self.own_pid().to_string(), rustix::system::uname());
-        let host = host.nodename().to_string_lossy();
-        let parts = pattern.split("%%").map(|it| it.replace("%p", &pid).replace("%h", &host));
+        let pattern = self.variable("ARM_LOG").unwrap_or("arm.log".as_ref());
+        let is_off = pattern.as_bytes().trim_ascii().eq_ignore_ascii_case(b"off");
+        (self.name != TRACER && !is_off).then_some(())?;
+        let (pid, host) = (self.own_pid() as u32, rustix::system::uname());
+        let log = expand_log_path(pattern.as_ref(), pid, host.nodename().to_bytes()).ok()?;
         let folder = fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()?;
-        Some(self.here(&folder.join(Vec::from_iter(parts).join("%"))))
+        Some(self.here(&folder.join(OsStr::from_bytes(log.strip_suffix(b"\0")?))))
     }
 
     /// Its `path`, by our own name for it where that leads to the same place.
@@ -149,6 +152,15 @@ impl Process {
     /// The id that it knows itself by, and writes into its log.
     pub(super) fn own_pid(&self) -> u64 {
         self.numbers("status", "NSpid:").pop().unwrap_or(self.pid as u64)
+    }
+
+    /// To within a tick of the clock.
+    pub(super) fn started(&self) -> Option<SystemTime> {
+        let stat = self.text("stat");
+        let ticks: f64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+        let since_boot = Duration::try_from(clock_gettime(ClockId::Boottime)).ok()?;
+        let seconds = ticks / rustix::param::clock_ticks_per_second() as f64;
+        Some(SystemTime::now() - since_boot + Duration::from_secs_f64(seconds))
     }
 
     /// `smbd (812)`

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use super::opening::can_reopen;
 use super::process::{Process, SMBD, leaders};
 use super::server::was_to_load;
 use super::{Setup, Verdict, problem, word};
@@ -45,9 +46,9 @@ pub(super) fn confinement(setup: &Setup<'_>) -> Vec<Verdict> {
         leaders(setup.writers.iter().chain(unloaded.filter(|_| setup.writers.is_empty())));
     let judge = |process: &&Process| {
         let ((policy, mend), title) = (confiner(process, setup.folder())?, process.title());
-        Some(match process.open_log {
-            Some(_) => Verdict::Good(format!("{policy} confines {title}, and lets it record.")),
-            None => problem(format!("{policy} confines {title}, and may be in its way."), mend),
+        Some(match process.open_log.is_some() || can_reopen(process) {
+            true => Verdict::Good(format!("{policy} confines {title}, and lets it record.")),
+            false => problem(format!("{policy} confines {title}, and may be in its way."), mend),
         })
     };
     let mut verdicts = Vec::from_iter(processes.iter().filter_map(judge));

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use super::opening::obstacle;
 use super::process::{Process, is_copy_of};
 use super::{Setup, Verdict, installed, logrotate, problem, server, word};
 use crate::render::units::bytes;
@@ -19,7 +21,7 @@ const DAYS: f64 = 4.0;
 pub(super) fn log(setup: &Setup<'_>) -> Vec<Verdict> {
     let (log, folder) = (word(setup.log), word(setup.folder()));
     let kind = setup.recent.as_ref().err().and_then(|it| it.downcast_ref().map(io::Error::kind));
-    let is_open = |it: &Process| it.open_log.as_deref().is_some_and(server::has_name);
+    let can_write = |it: &Process| obstacle(it, setup).is_none();
     vec![match (&setup.recent, kind) {
         (_, Some(ErrorKind::PermissionDenied)) => {
             problem(format!("You may not read {log}."), format!("sudo arm-report doctor {log}"))
@@ -29,7 +31,7 @@ pub(super) fn log(setup: &Setup<'_>) -> Vec<Verdict> {
             format!("sudo mkdir -p {folder}"),
         ),
         (Ok(recent), _) if recent.files > 0 => Verdict::Good("It can be read.".into()),
-        (Ok(_), _) | (_, Some(ErrorKind::NotFound)) if setup.writers.iter().any(is_open) => {
+        (Ok(_), _) | (_, Some(ErrorKind::NotFound)) if setup.writers.iter().any(can_write) => {
             Verdict::Note("It has no file to read now, as after a rotation.".into())
         }
         (Ok(_), _) => problem(format!("{log} holds no ARM log."), server::how_to_begin(setup)),
@@ -83,11 +85,16 @@ pub(super) fn disk(setup: &Setup<'_>) -> Vec<Verdict> {
     }]
 }
 
+/// `log` and its rotated copies, as far as they exist, and when each was last written.
+pub(super) fn with_copies(log: &Path) -> impl Iterator<Item = (PathBuf, SystemTime)> {
+    let files = log.parent().and_then(|it| fs::read_dir(it).ok()).into_iter().flatten().flatten();
+    let copies = files.map(|it| it.path()).filter(|it| is_copy_of(it, log));
+    copies.filter_map(|it| Some(it.clone()).zip(it.metadata().ok()?.modified().ok()))
+}
+
 /// Whether something, such as a setting in the program's code, has rotated `log` in the last week.
 fn was_rotated(log: &Path) -> bool {
-    let files = log.parent().and_then(|it| fs::read_dir(it).ok()).into_iter().flatten().flatten();
-    let copies = files.filter(|it| it.path() != log && is_copy_of(&it.path(), log));
-    let mut ages = copies.filter_map(|it| it.metadata().ok()?.modified().ok()?.elapsed().ok());
+    let mut ages = with_copies(log).filter(|it| it.0 != log).filter_map(|it| it.1.elapsed().ok());
     ages.any(|age| age.as_secs() < 7 * 24 * 3600)
 }
 

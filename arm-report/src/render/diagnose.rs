@@ -191,7 +191,10 @@ impl Told<'_> {
             (*pattern == Pattern::Open, "Check too that the process is still alive."),
             (!has_trees, "They are too quick to be kept whole; lower ARM_SLOW to see single ones."),
             (is_unseen, "It did run, but missed these; give it a lower `--slow`."),
-            (wants_file && *has_trees && !has_files, "Set ARM_FILE_NAMES=slow to see the names."),
+            (
+                wants_file && *has_trees && !has_files,
+                "To see the names, run `arm-report set LOG --file-names slow`.",
+            ),
         ];
         let hints = hints.into_iter().filter(|it| it.0).map(|it| it.1);
         Vec::from_iter([row.text].into_iter().chain(hints)).join(" ")

@@ -63,7 +63,7 @@ pub fn check_label(key: &str, catalog: &Catalog) -> anyhow::Result<()> {
     }
 }
 
-const FILE_ADVICE: &str = "a file server logs names only with ARM_FILE_NAMES=1 or slow";
+const FILE_ADVICE: &str = "a file server logs names only with ARM_FILE_NAMES=1 or slow, or after `arm-report set --file-names`";
 
 /// Fails unless the logs have the key of `condition`, and that takes its operator.
 pub fn check_condition(condition: &Condition, catalog: &Catalog) -> anyhow::Result<()> {

@@ -5,7 +5,7 @@ mod ids;
 pub mod messages;
 pub mod reply;
 pub mod request;
-pub mod settings;
+pub(crate) mod settings;
 
 use arm_log::{RunId, Status, trace};
 use arm_read::catalog::Catalog;

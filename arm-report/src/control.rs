@@ -1,25 +1,41 @@
-//! The logs that `set` is given, and their control files.
+//! The logs that a path stands for, and their control files.
 
 use std::ffi::{OsStr, OsString};
+use std::fmt;
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use arm_core::raw::distrust;
+use arm_core::raw::{distrust, unix_ns};
 use arm_log::control::{self, COPY_PREFIX, Change, FILE_BYTES, SUFFIX, is_control_file};
 use arm_read::input::{is_log, is_rotated};
 use rustix::fs::{Mode, OFlags, XattrFlags};
 
-pub(super) struct Target {
+use crate::render::units::wall_time;
+
+pub(crate) struct Target {
     folder: PathBuf,
     /// That of its own control file.
-    pub(super) name: OsString,
+    pub(crate) name: OsString,
     /// The logs that there are so far, rotated ones too, and their owners.
     logs: Vec<(PathBuf, u32)>,
+}
+
+pub(crate) struct InForce {
+    /// The path that `set` was given.
+    pub(crate) scope: PathBuf,
+    pub(crate) change: Change,
+}
+
+impl fmt::Display for InForce {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let until = self.change.until_unix_ns.map_or("--reset".into(), |ns| wall_time(ns as i64));
+        write!(out, "{}: {}, until {until}", self.scope.display(), self.change.flags())
+    }
 }
 
 /// The log's name within that of its control file. Empty for a folder's.
@@ -50,62 +66,70 @@ fn own_user() -> u32 {
 }
 
 impl Target {
-    pub(super) fn find(given: &Path) -> anyhow::Result<Self> {
+    pub(crate) fn find(given: &Path) -> anyhow::Result<Self> {
         let shown = || given.display().to_string();
-        let is_pattern = given.file_name().is_some_and(|name| name.as_bytes().contains(&b'%'));
-        let path = match fs::canonicalize(given) {
-            Err(error) if is_pattern && error.kind() == ErrorKind::NotFound => {
-                path::absolute(given)
-            }
-            found => found,
-        };
-        let path = path.with_context(shown)?;
+        let path =
+            fs::canonicalize(given).or_else(|_| path::absolute(given)).with_context(shown)?;
         let (folder, log) = match (path.parent(), path.file_name()) {
             (Some(folder), Some(log)) if !path.is_dir() => (folder, log.as_bytes()),
             _ => (&*path, &[][..]),
         };
-        if let Ok(found) = fs::metadata(&path)
-            && !found.is_dir()
-        {
-            ensure!(found.is_file(), "{}: only a log that is an ordinary file can be set", shown());
-            File::open(&path).with_context(shown)?;
-            ensure!(found.len() == 0 || is_log(&path), "{}: not an ARM log", shown());
-            let is_numbered =
-                path.extension().is_some_and(|it| it.as_bytes().iter().all(u8::is_ascii_digit));
-            let current = path.with_extension("");
-            ensure!(
-                !(is_numbered && current.is_file()),
-                "{}: a rotated log; name {}",
-                shown(),
-                current.display()
-            );
-        }
-        let mut logs = Vec::new();
+        let (mut logs, mut current) = (Vec::new(), None);
         for name in names_in(folder)? {
             let (path, name) = (folder.join(&name), name.as_bytes());
-            if (fits(log, name) || is_rotated(name, log))
+            let is_own = fits(log, name) || is_rotated(name, log);
+            if (is_own || is_rotated(log, name))
                 && let Ok(found) = fs::symlink_metadata(&path)
                 && found.is_file()
                 && (found.len() == 0 || is_log(&path))
             {
-                logs.push((path, found.uid()));
+                match is_own {
+                    true => logs.push((path, found.uid())),
+                    false => current = Some(path),
+                }
+            }
+        }
+        match fs::metadata(&path) {
+            // A log that was rotated away comes back with the next record.
+            Err(_) if log.contains(&b'%') || !logs.is_empty() => {}
+            Err(error) => return Err(error).with_context(shown),
+            Ok(found) if found.is_dir() => {}
+            Ok(found) => {
+                ensure!(
+                    found.is_file(),
+                    "{}: only a log that is an ordinary file can be set",
+                    shown()
+                );
+                File::open(&path).with_context(shown)?;
+                ensure!(found.len() == 0 || is_log(&path), "{}: not an ARM log", shown());
+                if let Some(current) = current {
+                    bail!("{}: a rotated log; name {}", shown(), current.display());
+                }
             }
         }
         let name = OsStr::from_bytes(&control::file_name(log).concat()).into();
         Ok(Self { folder: folder.into(), name, logs })
     }
 
-    pub(super) fn is_folder(&self) -> bool {
+    pub(crate) fn is_folder(&self) -> bool {
         self.name == SUFFIX
     }
 
-    /// The path that `set` was given for this control file.
-    pub(super) fn scope_of(&self, name: &OsStr) -> PathBuf {
-        self.folder.join(OsStr::from_bytes(log_name(name)))
+    /// The changes that bear on any of its logs now, oldest first, and why any file is ignored.
+    pub(crate) fn in_force(&self) -> anyhow::Result<(Vec<InForce>, Vec<anyhow::Error>)> {
+        let (now_ns, mut in_force, mut ignored) = (unix_ns(), Vec::new(), Vec::new());
+        for name in self.control_files()? {
+            let scope = self.folder.join(OsStr::from_bytes(log_name(&name)));
+            let changes = self.read(&name).map_err(|error| ignored.push(error)).unwrap_or_default();
+            let changes = changes.into_iter().filter(|change| change.holds_at(now_ns));
+            in_force.extend(changes.map(|change| InForce { scope: scope.clone(), change }));
+        }
+        in_force.sort_by_key(|it| it.change.from_unix_ns);
+        Ok((in_force, ignored))
     }
 
     /// The names of those that bear on any of its logs.
-    pub(super) fn control_files(&self) -> anyhow::Result<Vec<OsString>> {
+    pub(crate) fn control_files(&self) -> anyhow::Result<Vec<OsString>> {
         let (own, mut names) = (log_name(&self.name), names_in(&self.folder)?);
         names.retain(|name| {
             is_control_file(name.as_ref())
@@ -115,7 +139,7 @@ impl Target {
     }
 
     /// Refuses a user whom the writers would ignore, and keeps other commands away.
-    pub(super) fn lock(&self) -> anyhow::Result<File> {
+    pub(crate) fn lock(&self) -> anyhow::Result<File> {
         let user = own_user();
         if let Some((log, _)) = self.logs.first()
             && user != 0
@@ -131,7 +155,7 @@ impl Target {
         Ok(folder)
     }
 
-    pub(super) fn read(&self, name: &OsStr) -> anyhow::Result<Vec<Change>> {
+    pub(crate) fn read(&self, name: &OsStr) -> anyhow::Result<Vec<Change>> {
         let path = self.folder.join(name);
         let read = || {
             let check = |found: fs::Metadata| {
@@ -151,7 +175,7 @@ impl Target {
     }
 
     /// Replaces a control file in one step, or removes it. Its copies on the logs follow.
-    pub(super) fn write(&self, name: &OsStr, text: Option<&str>) -> anyhow::Result<()> {
+    pub(crate) fn write(&self, name: &OsStr, text: Option<&str>) -> anyhow::Result<()> {
         let path = self.folder.join(name);
         let replace = |text: &str| {
             // Named so that readers pass it over.

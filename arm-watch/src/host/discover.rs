@@ -11,7 +11,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use arm_cli::processes::{WRITER, is_among, seen_from_here};
 use arm_core::raw::board::{Field, MAGIC, SLOTS, WORDS};
-use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process, Stat};
+use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process, Stat, StatFlags};
 use procfs::{FromRead, ProcError, ProcResult};
 use rustc_hash::FxHashSet;
 use rustix::fs::OFlags;
@@ -136,15 +136,14 @@ impl Discovery {
             return Vec::new();
         };
         let is_nested = status.nspid.is_some_and(|ids| ids.len() > 1);
-        self.attach(status.tgid, is_nested).unwrap_or_else(|error| {
+        self.attach(status.tgid, writer, is_nested).unwrap_or_else(|error| {
             let cause = match error {
                 ProcError::PermissionDenied(_) => {
                     "run arm-watch as root, or give it CAP_SYS_PTRACE".into()
                 }
                 error => error.to_string(),
             };
-            // One that has ended meanwhile is no news.
-            if let Some(name) = comm(writer).and(name_process(status.tgid)) {
+            if let Some(name) = name_process(status.tgid).filter(|_| goes_on(writer)) {
                 say_once(
                     Lack::Memory,
                     format_args!("cannot watch the {name}, which records: {cause}"),
@@ -154,7 +153,7 @@ impl Discovery {
         })
     }
 
-    fn attach(&self, pid: i32, is_nested: bool) -> ProcResult<Vec<Host>> {
+    fn attach(&self, pid: i32, writer: i32, is_nested: bool) -> ProcResult<Vec<Host>> {
         let process = Process::new(pid)?;
         // Opened once and first, so that nothing can reach a program that it becomes afterwards.
         let memory = process.open_relative_flags("mem", OFlags::RDWR | OFlags::CLOEXEC);
@@ -169,7 +168,7 @@ impl Discovery {
         let boards = maps.iter().filter(|map| bytes(map) == 8 * WORDS).map(window);
         let boards: Vec<_> =
             boards.filter(|it| board::field(it, Field::Magic) == Some(MAGIC)).collect();
-        if boards.is_empty() && has_open(&process, &self.logs) {
+        if boards.is_empty() && has_open(&process, &self.logs) && goes_on(writer) {
             let name = name_process(pid).unwrap_or_default();
             let cause = "restart it with the library of this release";
             say_once(Lack::Board, format_args!("cannot watch the {name}: {cause}"));
@@ -196,6 +195,16 @@ impl Discovery {
         };
         Ok(boards.into_iter().filter_map(host).collect())
     }
+}
+
+/// A process that is ending loses its memory before its threads and files, and that is no news.
+fn goes_on(thread: i32) -> bool {
+    let is_ending = |stat: Stat| {
+        stat.flags & (StatFlags::PF_EXITING | StatFlags::PF_SIGNALED).bits() != 0
+            || stat.signal >> (libc::SIGKILL - 1) & 1 != 0
+    };
+    let stat = Stat::from_file(format!("/proc/{thread}/task/{thread}/stat"));
+    stat.is_ok_and(|stat| !is_ending(stat))
 }
 
 fn has_open(process: &Process, logs: &[PathBuf]) -> bool {

@@ -81,6 +81,15 @@ fn a_user_with_no_privilege_can_watch_their_own_program() {
 }
 
 #[test]
+fn processes_that_end_just_as_they_are_found_get_no_warning() {
+    let (_alone, scratch) = (alone(), on_disk());
+    let watcher = watcher(&scratch, &[]);
+    scratch.host("short_lives").arg("children").succeed();
+    let said = stop(watcher);
+    assert!(!said.contains("cannot watch"), "{said}");
+}
+
+#[test]
 fn wrong_usage_names_its_cause() {
     let scratch = Scratch::default();
     let cases: [(&[&str], _); 3] = [

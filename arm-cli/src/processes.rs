@@ -14,6 +14,31 @@ pub fn comm(id: i32) -> Option<String> {
     )
 }
 
+/// The number at `position` in a thread's `stat`, counted from 1 as in proc(5).
+fn stat_number(stat: &str, position: usize) -> Option<u64> {
+    stat.rsplit_once(") ")?.1.split(' ').nth(position - 3)?.parse().ok()
+}
+
+fn stat(id: i32) -> String {
+    String::from_utf8_lossy(&fs::read(format!("/proc/{id}/task/{id}/stat")).unwrap_or_default())
+        .into()
+}
+
+/// When a process started, in ticks of the clock since the boot.
+pub fn start_ticks(pid: i32) -> Option<u64> {
+    stat_number(&stat(pid), 22)
+}
+
+/// Whether a thread is neither gone nor going. One that is ending loses its memory and its files
+/// first, which is no fault to tell of.
+pub fn goes_on(id: i32) -> bool {
+    const EXITING_OR_SIGNALLED: u64 = 0x4 | 0x400;
+    const PENDING_SIGKILL: u64 = 1 << 8;
+    let stat = stat(id);
+    let lacks = |position, bits| stat_number(&stat, position).is_some_and(|it| it & bits == 0);
+    lacks(9, EXITING_OR_SIGNALLED) && lacks(31, PENDING_SIGKILL)
+}
+
 /// The processes in `/proc`, or the threads in a `task` folder.
 pub fn ids_in(folder: &str) -> impl Iterator<Item = i32> + use<> {
     fs::read_dir(folder)

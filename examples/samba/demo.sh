@@ -14,7 +14,8 @@ work=$(mktemp -d /tmp/arm-samba.XXXXXX)
 server_pid='' job_pid=''
 clean_up() {
     kill ${job_pid:+"$job_pid"} ${server_pid:+"$server_pid"} 2>/dev/null || true
-    rm -rf "$work"
+    # smbd may still be writing there as it ends.
+    rm -rf "$work" 2>/dev/null || { sleep 1 && rm -rf "$work"; }
 }
 trap clean_up EXIT
 

@@ -94,7 +94,8 @@ fn file_names_can_be_set_while_it_runs() {
     for (xid, (names, file)) in (1..).zip([("0", "before"), ("1", "named"), ("0", "after")]) {
         fs::write(server.scratch.path(&format!("export/{file}")), "text").unwrap();
         server.scratch.arm_report(&["set", "arm.log", "--file-names", names]).succeed();
-        std::thread::sleep(std::time::Duration::from_millis(300));
+        // The time that is promised. A name that is no longer wanted is dropped at once.
+        std::thread::sleep(std::time::Duration::from_secs(u64::from(names == "1")));
         client.send(xid, 4, 1, &compound(file, &[read(0, 4)]));
         client.receive();
         // Its stop is recorded after its reply is sent.

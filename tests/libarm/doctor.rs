@@ -183,7 +183,10 @@ fn a_pause_with_no_end_until_it_is_reset() {
     let _host = healthy(&scratch);
     scratch.arm_report(&["set", "logs/arm.log", "--pause", "--for", "1h"]).succeed();
     assert!(doctor(&scratch, "logs").succeed().stdout.contains("arm.log: --pause, until 2"));
-    scratch.arm_report(&["set", "logs/arm.log", "--pause"]).succeed();
+    for words in [["logs", "--pause"], ["logs/arm.log", "--full"]] {
+        scratch.arm_report(&["set"]).args(words).succeed();
+    }
+    doctor(&scratch, "logs/arm.log").succeed();
     let mend = mend(doctor(&scratch, "logs"), "set", "paused, with no end");
     apply(&scratch, &mend.replacen("arm-report", release("arm-report").to_str().unwrap(), 1));
     doctor(&scratch, "logs").succeed();
@@ -297,4 +300,15 @@ fn a_profile_that_keeps_the_library_out() {
     let server = look_alike(&scratch, "", "/nowhere/libarm_preload.so");
     let mend = mend(doctor_of_confined(&scratch, &server), "security", "AppArmor's profile smbd");
     assert!(mend.contains("apparmor_parser -r"), "{mend}");
+}
+
+#[test]
+fn processes_that_end_while_it_looks_are_no_problem() {
+    let scratch = scratch();
+    let host = scratch.host("short_lives").arg("children").envs(GOOD).launch();
+    let _steady = recording(&scratch, &[]);
+    for _ in 0..20 {
+        doctor(&scratch, "logs").succeed();
+    }
+    host.succeed();
 }

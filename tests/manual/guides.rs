@@ -92,7 +92,8 @@ fn the_administrators_commands_name_the_huge_folder() {
         };
         if arguments.starts_with("slowest ") {
             // The reader copies this one from the finding before it.
-            let finding = outputs.last().unwrap();
+            let findings = outputs.last().unwrap();
+            let finding = findings.split_once("through a folder").expect(findings).1;
             let evidence = finding.split_once("Evidence: arm-report ").expect(finding).1;
             arguments = evidence.lines().next().unwrap();
         }
@@ -114,8 +115,7 @@ fn the_administrators_commands_name_the_huge_folder() {
     }
 
     let printed = outputs.concat();
-    for words in
-        ["runs with the library", "└─ disk_list", "entries, scans/inbox", "No change is in"]
+    for words in ["runs with the library", "─ disk_list", "entries, scans/inbox", "No change is in"]
     {
         assert!(printed.contains(words), "no {words:?} in:\n{printed}");
     }

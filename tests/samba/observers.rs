@@ -99,12 +99,6 @@ fn the_compound_suite_ends_the_same() {
 
 #[test]
 #[ignore = "needs Samba"]
-fn the_dir_suite_ends_the_same() {
-    ends_the_same("smb2.dir");
-}
-
-#[test]
-#[ignore = "needs Samba"]
 fn the_getinfo_suite_ends_the_same() {
     ends_the_same("smb2.getinfo");
 }

@@ -68,8 +68,8 @@ fn one_users_every_request_is_kept_for_a_while_and_counts_stay_exact() {
     for name in ["smb2.read", "disk_read"] {
         let (kept, others): (Vec<_>, Vec<_>) =
             rows.named(name).into_iter().partition(|row| row.text("user") == "daemon");
-        assert!((within..=begun_within).contains(&kept.len()), "{} of {within}", kept.len());
         // Whatever is open as the change begins or ends is written whole.
+        assert!((within..=begun_within + 1).contains(&kept.len()), "{} of {within}", kept.len());
         assert!(others.len() <= 2, "{} of another user", others.len());
     }
     assert!(notes(&server.scratch).contains("set --full --where user=daemon` changed"));
@@ -85,7 +85,7 @@ fn file_names_come_and_go_on_an_idle_connection() {
     let mut server = setup.start();
     let mut client = server.client("smbclient").launch();
     let mut put = |name: &str| {
-        let closes = || Rows::read(&server.scratch).named("smb2.close").len();
+        let closes = || server.scratch.log().count("smb2.close");
         let before = closes();
         client.tell(&format!("put smb.conf {name}"));
         wait_until("the file is closed", || closes() > before);

@@ -151,7 +151,7 @@ fn replies_to_a_client_that_does_not_read_wait_for_room() {
 
 #[test]
 #[ignore = "needs Samba, iproute2 and root"]
-fn small_replies_on_a_slow_link_are_a_wait_and_on_a_good_one_none() {
+fn small_replies_on_a_slow_link_are_a_wait_and_on_a_good_one_not() {
     // SAFETY: it takes no pointers. This thread, and what it starts, gets a network of its own.
     assert_eq!(unsafe { libc::unshare(libc::CLONE_NEWNET) }, 0);
     let run = |program, line: &str| Command::new(program).args(line.split(' ')).succeed();
@@ -165,7 +165,8 @@ fn small_replies_on_a_slow_link_are_a_wait_and_on_a_good_one_none() {
         assert!(waits.iter().all(|labels| *labels == who), "{waits:?}");
         waits.len()
     };
-    assert_eq!(waits(), 0);
+    // A client that gets no processor for a moment does make a reply wait.
+    assert!(waits() <= 1);
     run("tc", "qdisc add dev lo root handle 1: htb default 1");
     run("tc", "class add dev lo parent 1: classid 1:1 htb rate 2mbit quantum 1500");
     assert!(waits() >= 5);

@@ -2,17 +2,36 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::process::Command;
 
 use crate::child::kill;
 use crate::{Launch, Scratch, release, repository, wait_until};
 
+/// A port for a server that binds it only later, and that would share it with another in silence.
+struct Port {
+    number: u16,
+    /// Keeps other tests from it, in any process.
+    claim: UdpSocket,
+}
+
+impl Port {
+    /// It lies below those that the kernel hands out by itself.
+    fn claim() -> Self {
+        let try_claim = |number| {
+            let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
+            TcpListener::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
+            Some(Self { number, claim })
+        };
+        (20_000..30_000).find_map(try_claim).expect("a free port")
+    }
+}
+
 /// A server that has not started yet.
 pub struct SmbdSetup {
     scratch: Scratch,
     script: Command,
-    port: u16,
+    port: Port,
 }
 
 impl SmbdSetup {
@@ -45,7 +64,12 @@ impl SmbdSetup {
     #[track_caller]
     pub fn start(mut self) -> Smbd {
         let pid = self.script.succeed().numbers()[0] as u32;
-        Smbd { scratch: self.scratch, port: self.port, pid: Some(pid) }
+        Smbd {
+            scratch: self.scratch,
+            port: self.port.number,
+            pid: Some(pid),
+            _claim: self.port.claim,
+        }
     }
 }
 
@@ -56,6 +80,7 @@ pub struct Smbd {
     /// Where it listens.
     pub port: u16,
     pid: Option<u32>,
+    _claim: UdpSocket,
 }
 
 impl Smbd {
@@ -64,11 +89,9 @@ impl Smbd {
 
     /// Without the library.
     pub fn stock() -> SmbdSetup {
-        let scratch = Scratch::default();
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let port = listener.local_addr().unwrap().port();
+        let (scratch, port) = (Scratch::default(), Port::claim());
         let mut script = scratch.command(repository().join("examples/samba/start-smbd.sh"));
-        script.arg(".").arg(port.to_string());
+        script.arg(".").arg(port.number.to_string());
         SmbdSetup { scratch, script, port }
     }
 

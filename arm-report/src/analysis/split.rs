@@ -14,6 +14,9 @@ const NAMED: f64 = 0.2;
 /// Competitors are named if they are known for this fraction of the time.
 const KNOWN: f64 = 0.02;
 
+/// A caller speaks for the waits that have none if it has this fraction of their time.
+const CALLER: f64 = 0.15;
+
 /// One kind of state in one place.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
@@ -90,9 +93,17 @@ impl Split {
 /// From `fsync` to the largest place such as `fsync in commit`. A short wait may end before its
 /// stack is copied, and is then no place of its own.
 fn callers<'a>(places: impl Iterator<Item = (&'a str, f64)>) -> FxHashMap<&'a str, &'a str> {
-    let smallest_first = largest_first(places).into_iter().rev();
-    let waits = |place: &'a str| place.match_indices(" in ").map(move |it| (&place[..it.0], place));
-    smallest_first.flat_map(|(place, _)| waits(place)).collect()
+    let sums = largest_first(places);
+    let ns_of = FxHashMap::from_iter(sums.iter().copied());
+    let mut callers = FxHashMap::default();
+    for (place, ns) in sums {
+        for wait in place.match_indices(" in ").map(|it| &place[..it.0]) {
+            if ns_of.get(wait).is_some_and(|wait_ns| ns >= CALLER * wait_ns) {
+                callers.entry(wait).or_insert(place);
+            }
+        }
+    }
+    callers
 }
 
 /// Each key with the sum of its weights. Equal sums are in the order of their keys.

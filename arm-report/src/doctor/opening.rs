@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use arm_cli::processes::goes_on;
 use rustix::fs::Access;
 
 use super::process::{Process, leaders};
@@ -49,7 +50,8 @@ pub(super) fn obstacle(writer: &Process, setup: &Setup<'_>) -> Option<Verdict> {
         None => why_closed(writer, setup).map(|(cause, mend)| (cause.into(), mend))?,
     };
     let log = word(writer.log.as_deref()?);
-    Some(problem(format!("{} cannot write {log}: {cause}.", writer.title()), mend))
+    let what = format!("{} cannot write {log}: {cause}.", writer.title());
+    goes_on(writer.pid).then(|| problem(what, mend))
 }
 
 /// The cause and the mend. No mend gives away a folder, or a log that others write.
@@ -84,9 +86,12 @@ fn why_closed(writer: &Process, setup: &Setup<'_>) -> Option<(&'static str, Stri
 }
 
 pub(super) fn writing(setup: &Setup<'_>) -> Vec<Verdict> {
-    let obstacle = |writer| obstacle(writer, setup);
-    let hindered = leaders(setup.writers.iter().filter(|it| obstacle(it).is_some()));
-    let mut verdicts = Vec::from_iter(hindered.into_iter().filter_map(obstacle));
+    let hindered =
+        Vec::from_iter(setup.writers.iter().filter_map(|it| Some((it, obstacle(it, setup)?))));
+    let leaders = leaders(hindered.iter().map(|it| it.0));
+    let of_leaders =
+        hindered.into_iter().filter(|it| leaders.iter().any(|leader| leader.pid == it.0.pid));
+    let mut verdicts = Vec::from_iter(of_leaders.map(|it| it.1));
     if verdicts.is_empty() && !setup.writers.is_empty() {
         verdicts.push(Verdict::Good("It can be written.".into()));
     }

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use arm_cli::processes::{WRITER, comm, ids_in, is_among, seen_from_here};
+use arm_cli::processes::{WRITER, comm, goes_on, ids_in, is_among, seen_from_here, start_ticks};
 use arm_core::raw::expand_log_path;
 use arm_read::input::{is_log, is_rotated};
 use rustix::time::{ClockId, clock_gettime};
@@ -27,7 +27,7 @@ pub(super) struct Process {
     /// We may not look into it.
     pub(super) is_hidden: bool,
     pub(super) has_preload: bool,
-    pub(super) has_writer_thread: bool,
+    pub(super) writer_thread: Option<i32>,
     /// It writes the log that is being checked, or tries to.
     pub(super) is_writer: bool,
     /// The log that it has open, or else the one that its environment names.
@@ -53,8 +53,9 @@ impl Process {
             Ok(program) => undeleted(&program).file_name()?.to_string_lossy().into_owned(),
             Err(_) => comm(pid).filter(|_| is_hidden)?,
         };
-        let has_writer_thread = has_writer_thread(pid);
-        (has_writer_thread || [SMBD, GANESHA, TRACER].contains(&&*name)).then_some(())?;
+        let mut threads = ids_in(&format!("/proc/{pid}/task"));
+        let writer_thread = threads.find(|&id| comm(id).as_deref() == Some(WRITER));
+        (writer_thread.is_some() || [SMBD, GANESHA, TRACER].contains(&&*name)).then_some(())?;
 
         let read = |file| fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
         let variable = |text: &[u8]| {
@@ -66,16 +67,16 @@ impl Process {
             name,
             is_hidden,
             has_preload: memchr::memmem::find(&read("maps"), PRELOAD.as_bytes()).is_some(),
-            has_writer_thread,
+            writer_thread,
             is_writer: false,
             log: None,
             open_log: None,
             environment: read("environ").split(|&byte| byte == 0).filter_map(variable).collect(),
         };
-        if has_writer_thread || process.has_preload || process.name == TRACER {
+        if writer_thread.is_some() || process.has_preload || process.name == TRACER {
             process.find_log(checked);
         }
-        Some(process)
+        goes_on(pid).then_some(process)
     }
 
     fn find_log(&mut self, checked: &Path) {
@@ -156,10 +157,9 @@ impl Process {
 
     /// To within a tick of the clock.
     pub(super) fn started(&self) -> Option<SystemTime> {
-        let stat = self.text("stat");
-        let ticks: f64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
         let since_boot = Duration::try_from(clock_gettime(ClockId::Boottime)).ok()?;
-        let seconds = ticks / rustix::param::clock_ticks_per_second() as f64;
+        let seconds =
+            start_ticks(self.pid)? as f64 / rustix::param::clock_ticks_per_second() as f64;
         Some(SystemTime::now() - since_boot + Duration::from_secs_f64(seconds))
     }
 
@@ -167,10 +167,6 @@ impl Process {
     pub(super) fn title(&self) -> String {
         format!("{} ({})", self.name, self.pid)
     }
-}
-
-pub(super) fn has_writer_thread(pid: i32) -> bool {
-    ids_in(&format!("/proc/{pid}/task")).any(|id| comm(id).as_deref() == Some(WRITER))
 }
 
 /// Those whose parent is not among them, and so stand for a server's many processes.

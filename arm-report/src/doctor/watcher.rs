@@ -3,7 +3,9 @@
 use std::io;
 use std::process::{Command, Output};
 
-use super::process::{has_writer_thread, leaders};
+use arm_cli::processes::goes_on;
+
+use super::process::leaders;
 use super::{Setup, Verdict, problem};
 
 fn list(setup: &Setup<'_>) -> io::Result<Output> {
@@ -12,7 +14,8 @@ fn list(setup: &Setup<'_>) -> io::Result<Output> {
 }
 
 pub(super) fn sight(setup: &Setup<'_>) -> Vec<Verdict> {
-    let recording = setup.writers.iter().filter(|it| it.has_writer_thread && it.open_log.is_some());
+    let recording =
+        setup.writers.iter().filter(|it| it.writer_thread.is_some() && it.open_log.is_some());
     if recording.clone().next().is_none() {
         return Vec::new();
     }
@@ -21,8 +24,8 @@ pub(super) fn sight(setup: &Setup<'_>) -> Vec<Verdict> {
     };
     let seen = String::from_utf8_lossy(&output.stdout);
     let is_seen = |pid: i32| seen.lines().any(|line| line.parse() == Ok(pid));
-    // One that has ended meanwhile is no news.
-    let unseen = leaders(recording.filter(|it| !is_seen(it.pid) && has_writer_thread(it.pid)));
+    let unseen =
+        leaders(recording.filter(|it| !is_seen(it.pid) && it.writer_thread.is_some_and(goes_on)));
     let Some(process) = unseen.first() else {
         return vec![Verdict::Good("arm-watch can see what records.".into())];
     };

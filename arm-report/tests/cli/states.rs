@@ -52,9 +52,13 @@ fn why_splits_its_row_whichever_log_comes_first_and_however_late_the_watcher_beg
 #[test]
 fn waits_that_ended_before_their_stack_was_copied_count_with_those_that_have_a_caller() {
     let [server, watch] = server_and_watcher(0);
-    let watch = watch.replacen(r#""a mutex in find" source="a.c:3""#, r#""a mutex""#, 6);
-    let found = rows(&json(&["why", "request"], server + &watch), &["extra_ns", "where", "who"]);
-    assert_eq!(found[0], "36000000 a mutex in find (a.c:3) thread compactor (8)");
+    // One in ten is too few to speak for the rest.
+    for (lost, place) in [(6, "a mutex in find (a.c:3)"), (9, "a mutex")] {
+        let watch = watch.replacen(r#""a mutex in find" source="a.c:3""#, r#""a mutex""#, lost);
+        let found =
+            rows(&json(&["why", "request"], watch + &server), &["extra_ns", "where", "who"]);
+        assert_eq!(found[0], format!("36000000 {place} thread compactor (8)"));
+    }
 }
 
 #[test]

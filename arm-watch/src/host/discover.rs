@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
-use arm_cli::processes::{WRITER, is_among, seen_from_here};
+use arm_cli::processes::{WRITER, goes_on, is_among, seen_from_here};
 use arm_core::raw::board::{Field, MAGIC, SLOTS, WORDS};
-use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process, Stat, StatFlags};
+use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process, Stat};
 use procfs::{FromRead, ProcError, ProcResult};
 use rustc_hash::FxHashSet;
 use rustix::fs::OFlags;
@@ -195,16 +195,6 @@ impl Discovery {
         };
         Ok(boards.into_iter().filter_map(host).collect())
     }
-}
-
-/// A process that is ending loses its memory before its threads and files, and that is no news.
-fn goes_on(thread: i32) -> bool {
-    let is_ending = |stat: Stat| {
-        stat.flags & (StatFlags::PF_EXITING | StatFlags::PF_SIGNALED).bits() != 0
-            || stat.signal >> (libc::SIGKILL - 1) & 1 != 0
-    };
-    let stat = Stat::from_file(format!("/proc/{thread}/task/{thread}/stat"));
-    stat.is_ok_and(|stat| !is_ending(stat))
 }
 
 fn has_open(process: &Process, logs: &[PathBuf]) -> bool {

@@ -33,7 +33,7 @@ pub(super) fn ganesha(recording: Recording) {
     let watcher = recording.watch(&server.scratch);
     let syncs = plan.scenario.fault == Fault::SlowCall("sync");
     let clients = STAFF.map(|person| Nfs::connect(&server, person, syncs));
-    work(plan, clients, |clock, spell| slow_down(&server.scratch, clock, spell));
+    work(plan, clients, |_, spell| slow_down(&server.scratch, spell));
     recording.save(&server.stop(), watcher);
 }
 
@@ -55,7 +55,7 @@ pub(super) fn smbd(recording: Recording) {
         Fault::Hog => hog(&server, plan.size, clock, spell),
         Fault::Flood => flood(&mut flooders, clock, spell),
         Fault::Holder => waiter = Some(wait_for(holder.as_ref().unwrap(), &server, plan)),
-        _ => slow_down(&server.scratch, clock, spell),
+        _ => slow_down(&server.scratch, spell),
     });
     drop(flooders);
     if plan.scenario.pattern == Pattern::OpenHang {
@@ -123,9 +123,10 @@ fn slow_call_settings(plan: &Plan) -> Vec<(&'static str, OsString)> {
 }
 
 /// Switches on the slow calls, if there are any.
-fn slow_down(scratch: &Scratch, clock: Clock, spell: &Range<u64>) {
+fn slow_down(scratch: &Scratch, spell: &Range<u64>) {
     File::create(scratch.path("slow")).unwrap();
-    clock.sleep_until(spell.end);
+    // For its whole length, however late it began.
+    thread::sleep(Duration::from_millis(spell.end - spell.start));
     fs::remove_file(scratch.path("slow")).unwrap();
 }
 

@@ -9,7 +9,11 @@ import puppeteer from "puppeteer-core";
 export const [FOLDER, ARM_REPORT] = process.argv.slice(2);
 export const IS_FIREFOX = Boolean(process.env.FIREFOX);
 
+// A busy machine needs more than the default of 30 s.
+const PATIENCE_MS = 150_000;
+
 const browser = await puppeteer.launch({
+  timeout: PATIENCE_MS,
   browser: IS_FIREFOX ? "firefox" : "chrome",
   executablePath: execSync(`command -v "${process.env.FIREFOX ?? process.env.CHROMIUM ?? "chromium"}"`).toString().trim(),
   args: IS_FIREFOX ? [] : ["--no-sandbox", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"],
@@ -17,6 +21,7 @@ const browser = await puppeteer.launch({
 after(() => browser.close());
 
 export const page = await browser.newPage();
+page.setDefaultTimeout(PATIENCE_MS);
 const trouble = [];
 page.on("request", (request) => /^(file|data|about):/.test(request.url()) || trouble.push(request.url()));
 page.on("console", (message) => trouble.push(message.text()));

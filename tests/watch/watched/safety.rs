@@ -81,6 +81,7 @@ fn a_user_with_no_privilege_can_watch_their_own_program() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn processes_that_end_just_as_they_are_found_get_no_warning() {
     let (_alone, scratch) = (alone(), on_disk());
     let watcher = watcher(&scratch, &[]);

@@ -91,9 +91,8 @@ impl Slowest {
     /// Moves each tree to the `group` of its top, and keeps the slowest of each group.
     pub fn regroup(&mut self, mut group: impl FnMut(&Span) -> GroupId) {
         for tree in std::mem::take(&mut self.kept).into_iter().flatten() {
-            let group = group(&self.captures.trees[tree.1].spans[0]).0 as usize;
-            self.kept.resize_with(self.kept.len().max(group + 1), BinaryHeap::new);
-            let kept = &mut self.kept[group];
+            let group = group(&self.captures.trees[tree.1].spans[0]);
+            let kept = of_group(&mut self.kept, group);
             kept.push(tree);
             if kept.len() > self.wanted
                 && let Some((_, slot)) = kept.pop()
@@ -121,9 +120,7 @@ impl Slowest {
         self.trees += 1;
         let latency_ns = finished.duration_ns.saturating_add(wait_ns(item, catalog).unwrap_or(0));
         let rank = (Reverse(latency_ns), item.start_unix_ns, item.id);
-        let group = group(&mut self.groups).0 as usize;
-        self.kept.resize_with(self.kept.len().max(group + 1), BinaryHeap::new);
-        let kept = &mut self.kept[group];
+        let kept = of_group(&mut self.kept, group(&mut self.groups));
         while self.is_for_states
             && self.captures.bytes > BYTES_FOR_STATES
             && let Some((_, slot)) = kept.pop()
@@ -140,6 +137,13 @@ impl Slowest {
         }
         kept.push((rank, self.captures.open(Span::of(item, catalog))));
     }
+}
+
+/// The entry of `group`, which is added if it is new.
+fn of_group<T: Default>(all: &mut Vec<T>, group: GroupId) -> &mut T {
+    let at = group.0 as usize;
+    all.resize_with(all.len().max(at + 1), T::default);
+    &mut all[at]
 }
 
 impl View for Slowest {

@@ -14,10 +14,12 @@ mod storage;
 mod version;
 mod watcher;
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 use std::path::{Path, PathBuf};
 
 use crate::render::text::{printable, quoted};
+use opening::Obstacle;
 use process::Process;
 use recent::Recent;
 
@@ -42,7 +44,9 @@ struct Setup<'a> {
     log: &'a Path,
     /// The processes that write it, or try to.
     writers: Vec<Process>,
-    /// The file servers that do not.
+    /// What hinders any of those, by its id.
+    obstacles: BTreeMap<i32, Obstacle>,
+    /// The file servers that do not write it.
     other_servers: Vec<Process>,
     recent: anyhow::Result<Recent>,
 }
@@ -82,7 +86,8 @@ pub(crate) fn examine(log: &Path) -> Examination {
     let (writers, mut other_servers): (Vec<_>, Vec<_>) =
         Process::all(log).into_iter().partition(|it| it.is_writer);
     other_servers.retain(Process::is_server);
-    let setup = Setup { log, writers, other_servers, recent: Recent::read(log) };
+    let (recent, obstacles) = (Recent::read(log), opening::obstacles(&writers));
+    let setup = Setup { log, writers, obstacles, other_servers, recent };
     let run = |(name, check): (_, Check)| check(&setup).into_iter().map(move |it| (name, it));
     Examination { log: log.to_owned(), verdicts: CHECKS.into_iter().flat_map(run).collect() }
 }

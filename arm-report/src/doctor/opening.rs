@@ -1,5 +1,6 @@
 //! The check that each process has its log open, or can open it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -36,8 +37,18 @@ pub(super) fn can_reopen(writer: &Process) -> bool {
     is_free && with_copies(log).any(|(_, modified)| modified > started)
 }
 
-/// What keeps `writer` from writing.
-pub(super) fn obstacle(writer: &Process, setup: &Setup<'_>) -> Option<Verdict> {
+/// What keeps a process from writing.
+pub(super) struct Obstacle {
+    what: String,
+    pub(super) mend: String,
+}
+
+/// That of each of `writers` that has one, by its id.
+pub(super) fn obstacles(writers: &[Process]) -> BTreeMap<i32, Obstacle> {
+    writers.iter().filter_map(|it| Some((it.pid, obstacle(it, writers)?))).collect()
+}
+
+fn obstacle(writer: &Process, writers: &[Process]) -> Option<Obstacle> {
     let has_name = |link: &&Path| fs::metadata(link).is_ok_and(|file| file.nlink() > 0);
     let (cause, mend) = match writer.open_log.as_deref().filter(has_name) {
         Some(link) => {
@@ -47,21 +58,21 @@ pub(super) fn obstacle(writer: &Process, setup: &Setup<'_>) -> Option<Verdict> {
             (format!("its files are limited to {}", bytes(limit as f64)), mend)
         }
         None if can_reopen(writer) => return None,
-        None => why_closed(writer, setup).map(|(cause, mend)| (cause.into(), mend))?,
+        None => why_closed(writer, writers).map(|(cause, mend)| (cause.into(), mend))?,
     };
     let log = word(writer.log.as_deref()?);
     let what = format!("{} cannot write {log}: {cause}.", writer.title());
-    goes_on(writer.pid).then(|| problem(what, mend))
+    goes_on(writer.pid).then_some(Obstacle { what, mend })
 }
 
 /// The cause and the mend. No mend gives away a folder, or a log that others write.
-fn why_closed(writer: &Process, setup: &Setup<'_>) -> Option<(&'static str, String)> {
+fn why_closed(writer: &Process, writers: &[Process]) -> Option<(&'static str, String)> {
     let path = writer.log.as_deref()?;
     let (log, folder) = (word(path), path.parent()?);
     let user = *writer.numbers("status", "Uid:").get(1)?;
     let is_public = fs::metadata(folder).is_ok_and(|it| it.mode() & 0o001 != 0);
     let is_within_reach = is_public || may_write(writer, folder);
-    let is_shared = setup.writers.iter().any(|it| it.log == writer.log && it.open_log.is_some());
+    let is_shared = writers.iter().any(|it| it.log == writer.log && it.open_log.is_some());
     Some(if !folder.exists() {
         ("its folder does not exist", format!("sudo mkdir -p {}", word(folder)))
     } else if path.is_dir() {
@@ -86,12 +97,9 @@ fn why_closed(writer: &Process, setup: &Setup<'_>) -> Option<(&'static str, Stri
 }
 
 pub(super) fn writing(setup: &Setup<'_>) -> Vec<Verdict> {
-    let hindered =
-        Vec::from_iter(setup.writers.iter().filter_map(|it| Some((it, obstacle(it, setup)?))));
-    let leaders = leaders(hindered.iter().map(|it| it.0));
-    let of_leaders =
-        hindered.into_iter().filter(|it| leaders.iter().any(|leader| leader.pid == it.0.pid));
-    let mut verdicts = Vec::from_iter(of_leaders.map(|it| it.1));
+    let hindered = leaders(setup.writers.iter().filter(|it| setup.obstacles.contains_key(&it.pid)));
+    let obstacles = hindered.iter().map(|it| &setup.obstacles[&it.pid]);
+    let mut verdicts = Vec::from_iter(obstacles.map(|it| problem(&it.what, &it.mend)));
     if verdicts.is_empty() && !setup.writers.is_empty() {
         verdicts.push(Verdict::Good("It can be written.".into()));
     }

@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use super::opening::obstacle;
 use super::process::{PRELOAD, Process, SMBD, leaders};
 use super::{Setup, Verdict, installed, problem, word};
 
 /// The command that has a server write the log.
 pub(super) fn how_to_begin(setup: &Setup<'_>) -> String {
-    match setup.writers.iter().find_map(|it| obstacle(it, setup)) {
-        Some(Verdict::Problem { mend, .. }) => mend,
-        _ => how_to_measure(setup, setup.other_servers.first().map(|it| &*it.name)),
+    match setup.obstacles.values().next() {
+        Some(obstacle) => obstacle.mend.clone(),
+        None => how_to_measure(setup, setup.other_servers.first().map(|it| &*it.name)),
     }
 }
 

@@ -6,7 +6,6 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::opening::obstacle;
 use super::process::{Process, is_copy_of};
 use super::{Setup, Verdict, installed, logrotate, problem, server, word};
 use crate::render::units::bytes;
@@ -21,7 +20,7 @@ const DAYS: f64 = 4.0;
 pub(super) fn log(setup: &Setup<'_>) -> Vec<Verdict> {
     let (log, folder) = (word(setup.log), word(setup.folder()));
     let kind = setup.recent.as_ref().err().and_then(|it| it.downcast_ref().map(io::Error::kind));
-    let can_write = |it: &Process| obstacle(it, setup).is_none();
+    let can_write = |it: &Process| !setup.obstacles.contains_key(&it.pid);
     vec![match (&setup.recent, kind) {
         (_, Some(ErrorKind::PermissionDenied)) => {
             problem(format!("You may not read {log}."), format!("sudo arm-report doctor {log}"))

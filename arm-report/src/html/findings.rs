@@ -12,7 +12,6 @@ use crate::analysis::diagnose::{Diagnosis, Finding, Name};
 use crate::analysis::knowledge::PEERS;
 use crate::analysis::why::{Cause, Findings, Why};
 use crate::render::diagnose::{self, Told};
-use crate::render::table::Cell;
 use crate::render::units::{count, duration, wall_time};
 use crate::render::why;
 
@@ -69,9 +68,7 @@ impl Choice {
 
 pub(super) fn write(diagnosis: &Diagnosis, logs: &[PathBuf], index: &Index<'_>, data: &mut Data) {
     let logs = &heading::named(logs);
-    let pairs = |names: &[Name]| {
-        sentence(&Vec::from_iter(names.iter().map(|it| format!("{}={}", it.0, it.1))).join(", "))
-    };
+    let pairs = |names: &[Name]| sentence(&diagnose::pairs(names).join(", "));
     let findings = diagnosis.findings.iter().map(|finding| {
         let (told, [from, until]) = (Told { finding, logs }, finding.unix_ns);
         json!({
@@ -105,13 +102,11 @@ pub(super) fn write_why(why: &Why, index: &Index<'_>, data: &mut Data) {
 
 fn explanation(class: usize, findings: &Findings) -> Value {
     let sentences = |all: Vec<String>| all.iter().map(|it| sentence(it)).collect::<Vec<_>>();
-    let table = why::causes(std::slice::from_ref(findings), &[]);
-    let names = table.shown().next().map(|column| column.1).unwrap_or_default();
-    let cause = |(cause, cell): (&Cause, &Cell)| {
+    let cause = |cause: &Cause| {
         let (slow, usual) = (duration(cause.slow_ns), duration(cause.usual_ns));
         let kind = cause.state.as_ref().map(|it| format!(" [{}]", it.kind.name()));
         json!({
-            "cause": name(&cell.for_people()) + &kind.unwrap_or_default(),
+            "cause": name(&cause.part.cause(&cause.path)) + &kind.unwrap_or_default(),
             "detail": format!("{slow} in a slow one, {usual} in a usual one"),
             "share": cause.share as f32,
             "standsOut": cause.stands_out,
@@ -120,7 +115,7 @@ fn explanation(class: usize, findings: &Findings) -> Value {
     json!({
         "class": class,
         "verdict": sentences(why::verdict(findings)),
-        "causes": findings.causes.iter().zip(names).take(CAUSES).map(cause).collect::<Vec<_>>(),
+        "causes": findings.causes.iter().take(CAUSES).map(cause).collect::<Vec<_>>(),
         "patterns": sentences(why::patterns(findings)),
         "caveats": sentences(why::caveats(findings)),
     })

@@ -21,7 +21,7 @@ const FIELDS: [&str; 14] = [
     "extra_ns", "from_unix_ns", "until_unix_ns", "advice", "command",
 ];
 
-fn pairs(names: &[Name]) -> Vec<String> {
+pub(crate) fn pairs(names: &[Name]) -> Vec<String> {
     names.iter().map(|(key, value)| format!("{key}={value}")).collect()
 }
 

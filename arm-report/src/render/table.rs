@@ -264,7 +264,7 @@ impl Table {
     }
 
     /// The heading and the cells of each column that people see.
-    pub fn shown(&self) -> impl Iterator<Item = (&str, &[Cell])> {
+    fn shown(&self) -> impl Iterator<Item = (&str, &[Cell])> {
         self.columns.iter().zip(&self.cells).filter_map(|(column, cells)| {
             let used = column.always || !cells.iter().all(Cell::says_nothing);
             Some((column.heading.as_deref().filter(|_| used)?, cells.as_slice()))
